@@ -1,0 +1,49 @@
+"""The errors that cross docmill's parts. Each message names the cause and the mend."""
+
+
+class DocmillError(Exception):
+    """The base of every error that docmill raises on purpose."""
+
+
+class TransientError(DocmillError):
+    """Another attempt could succeed, so the task goes back on the queue.
+
+    The worker's changes are thrown away. Waits grow with each attempt, up to `retry_limit`. If the
+    worker's health check fails too, intake pauses instead, and no retry is spent.
+    """
+
+
+class OutageError(TransientError):
+    """No document can succeed just now, whatever a health check says: a full disk, for one."""
+
+
+class CrashError(TransientError):
+    """The process that worked on a document died. The document gets three tries, and intake goes on."""
+
+    def __init__(self, message: str, code: str = "PROCESS_CRASHED") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class ConfigError(DocmillError):
+    """A setting is wrong, or something that it asks for is not installed."""
+
+
+class ExtractionError(DocmillError):
+    """A file was refused. `code` is stable, and listed in docs/operating.md."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class BrokerError(DocmillError):
+    """The broker could not be reached, or refused something."""
+
+
+class QueueGoneError(BrokerError):
+    """A private reply queue no longer exists: whoever waited on it has left."""

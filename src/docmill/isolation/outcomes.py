@@ -1,0 +1,23 @@
+"""The ways in which a job can end without its process's say."""
+
+from docmill.errors import DocmillError, OutageError
+
+
+class JobError(DocmillError):
+    """The job's process is gone. The next job gets a new one."""
+
+
+class JobCrashed(JobError):
+    """The process died, or was killed from outside."""
+
+
+class JobTimedOut(JobError):
+    """The job ran past its time limit, and was killed."""
+
+
+class JobOutOfMemory(JobError):
+    """The process grew past its memory limit, and was killed."""
+
+
+class StartError(OutageError):
+    """No process could be started. That is no job's fault."""
