@@ -1,0 +1,1 @@
+"""Messages to documents, and outcomes to messages."""
