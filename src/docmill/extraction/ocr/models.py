@@ -1,0 +1,67 @@
+"""Load PP-OCR models into ONNX Runtime, rewritten in memory so that they run faster."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import numpy_helper
+
+from docmill.errors import ConfigError
+
+_IDEOGRAPHIC = re.compile("[\u2e80-\ua4cf\uf900-\ufaff\ufe30-\uffef\U00020000-\U0003ffff]")
+_SYMBOLS = re.compile("[\u2190-\u2bff\U0001f000-\U0001ffff]")
+_USEFUL_SYMBOLS = "←↑→↓−√∞≈≠≤≥⌀■□▪▲▶▼◆○●★☐☑☒✓✔✘"
+
+
+def load_detector(path: Path) -> onnxruntime.InferenceSession:
+    model = _load(path)
+    return _session(model, path)
+
+
+def load_recogniser(path: Path, *, ideographs: bool) -> onnxruntime.InferenceSession:
+    model = _load(path)
+    entry = next((entry for entry in model.metadata_props if entry.key == "character"), None)
+    if entry is None:
+        raise ConfigError(
+            f"The recogniser {path} does not list its characters. Use a model that was converted for RapidOCR: "
+            "those have the list in their metadata, under 'character'."
+        )
+    characters = entry.value.splitlines()
+    kept = [
+        index
+        for index, character in enumerate(characters)
+        if (ideographs or not _IDEOGRAPHIC.match(character))
+        and (character in _USEFUL_SYMBOLS or not _SYMBOLS.match(character))
+    ]
+    # Class 0 is CTC's blank and the last is the space.
+    classes = [0, *(index + 1 for index in kept), len(characters) + 1]
+    output_layer = [tensor for tensor in model.graph.initializer if tensor.dims[-1:] == [len(characters) + 2]]
+    if len(output_layer) == 2:
+        for tensor in output_layer:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor)[..., classes], tensor.name))
+        entry.value = "\n".join(characters[index] for index in kept)
+        model.graph.output[0].type.tensor_type.ClearField("shape")
+        model.graph.ClearField("value_info")
+    return _session(model, path)
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            weights = numpy_helper.to_array(tensor)
+            # Training left dead channels with weights near 1e-40. Such numbers take the processor's slow path.
+            if weights.ndim > 1 and (dead := np.abs(weights) < 1e-12).any():
+                tensor.raw_data = np.where(dead, np.float32(0), weights).tobytes()
+                tensor.ClearField("float_data")
+    return model
+
+
+def _session(model: onnx.ModelProto, path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
