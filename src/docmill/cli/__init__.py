@@ -21,6 +21,11 @@ COMMANDS = (
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["extract"]:
+        from docmill.cli.extract_files import shortcut
+
+        shortcut(sys.argv[2:])
+
     from docmill.cli.app import run
 
     run([sys.argv[1]] if sys.argv[1:] and sys.argv[1] in COMMANDS else COMMANDS)

@@ -1,0 +1,46 @@
+"""File in, pages of placed words and aligned text out. Parsing and OCR run in supervised processes."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from docmill.extraction.options import Options, split_languages
+from docmill.extraction.reader import Reader
+from docmill.extraction.report import details
+from docmill.extraction.result import Extraction, Look, Page
+from docmill.extraction.sniffing import MEDIA_TYPES, sniff
+from docmill.extraction.words import Word
+
+__all__ = ["MEDIA_TYPES", "Extraction", "Look", "Options", "Page", "Reader", "Word", "details", "extract", "sniff"]
+
+
+def extract(
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    *,
+    lang: str = "eng",
+    engine: Literal["auto", "rapidocr", "tesseract"] = "auto",
+    ocr: Literal["auto", "never", "always"] = "auto",
+    layout: Literal["physical", "reading"] = "physical",
+    allow_partial: bool = False,
+    words: bool = False,
+) -> Extraction:
+    """Read the text of a PDF or an image, given as a path or as bytes.
+
+    `lang` is one language or several, as "eng+swe". `words` keeps each page's words with their boxes. A page that
+    cannot be read fails the whole file, unless `allow_partial` is set.
+
+    The file is opened in other processes, which stay for the next call and end with this one. Any thread may call.
+    Raises ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
+    ConfigError if an option is wrong, or a language that the file needs is not installed.
+    """
+    options = Options(
+        languages=split_languages(lang),
+        engine=engine,
+        ocr=ocr,
+        layout=layout,
+        allow_partial=allow_partial,
+        words=words,
+        document_timeout_seconds=None,
+    )
+    data = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else Path(source)
+    return Reader.shared().read(data, options=options)

@@ -1,0 +1,1 @@
+"""PDFs, through PDFium. Only a supervised process imports this package, on one thread."""

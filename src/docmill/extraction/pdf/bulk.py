@@ -1,0 +1,127 @@
+"""Asks PDFium the same question about every character or object of a page.
+
+These calls are most of what layout costs. If the install had a C compiler, loops.c makes them. Otherwise `map`
+does, through functions that skip ctypes' argument checks and keep the GIL. The answers are the same.
+"""
+
+import ctypes
+from collections import deque
+from ctypes import byref, c_double, c_int, c_void_p
+from functools import cache
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pypdfium2_raw as pdfium
+from numpy.typing import NDArray
+
+from docmill.extraction.layout.lines import Flags, Floats, Ints
+
+_CHUNK = 2048
+_scratch = ctypes.create_string_buffer(_CHUNK * 24)
+
+try:
+    compiled: ctypes.PyDLL | None = ctypes.PyDLL(str(Path(__file__).with_name("libloops.so")))
+except OSError:
+    compiled = None
+
+
+def _unchecked(function: Any, result: Any = c_int) -> Any:
+    class Function(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
+        _flags_ = ctypes._FUNCFLAG_CDECL | ctypes._FUNCFLAG_PYTHONAPI  # type: ignore[attr-defined]
+        _restype_ = result
+
+    return ctypes.cast(function, Function)
+
+
+class _Handle(c_void_p):
+    """As a result type, a subclass stays a pointer, where c_void_p would become an int."""
+
+
+_unicode = _unchecked(pdfium.FPDFText_GetUnicode)
+_box = _unchecked(pdfium.FPDFText_GetLooseCharBox)
+_origin = _unchecked(pdfium.FPDFText_GetCharOrigin)
+_matrix = _unchecked(pdfium.FPDFText_GetMatrix)
+_size = _unchecked(pdfium.FPDFText_GetFontSize, c_double)
+_map_error = _unchecked(pdfium.FPDFText_HasUnicodeMapError)
+_page_object = _unchecked(pdfium.FPDFPage_GetObject, _Handle)
+_form_object = _unchecked(pdfium.FPDFFormObj_GetObject, _Handle)
+_type = _unchecked(pdfium.FPDFPageObj_GetType)
+_segments = _unchecked(pdfium.FPDFPath_CountSegments)
+
+
+def glyphs(text_page: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
+    """Each character's code point, and its box: left, top, right and bottom, with y growing upwards."""
+    boxes = np.zeros((count, 4), np.float32)
+    if compiled:
+        codes = np.empty(count, np.uint32)
+        compiled.glyphs(_unicode, _box, text_page, count, _at(codes), _at(boxes))
+        return codes, boxes
+    _fill(boxes, _box, text_page, range(count), _slots(16))
+    # The page's string takes one call, but it is of use only if it has just one unit for each character.
+    units = np.empty(count + 2, np.uint16)
+    written = pdfium.FPDFText_GetText(text_page, 0, count, units.ctypes.data_as(ctypes.POINTER(ctypes.c_ushort)))
+    codes = units[:count].astype(np.uint32)
+    doubtful = (codes >= 0xD800).nonzero()[0] if written == count + 1 else np.arange(count)
+    if written == count + 1 and (codes[doubtful] < 0xE000).any():
+        doubtful = np.arange(count)
+    codes[doubtful] = np.fromiter(map(_unicode, repeat(_held(text_page)), doubtful.tolist()), np.int32)
+    return codes, boxes
+
+
+def styles(text_page: Any, indices: Ints) -> tuple[Floats, NDArray[np.float32], Floats]:
+    """Those characters' origins, matrices and font sizes."""
+    count = len(indices)
+    origins, matrices = np.zeros((count, 2)), np.zeros((count, 6), np.float32)
+    if compiled:
+        sizes, which = np.empty(count), indices.astype(np.int32)
+        compiled.styles(_origin, _matrix, _size, text_page, count, _at(which), _at(origins), _at(matrices), _at(sizes))
+        return origins, matrices, sizes
+    numbers = indices.tolist()
+    _fill(origins, _origin, text_page, numbers, _slots(16), _slots(16, 8))
+    _fill(matrices, _matrix, text_page, numbers, _slots(24))
+    return origins, matrices, np.fromiter(map(_size, repeat(_held(text_page)), numbers), np.float64, count)
+
+
+def unmapped(text_page: Any, indices: Ints) -> Flags:
+    """Whether the font fails to say what letter each of those characters is."""
+    if compiled:
+        errors, which = np.empty(len(indices), np.int32), indices.astype(np.int32)
+        compiled.unmapped(_map_error, text_page, len(indices), _at(which), _at(errors))
+    else:
+        errors = np.fromiter(map(_map_error, repeat(_held(text_page)), indices.tolist()), np.int32, len(indices))
+    return errors > 0
+
+
+def objects(parent: Any, *, is_form: bool) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The type of each object of a page or a form, and its number of segments if it is a path."""
+    count = max(0, (pdfium.FPDFFormObj_CountObjects if is_form else pdfium.FPDFPage_CountObjects)(parent))
+    get = _form_object if is_form else _page_object
+    if compiled:
+        types, segments = np.empty(count, np.int32), np.empty(count, np.int32)
+        compiled.objects(get, _type, _segments, parent, count, _at(types), _at(segments))
+        return types, segments
+    found = list(map(get, repeat(_held(parent)), range(count)))
+    return np.fromiter(map(_type, found), np.int32, count), np.fromiter(map(_segments, found), np.int32, count)
+
+
+def _at(array: NDArray[Any]) -> Any:
+    return byref((ctypes.c_char * 0).from_buffer(array.data))
+
+
+def _held(handle: Any) -> Any:
+    """The handle in the form that ctypes passes on with the least work."""
+    return byref(handle.contents)
+
+
+@cache
+def _slots(stride: int, offset: int = 0) -> list[Any]:
+    return [byref(_scratch, offset + stride * i) for i in range(_CHUNK)]
+
+
+def _fill(out: NDArray[Any], function: Any, handle: Any, indices: range | list[int], *slots: list[Any]) -> None:
+    for start in range(0, len(indices), _CHUNK):
+        deque(map(function, repeat(_held(handle)), indices[start : start + _CHUNK], *slots), maxlen=0)
+        part = out[start : start + _CHUNK]
+        part[:] = np.frombuffer(memoryview(_scratch), out.dtype, part.size).reshape(part.shape)

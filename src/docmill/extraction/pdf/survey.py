@@ -1,0 +1,71 @@
+"""Reads a page's text layer, and finds what it leaves for OCR."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pypdfium2_raw as pdfium
+
+from docmill.extraction.options import Options
+from docmill.extraction.pdf.document import Box, Pdf, PdfPage, damaged_page
+from docmill.extraction.pdf.garbage import garbage_words
+from docmill.extraction.pdf.pieces import find_pieces, read_glyphs
+from docmill.extraction.pdf.regions import unread_regions
+from docmill.extraction.pdf.sheets import Sheet, text_of
+from docmill.extraction.pdf.textlayer import find_sheets
+from docmill.extraction.result import Page
+from docmill.extraction.words import Word
+
+
+class Survey(NamedTuple):
+    sound: list[Sheet]
+    garbage: list[Sheet]
+    regions: list[Box]  # that need OCR, in points on the page as shown
+    warnings: list[str]
+
+
+def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
+    warnings = []
+    if pdf.cut_off:
+        if pdfium.FPDFPage_CountObjects(page.handle) < 1:
+            raise damaged_page("the file is cut off")
+        warnings.append("The file is cut off, so the page may be incomplete.")
+    if pdf.is_xfa:
+        warnings.append("This is a dynamic XFA form. Its fields are not read: print it to a PDF first.")
+    if options.ocr == "always":
+        return Survey([], [], [(0, 0, page.width, page.height)], warnings)
+
+    glyphs = read_glyphs(page.text, page.box)
+    length = len(glyphs.codes) if glyphs else 0
+    sheets = find_sheets(glyphs, find_pieces(page.text, glyphs)) if glyphs else []
+    flags = garbage_words(page.text, glyphs, sheets) if glyphs else None
+    if options.ocr == "never":
+        if flags:
+            warnings.append("A font does not say which letters it draws, so its text is garbage. OCR would read it.")
+        elif length < options.min_text_length and unread_regions(page, sheets, length, options.min_text_length):
+            warnings.append("The page is a picture, and OCR is off, so it was not read.")
+        return Survey(sheets, [], [], warnings)
+
+    regions = unread_regions(page, sheets, length, options.min_text_length)
+    if not flags:
+        return Survey(sheets, [], regions, warnings)
+    sound = [sheet.only(~flag) for sheet, flag in zip(sheets, flags, strict=True) if not flag.all()]
+    garbage = [sheet.only(flag) for sheet, flag in zip(sheets, flags, strict=True) if flag.any()]
+    regions += [tuple(box) for sheet in garbage for box in page.shown(sheet.page_boxes()).T.tolist()]
+    return Survey(sound, garbage, regions, warnings)
+
+
+def layer_page(page: PdfPage, number: int, sheets: list[Sheet], warnings: list[str], options: Options) -> Page:
+    """The page as its text layer has it."""
+    text = text_of(sheets, reading=options.layout == "reading")
+    if "\ufffd" in text:
+        warnings = [*warnings, "Some characters have no known letter, and are written as U+FFFD."]
+    words = layer_words(page, sheets) if options.words else ()
+    return Page(number, text, "text", 1.0, "pdfium", page.width, page.height, "pt", tuple(warnings), words)
+
+
+def layer_words(page: PdfPage, sheets: list[Sheet]) -> tuple[Word, ...]:
+    return tuple(
+        word
+        for sheet in sheets
+        for word in map(Word, sheet.texts, *np.round(page.shown(sheet.page_boxes()), 2).tolist())
+    )

@@ -1,0 +1,95 @@
+"""The files that `docmill demo` sends. Every name and figure in them is invented."""
+
+import io
+import random
+import zipfile
+from pathlib import Path
+
+_ITEMS = [
+    ("Copy paper, A4", 12, 45.50),
+    ("Desk lamp", 3, 1249.00),
+    ("Printer toner", 4, 689.00),
+    ("Freight", 1, 95.00),
+]
+_PURCHASES = [
+    ("Coffee, large", "4.50"),
+    ("Cinnamon bun", "3.75"),
+    ("Orange juice", "5.20"),
+    ("", ""),
+    ("TOTAL", "13.45"),
+    ("Paid by card", "13.45"),
+]
+
+
+def write_samples(folder: Path) -> list[Path]:
+    """A digital invoice, a scan of a receipt, and a file of a type that is not supported."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {"invoice.pdf": _invoice(), "receipt.jpg": _receipt(), "archive.zip": _archive()}
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    return [folder / name for name in files]
+
+
+def _invoice() -> bytes:
+    """Stored column by column, so that only the layout puts its rows together."""
+    net = sum(count * price for _, count, price in _ITEMS)
+    rows = [
+        ("Description", "Quantity", "Price", "Amount"),
+        *((name, str(count), f"{price:,.2f}", f"{count * price:,.2f}") for name, count, price in _ITEMS),
+        ("", "", "", ""),
+        ("", "", "Subtotal", f"{net:,.2f}"),
+        ("", "", "VAT 25%", f"{net / 4:,.2f}"),
+        ("", "", "Total due", f"{net * 1.25:,.2f}"),
+    ]
+    texts = [
+        (60, 780, "Northgate Supplies Ltd"),
+        (60, 765, "14 Mill Lane"),
+        (300, 780, "Invoice number"),
+        (300, 765, "Due date"),
+        (450, 780, "1042"),
+        (414, 765, "2026-04-01"),
+        (60, 550, "Please pay the amount within thirty days."),
+    ]
+    for column, edge in enumerate((60, 270, 372, 474)):
+        for number, row in enumerate(rows):
+            texts.append((edge - 6 * len(row[column]) * bool(column), 715 - 15 * number, row[column]))
+    content = "".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET\n" for x, y, text in texts if text)
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
+        f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Courier >>",
+    ]
+    body, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+    for number, entry in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{entry}\nendobj\n"
+    return f"{body}{table}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n".encode()
+
+
+def _receipt() -> bytes:
+    """Askew, blurred and speckled, as from a scanner."""
+    from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+    paper = Image.new("L", (620, 640), 238)
+    draw, font = ImageDraw.Draw(paper), ImageFont.load_default(28)
+    draw.text((310, 70), "HARBOUR BAKERY", 30, ImageFont.load_default(38), "ms")
+    draw.text((310, 120), "Receipt 7731", 30, font, "ms")
+    draw.text((310, 160), "2026-03-02", 30, font, "ms")
+    for number, (name, price) in enumerate(_PURCHASES):
+        draw.text((60, 250 + 44 * number), name, 30, font, "ls")
+        draw.text((560, 250 + 44 * number), price, 30, font, "rs")
+    draw.text((310, 570), "Thank you for your visit", 30, font, "ms")
+    askew = paper.rotate(1.5, Image.Resampling.BICUBIC, fillcolor=238).filter(ImageFilter.GaussianBlur(0.7))
+    noise = Image.frombytes("L", paper.size, random.Random(0).randbytes(paper.width * paper.height))
+    file = io.BytesIO()
+    Image.blend(askew, noise, 0.06).save(file, "JPEG", quality=70, dpi=(200, 200))
+    return file.getvalue()
+
+
+def _archive() -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("note.txt"), "docmill does not open archives.\n")
+    return file.getvalue()
