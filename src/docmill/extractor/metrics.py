@@ -1,0 +1,14 @@
+"""What the extractor adds to the runtime's metrics."""
+
+from prometheus_client import Counter, Histogram
+
+PAGES = Counter("docmill_pages", "Pages read, by method.", ["method"])
+TEXTS = Counter("docmill_texts", "Texts written, and those that were there already.", ["origin"])
+RESTARTS = Counter("docmill_extractor_restarts", "Reading processes that were lost, by cause.", ["cause"])
+_STAGES = Histogram(
+    "docmill_extractor_stage_seconds",
+    "Time that a document spends in each stage, waits included.",
+    ["stage"],
+    buckets=(0.005, 0.02, 0.1, 0.5, 2, 10, 60, 300),
+)
+LOOKUP, DOWNLOAD, EXTRACT, UPLOAD = (_STAGES.labels(stage) for stage in ("lookup", "download", "extract", "upload"))
