@@ -1,9 +1,12 @@
 """Brokers behind one interface (`base`), chosen by URL. docs/brokers.md has the forms."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from docmill.brokers.base import Broker
+from docmill.brokers.queue_style import QueueStyle
 from docmill.brokers.urls import parse_url, redact_url
+from docmill.errors import ConfigError
 
 __all__ = ["open_broker", "redact_url"]
 
@@ -27,4 +30,19 @@ def open_broker(
 
         return EmbeddedBroker(location)
 
-    raise NotImplementedError
+    from docmill.brokers.network.broker import NetworkBroker
+
+    style = QueueStyle(queue_type, max_priority, keep_delivery_limit)
+    if location.endpoints[0].protocol == "rabbitmq":
+        from docmill.brokers.rabbitmq.connection import RabbitConnection
+
+        return NetworkBroker(location, lambda endpoint: RabbitConnection(endpoint, style), ca_file)
+
+    if find_spec("proton") is None:
+        raise ConfigError(
+            "AMQP 1.0 needs the extra `amqp`, which is built with a C compiler. Install it with "
+            'pip install ".[amqp]" in a clone of docmill, or pip install "docmill[amqp] @ git+URL" with its git URL.'
+        )
+    from docmill.brokers.amqp.connection import AmqpConnection
+
+    return NetworkBroker(location, lambda endpoint: AmqpConnection(endpoint, style), ca_file)

@@ -53,7 +53,7 @@ _ENDPOINT_OPTIONS: dict[str, _Table] = {
         "transport.keyStorePassword": ("key_password", str),
     },
     "rabbitmq": {
-        "heartbeat": ("silence_seconds", _seconds),
+        "heartbeat": ("silence_seconds", lambda value: 2 * _seconds(value)),
         "connection_timeout": ("connect_seconds", _milliseconds),
         "cacertfile": ("ca_file", str),
         "certfile": ("certificate_file", str),

@@ -1,0 +1,113 @@
+"""What the brokers' tests share."""
+
+import queue
+import time
+import uuid
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pytest
+
+from docmill.brokers import open_broker
+from docmill.brokers.base import Message
+from tests.support.servers import HOST
+
+PATIENCE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Site:
+    """A broker under test, and what may be expected of it."""
+
+    scheme: str
+    product: str
+    port: int | None = None
+    path: object = None
+    login: str = "guest:guest"
+    tells_depth: bool = True
+
+    def url(self, *, port=None, login=None, options=""):
+        if self.scheme == "sqlite":
+            return f"sqlite://{self.path}"
+        return f"{self.scheme}://{login or self.login}@{HOST}:{port or self.port}{options}"
+
+    @property
+    def impatient(self):
+        """The option that takes a connection for dead after a few seconds of silence."""
+        return "?amqp.idleTimeout=3000" if self.scheme == "amqp" else "?heartbeat=2"
+
+
+class Inbox:
+    """A consumer whose deliveries can be waited for."""
+
+    def __init__(self, broker, name, prefetch=10):
+        self._deliveries = queue.SimpleQueue()
+        self.consumer = broker.consume(name, self._deliveries.put, prefetch=prefetch)
+
+    def get(self):
+        return self._deliveries.get(timeout=PATIENCE_SECONDS)
+
+    def take(self, count):
+        return [self.get() for _ in range(count)]
+
+    def assert_quiet(self):
+        with pytest.raises(queue.Empty):
+            self._deliveries.get(timeout=0.2)
+
+
+class WithBrokers:
+    """Fixtures for a class of tests."""
+
+    @pytest.fixture
+    def connect(self):
+        with ExitStack() as stack:
+
+            def connect(url, **options):
+                broker = stack.enter_context(open_broker(url, **options))
+                broker.connect(PATIENCE_SECONDS)
+                return broker
+
+            yield connect
+
+    @pytest.fixture
+    def broker(self, site, connect):
+        return connect(site.url())
+
+    @pytest.fixture
+    def name(self):
+        return f"test.{uuid.uuid4().hex}"
+
+
+def wait_for(condition, seconds=PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return result
+
+
+def send(broker, name, *messages):
+    futures = [broker.publish(name, Message(each) if isinstance(each, bytes) else each) for each in messages]
+    for future in futures:
+        assert future.result(PATIENCE_SECONDS) is None
+
+
+def numbered(count):
+    return [b"%d" % number for number in range(count)]
+
+
+def bodies(deliveries):
+    return [delivery.message.body for delivery in deliveries]
+
+
+def remaining(broker, name):
+    """Take all that a queue holds: what comes before a last message of our own."""
+    last = uuid.uuid4().hex.encode()
+    inbox, found = Inbox(broker, name, prefetch=200), []
+    send(broker, name, last)
+    while last not in found:
+        delivery = inbox.get()
+        delivery.ack()
+        found.append(delivery.message.body)
+    inbox.consumer.close()
+    return found[:-1]
