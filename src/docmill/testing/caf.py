@@ -1,0 +1,98 @@
+"""CAF's own task files and test cases."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from docmill.document import Data, Document
+from docmill.errors import DocmillError
+from docmill.testing.results import Result
+from docmill.wire.base import Task
+from docmill.wire.caf import payloads
+from docmill.wire.json_body import load_object
+
+_MAX_DEPTH = 200
+
+
+@dataclass(frozen=True)
+class CafCase:
+    """What a CAF task file or `.testcase` file holds."""
+
+    document: Document
+    """With its change log replayed, and with the task's custom data."""
+    _expected: Data | None
+
+    def check(self, result: Result) -> None:
+        """Raise AssertionError unless the result has the expected field changes and failures. Stacks are ignored."""
+        if self._expected is None:
+            raise DocmillError("This file expects no result. Only a .testcase file with expectedOutputData does.")
+        if (found := _comparable(result.changes)) != self._expected:
+            raise AssertionError(f"The test case expects {self._expected}, but the result is {found}.")
+
+
+def caf_case(path: str | os.PathLike[str]) -> CafCase:
+    """Read a `DocumentWorker` or `DocumentWorkerTask` payload, or a `.testcase` file, in JSON or YAML.
+
+    Raises DocmillError for a file that a CAF worker would refuse, and for one with scripts.
+    """
+    path = Path(path)
+    try:
+        if path.suffix.lower() == ".json":
+            data = load_object(path.read_bytes(), _MAX_DEPTH, numbers=str)
+        else:
+            data = yaml.load(path.read_bytes(), _TextLoader)
+        task = task_in(data)
+        expected = _member(data, "expectedOutputData", "result")
+        changes = None if expected is None else _comparable(payloads.changes_in_fields_result(expected))
+    except (OSError, yaml.YAMLError, DocmillError, payloads.PayloadError) as error:
+        raise DocmillError(f"Cannot read {path}: {error}") from error
+    return CafCase(Document(task.document, task.custom_data), changes)
+
+
+def task_in(data: object) -> Task:
+    """The task in a file's data, which is a payload of either kind or a test case. Raises DocmillError."""
+    if isinstance(data, dict) and "inputData" in data:
+        data = _member(data, "inputData", "task")
+    classifier = payloads.FIELDS_TASK if isinstance(data, dict) and "fields" in data else payloads.DOCUMENT_TASK
+    try:
+        payload = payloads.check(classifier, data)
+        document = payloads.document_of(payload)
+    except payloads.PayloadError as error:
+        raise DocmillError(str(error)) from None
+    if payload.get("scripts"):
+        raise DocmillError("The task carries scripts, and docmill runs no JavaScript. Remove them.")
+    return Task(document, payloads.custom_data_of(payload), name=document.get("reference"))
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Jackson reads `007`, `no` and `2020-01-01` as text where text is expected, which here is everywhere."""
+
+    yaml_implicit_resolvers: ClassVar[Any] = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def _member(data: object, *names: str) -> object:
+    for name in names:
+        data = data.get(name) if isinstance(data, dict) else None
+    return data
+
+
+def _comparable(changes: list[Data]) -> Data:
+    try:
+        result = payloads.fields_result(changes, {})
+    except payloads.PayloadError as error:
+        raise AssertionError(str(error)) from None
+    fields = {
+        name: (
+            change["action"],
+            [(value.get("data") or "", value.get("encoding") or "utf8") for value in change["values"]],
+        )
+        for name, change in result.get("fieldChanges", {}).items()
+    }
+    failures = [(failure.get("failureId"), failure.get("failureMessage")) for failure in result.get("failures", ())]
+    return {"fields": fields, "failures": failures}

@@ -1,0 +1,203 @@
+"""Where each CAF task message goes."""
+
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from docmill.brokers.base import Message
+from docmill.document import Data
+from docmill.wire.base import (
+    ERROR_CODE,
+    Answer,
+    BadMessage,
+    Later,
+    Outcome,
+    Outgoing,
+    Task,
+    Wire,
+    count,
+    private_reply_queue,
+    stamped,
+)
+from docmill.wire.caf import envelope, payloads, rejects, tracking
+from docmill.wire.caf.envelope import CONTENT_TYPE, INVALID_TASK, NEW_TASK, same_queue
+from docmill.wire.caf.replies import Replies, Reply
+from docmill.wire.json_body import load_object
+
+RETRY = "x-caf-worker-retry"
+REJECTED = "x-caf-worker-rejected"
+
+
+class CafWire(Wire):
+    """The reject queue is the dead-letter queue."""
+
+    def __init__(
+        self,
+        input_queue: str,
+        reject_queue: str,
+        replies: Replies,
+        *,
+        jobs: tracking.JobService,
+        retry_queue: str | None = None,
+        paused_queue: str | None = None,
+        retry_limit: int = 10,
+        max_depth: int = 100,
+        forward: bool = True,
+        report_progress: bool = True,
+        pass_scripts_on: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__(input_queue, reject_queue)
+        self._replies = replies
+        self._source = {"name": replies.name, "version": replies.version}
+        self._jobs = jobs
+        self._retry_queue = retry_queue or input_queue
+        self._paused_queue = paused_queue
+        self._retry_limit = retry_limit
+        self._max_depth = max_depth
+        self._forward = forward
+        self._report_progress = report_progress
+        self._pass_scripts_on = pass_scripts_on
+        self._clock = clock
+
+    @property
+    def output_queues(self) -> Sequence[str]:
+        queues = (self._replies.output_queue, self._replies.failure_queue, self._retry_queue, self._paused_queue)
+        return [queue for queue in dict.fromkeys(queues) if queue and queue != self.input_queue]
+
+    def decode(self, message: Message) -> Task | Answer | Later:
+        request = envelope.read(message.body, self._max_depth)
+        url = tracking.due_url(tracked, self._now()) if (tracked := request.get("tracking")) else None
+        if not (url and self._jobs.allows(url)):
+            return self._admit(message, request, None)
+        if status := self._jobs.remembered(url):
+            return self._admit(message, request, status)
+        return Later(lambda: self._admit(message, request, self._jobs.ask(url)))
+
+    def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
+        request = task.envelope
+        reply = self._replies.to(request["taskClassifier"], request["taskData"], outcome)
+        return self._send(message, request, reply, outcome.fault.code if outcome.fault else None)
+
+    def retries(self, message: Message) -> int:
+        # Not the broker's x-delivery-count, which every restart raises for all that were merely prefetched.
+        return count(message, RETRY)
+
+    def retry(self, message: Message) -> Outgoing:
+        return Outgoing(self._retry_queue, stamped(message, {RETRY: str(self.retries(message) + 1)}))
+
+    def set_aside(self, message: Message, task: Task | None, code: str, reason: str) -> Outgoing:
+        if task is None:
+            message = stamped(message, {REJECTED: envelope.UNREADABLE})
+        else:
+            message = rejects.poison_copy(message, self.dead_letter_queue, self._max_depth)
+        return super().set_aside(message, task, code, reason)
+
+    def revive(self, message: Message) -> Outgoing:
+        body = rejects.original_body(message, self.dead_letter_queue, self.input_queue, self._max_depth)
+        properties = {name: value for name, value in message.properties.items() if name not in (RETRY, REJECTED)}
+        return super().revive(replace(message, body=body, properties=properties))
+
+    def _admit(self, message: Message, request: Data, status: tracking.JobStatus | None) -> Task | Answer:
+        if status:
+            if status.name in tracking.ENDED:
+                return Answer("JOB_ENDED", reason=f"The status of the task's job is {status.name}.")
+            checked = {"lastStatusCheckTime": self._now(), "statusCheckIntervalMillis": status.interval_millis}
+            request["tracking"] |= checked
+        if self._forward and (to := request.get("to")) and not same_queue(to, self.input_queue):
+            return Answer("FORWARDED", [self._pass_on(message, request, to)])
+        if status and status.name == tracking.PAUSED and self._paused_queue:
+            return Answer("JOB_PAUSED", [self._pass_on(message, request, self._paused_queue)])
+        classifier = request.get("taskClassifier") or ""
+        if (newest := payloads.NEWEST_API_VERSION.get(classifier)) is None:
+            reason = f"No task type is called {classifier[:100]!r}. Send a {payloads.DOCUMENT_TASK}."
+            raise self._invalid(message, request, INVALID_TASK, reason)
+        if (version := request.get("taskApiVersion") or 0) > newest:
+            reason = f"{classifier} is known up to API version {newest}, and this one has version {version}."
+            if self.retries(message) < self._retry_limit:  # a newer worker may share the queue during an upgrade
+                return Answer("TASK_VERSION_TOO_NEW", [self.retry(message)], reason)
+            raise self._invalid(message, request, "TASK_VERSION_TOO_NEW", reason)
+        return self._task(message, request, classifier)
+
+    def _task(self, message: Message, request: Data, classifier: str) -> Task:
+        data = request.get("taskData")
+        request["inline"] = isinstance(data, dict)
+        may_have_nulls = not isinstance(data, bytes) or b"null" in data
+        try:
+            if isinstance(data, bytes):
+                data = load_object(data, self._max_depth, numbers=str)  # as text, 1.50 keeps its digits
+            payload = payloads.check(classifier, data)
+            payload = request["taskData"] = payloads.without_nulls(payload) if may_have_nulls else payload
+            document = payloads.document_of(payload)
+        except BadMessage as error:
+            code = INVALID_TASK if error.code == "BAD_MESSAGE" else error.code
+            raise self._invalid(message, request, code, f"The taskData cannot be read. {error}") from None
+        except payloads.PayloadError as error:
+            raise self._invalid(message, request, INVALID_TASK, str(error)) from None
+        if (scripts := payload.get("scripts")) and not self._pass_scripts_on:
+            names = ", ".join(repr((script.get("name") or "")[:100]) for script in scripts[:10])
+            reason = (
+                f"SCRIPTS_NOT_SUPPORTED: The task carries scripts ({names}), and docmill runs no JavaScript. "
+                "Remove them, or set caf_scripts=pass to pass them on without running them."
+            )
+            raise self._invalid(message, request, "SCRIPTS_NOT_SUPPORTED", reason)
+        custom_data = payloads.custom_data_of(payload)
+        name = document.get("reference") or request["taskId"]
+        return Task(document, custom_data, custom_data.get("tenantId", ""), name, request)
+
+    def _invalid(self, message: Message, request: Data, code: str, reason: str) -> BadMessage:
+        classifier, version = request.get("taskClassifier") or "", request.get("taskApiVersion") or 0
+        reply = Reply(self._replies.failure_queue, INVALID_TASK, classifier, version, reason)
+        return BadMessage(reason, code=code, outgoing=self._send(message, request, reply, code))
+
+    def _pass_on(self, message: Message, request: Data, queue: str) -> Outgoing:
+        if tracked := request.get("tracking"):
+            whole = load_object(message.body, self._max_depth)
+            message = replace(message, body=envelope.dump(whole | {"tracking": tracking.onward(tracked, queue)}))
+        return Outgoing(queue, message)
+
+    def _send(self, message: Message, request: Data, reply: Reply, code: str | None) -> list[Outgoing]:
+        tracked = request.get("tracking")
+        outgoing = self._report(request, tracked, reply) if tracked and tracked["trackingPipe"] else []
+        waiting = private_reply_queue(message)
+        if queue := waiting or reply.queue:
+            body = envelope.write(
+                request["taskId"],
+                reply.classifier,
+                reply.api_version,
+                reply.payload,
+                reply.status,
+                to=reply.queue,
+                inline=request.get("inline", False),
+                context=request.get("context"),
+                tracking=tracking.onward(tracked, reply.queue),
+                source=self._source,
+                correlation_id=request.get("correlationId"),
+            )
+            properties = {ERROR_CODE: code} if code else {}
+            correlation_id = message.correlation_id if waiting else None
+            outgoing.append(
+                Outgoing(queue, Message(body, properties, correlation_id=correlation_id, content_type=CONTENT_TYPE))
+            )
+        return outgoing
+
+    def _report(self, request: Data, tracked: Data, reply: Reply) -> list[Outgoing]:
+        text = reply.payload if isinstance(reply.payload, str) else ""
+        report = tracking.report(tracked, reply.queue, reply.status, text, self._replies.name, self._now())
+        if report["status"] == "Progress" and not self._report_progress:
+            return []
+        pipe = tracked["trackingPipe"]
+        body = envelope.write(
+            str(uuid.uuid4()),
+            tracking.REPORT_TASK,
+            1,
+            {"trackingReports": [report]},
+            NEW_TASK,
+            to=pipe,
+            correlation_id=request.get("correlationId"),
+        )
+        return [Outgoing(pipe, Message(body, content_type=CONTENT_TYPE))]
+
+    def _now(self) -> int:
+        return int(self._clock() * 1000)
