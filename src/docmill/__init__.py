@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from docmill.errors import DocmillError as DocmillError
     from docmill.errors import ExtractionError as ExtractionError
     from docmill.errors import TransientError as TransientError
+    from docmill.extraction import Extraction as Extraction
+    from docmill.extraction import Page as Page
+    from docmill.extraction import Word as Word
+    from docmill.extraction import extract as extract
+    from docmill.extractor.worker import TextExtractor as TextExtractor
     from docmill.worker import BulkDocumentWorker as BulkDocumentWorker
     from docmill.worker import DocumentWorker as DocumentWorker
 
@@ -31,11 +36,16 @@ _HOMES = {
     "DocmillError": "errors",
     "Document": "document",
     "DocumentWorker": "worker",
+    "Extraction": "extraction",
     "ExtractionError": "errors",
     "Failure": "document",
     "Field": "document",
+    "Page": "extraction",
     "StorageRef": "document",
+    "TextExtractor": "extractor.worker",
     "TransientError": "errors",
+    "Word": "extraction",
+    "extract": "extraction",
 }
 __all__ = list(_HOMES)
 

@@ -41,6 +41,8 @@ class Document:
         self._response: Response | None = None
         self._fields: dict[str, Field] = {}
         self._received_children: list[Document] | None = None
+        self._reference: str | None
+        self._failures: list[Data]
         self.reset()
 
     @property
@@ -125,8 +127,8 @@ class Document:
 
     def reset(self) -> None:
         """Undo this worker's changes to the document and its subdocuments."""
-        self._reference: str | None = self._data.get("reference")
-        self._failures: list[Data] = []
+        self._reference = self._data.get("reference")
+        self._failures = []
         self._failures_cleared = self._deleted = False
         self._new_children: list[Document] = []
         for found in self._fields.values():

@@ -13,7 +13,8 @@ from docmill.isolation.channel import Channel
 from docmill.isolation.outcomes import JobCrashed, JobError, JobOutOfMemory, JobTimedOut, StartError
 
 _BOOT = (
-    "import sys; sys.path[:] = sys.argv[4:]; from docmill.isolation.inside import serve; serve(*map(int, sys.argv[1:4]))"
+    "import sys; sys.path[:] = sys.argv[4:]\n"
+    "from docmill.isolation.inside import serve; serve(*map(int, sys.argv[1:4]))"
 )
 _START_SECONDS = 60
 _START_TRIES = 3

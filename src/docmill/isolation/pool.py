@@ -15,6 +15,7 @@ class _Job(NamedTuple):
     target: str
     arguments: tuple[object, ...]
     timeout_seconds: float | None
+    on_ask: Callable[[Any], object] | None
     on_report: Callable[[Any], object] | None
 
 
@@ -56,10 +57,11 @@ class Pool:
         timeout_seconds: float | None,
         priority: int = 0,
         group: Hashable = None,
+        on_ask: Callable[[Any], object] | None = None,
         on_report: Callable[[Any], object] | None = None,
     ) -> Future[Any]:
         """Queue a `Child.call`. The future can be cancelled until the job starts."""
-        job = _Job(Future(), target, arguments, timeout_seconds, on_report)
+        job = _Job(Future(), target, arguments, timeout_seconds, on_ask, on_report)
         with self._lock:
             if self._closed:
                 raise StartError("The pool is shutting down.")
@@ -86,7 +88,11 @@ class Pool:
                 try:
                     job.future.set_result(
                         child.call(
-                            job.target, *job.arguments, timeout_seconds=job.timeout_seconds, on_report=job.on_report
+                            job.target,
+                            *job.arguments,
+                            timeout_seconds=job.timeout_seconds,
+                            on_ask=job.on_ask,
+                            on_report=job.on_report,
                         )
                     )
                 except Exception as error:

@@ -15,6 +15,7 @@ RETRIES = "docmillRetries"
 CRASHES = "docmillCrashes"
 REDELIVERIES = "docmillRedeliveries"
 ALONE = "docmillAlone"
+SEEN = "docmillSeen"
 ERROR_CODE = "docmillErrorCode"
 REASON = "docmillReason"
 

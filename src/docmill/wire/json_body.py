@@ -22,11 +22,14 @@ def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object]
     return value
 
 
-def check_depth(value: object, max_depth: int) -> None:
-    level = [value]
+def check_depth(value: object, max_depth: int, max_members: float = float("inf")) -> None:
+    """`max_members` is for YAML, whose aliases let a small text stand for a vast one."""
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(max_depth):
-        members = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        if not (level := [member for group in members for member in group if isinstance(member, dict | list)]):
+        if (max_members := max_members - sum(map(len, level))) < 0:
+            raise BadMessage("The document is larger than max_message_bytes allows.", code="MESSAGE_TOO_LARGE")
+        groups = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [member for group in groups for member in group if isinstance(member, dict | list)]):
             return
     raise too_deep(max_depth)
 

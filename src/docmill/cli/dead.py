@@ -1,0 +1,125 @@
+"""`docmill dead`"""
+
+import hashlib
+import json
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from docmill.brokers.base import Message
+from docmill.cli.browsing import AnyWireOption, go_through, wires_of
+from docmill.cli.showing import shown
+from docmill.cli.wires import WireName
+from docmill.cli.wiring import ConfigOption, connect
+from docmill.errors import ConfigError, DocmillError
+from docmill.wire.base import ERROR_CODE, REASON, SEEN, BadMessage, Outgoing, Task, Wire
+
+command = typer.Typer(help="Work the dead-letter queue.", no_args_is_help=True)
+
+_Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="As `docmill dead list` shows them.")]
+_All = Annotated[bool, typer.Option("--all", help="Every message.")]
+_Code = Annotated[str | None, typer.Option("--code", metavar="CODE", help="The messages with this error code.")]
+
+
+@command.command("list")
+def list_(config: ConfigOption = None, wire: AnyWireOption = None) -> None:
+    """Show each message's id, error code, document and reason."""
+
+    def row(wire: Wire, message: Message) -> Outgoing:
+        code, reason = (str(message.properties.get(name, "-")) for name in (ERROR_CODE, REASON))
+        print("\t".join(map(shown, [_id(message), code, _document(wire, message), reason])))
+        return Outgoing(wire.dead_letter_queue, message)
+
+    _work(config, wire, row, "listed")
+
+
+@command.command()
+def show(
+    id: Annotated[str, typer.Argument(metavar="ID")],
+    config: ConfigOption = None,
+    wire: AnyWireOption = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Only the body, byte for byte.")] = False,
+) -> None:
+    """Show one message's properties and body."""
+    found: list[Message] = []
+
+    def keep(wire: Wire, message: Message) -> Outgoing:
+        found[:] = [message]
+        return Outgoing(wire.dead_letter_queue, message)
+
+    _work(config, wire, keep, None, ids=[id])
+    if raw:
+        sys.stdout.buffer.write(found[0].body)
+        return
+    for name, value in found[0].properties.items():
+        if name != SEEN:
+            print(shown(f"{name}: {json.dumps(value, ensure_ascii=False, default=str)}"))
+    print("", *map(shown, found[0].body.decode(errors="backslashreplace").split("\n")), sep="\n")
+
+
+@command.command()
+def retry(
+    ids: _Ids = None, all: _All = False, code: _Code = None, config: ConfigOption = None, wire: AnyWireOption = None
+) -> None:
+    """Put messages back on the input queue, with all their tries."""
+    _require_a_choice(ids, all, code)
+    _work(config, wire, lambda wire, message: wire.revive(message), "put back", ids=ids or (), code=code)
+
+
+@command.command()
+def drop(
+    ids: _Ids = None, all: _All = False, code: _Code = None, config: ConfigOption = None, wire: AnyWireOption = None
+) -> None:
+    """Delete messages for good."""
+    _require_a_choice(ids, all, code)
+    _work(config, wire, lambda *_: None, "dropped", ids=ids or (), code=code)
+
+
+def _require_a_choice(ids: list[str] | None, everything: bool, code: str | None) -> None:
+    if bool(ids or code) == everything:
+        raise ConfigError("Say which messages: their ids or --code CODE, or else --all.")
+
+
+def _work(
+    path: Path | None,
+    name: WireName | None,
+    act: Callable[[Wire, Message], Outgoing | None],
+    done: str | None,
+    *,
+    ids: Sequence[str] = (),
+    code: str | None = None,
+) -> None:
+    config, wires = wires_of(name, path)
+    found: list[str] = []
+    with connect(config) as broker:
+        for wire in wires:
+
+            def place(message: Message, wire: Wire = wire) -> Outgoing | None:
+                if (ids and _id(message) not in ids) or (code and message.properties.get(ERROR_CODE) != code):
+                    return Outgoing(wire.dead_letter_queue, message)
+                found.append(_id(message))
+                return act(wire, message)
+
+            go_through(broker, wire.dead_letter_queue, place)
+    queues = " and ".join(wire.dead_letter_queue for wire in wires)
+    if done:
+        print(f"{len(found)} {done} from {queues}", file=sys.stderr)
+    if missing := [each for each in ids if each not in found]:
+        raise DocmillError(f"There is no message {shown(', '.join(missing))} in {queues}. See `docmill dead list`.")
+
+
+def _id(message: Message) -> str:
+    """Made from the content, so it lasts while the message moves, and duplicates share it."""
+    about = repr((message.correlation_id, message.properties.get("tenantUUID")))
+    return hashlib.sha256(about.encode() + message.body).hexdigest()[:12]
+
+
+def _document(wire: Wire, message: Message) -> str:
+    try:
+        task = wire.decode(wire.revive(message).message)
+    except BadMessage:
+        return "-"
+    return task.name or "-" if isinstance(task, Task) else "-"

@@ -1,0 +1,47 @@
+"""Documents as people write them down, for `docmill try` and `docmill submit`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from docmill.cli.showing import shown
+from docmill.config import Settings
+from docmill.errors import DocmillError
+from docmill.testing.caf import task_in
+from docmill.testing.data_files import read_values
+from docmill.wire import plain
+from docmill.wire.base import Task
+from docmill.wire.json_body import check_depth
+
+FilesArgument = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML: a document, or a list of them.")
+]
+
+_CAF_KEYS = {"document", "changeLog", "scripts", "inputData"}
+
+
+def read_tasks(paths: Sequence[Path], settings: Settings) -> tuple[list[Task], bool]:
+    """The files' documents, named for their place, and whether all could be read. A refusal is a line on stderr."""
+    tasks: list[Task] = []
+    whole = True
+    for path in paths:
+        try:
+            found = [_task(data, settings) for data in read_values(path)]
+        except DocmillError as error:
+            print(shown(f"docmill: {path}: {error}"), file=sys.stderr)
+            whole = False
+            continue
+        for number, task in enumerate(found, 1):
+            task.name = f"{path}" + (f" #{number}" if len(found) > 1 else "")
+        tasks += found
+    return tasks, whole
+
+
+def _task(data: object, settings: Settings) -> Task:
+    check_depth(data, settings.max_message_depth, settings.max_message_bytes // 2)
+    if isinstance(data, dict) and _CAF_KEYS & data.keys():
+        return task_in(data)
+    return Task(*plain.read_request(data))

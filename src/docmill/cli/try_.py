@@ -1,0 +1,36 @@
+"""`docmill try`"""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+
+import typer
+
+from docmill.cli.document_files import FilesArgument, read_tasks
+from docmill.cli.showing import JsonOption, show
+from docmill.cli.wires import TargetArgument
+from docmill.cli.wiring import ConfigOption, data_store, warn
+from docmill.config import load
+from docmill.config.workers import worker_settings
+from docmill.runtime import logs
+from docmill.runtime.loading import load_worker
+from docmill.testing.results import run_tasks
+
+
+def command(
+    target: TargetArgument, files: FilesArgument, config: ConfigOption = None, json: JsonOption = False
+) -> None:
+    """Run a worker over documents in files, with no broker, and show its changes."""
+    loaded = load(config)
+    logs.configure("error", json=False, file=None, stream=2)
+    with redirect_stdout(sys.stderr):  # what the worker prints is no result
+        worker = load_worker(target)
+        settings = worker_settings(worker, loaded)
+        warn(loaded)
+        tasks, whole = read_tasks(files, loaded.settings)
+        results = run_tasks(worker, tasks, settings=settings, store=data_store(loaded), **asdict(loaded.policy))
+    passed = [
+        show(task.name, task.document.get("reference"), result.changes, as_json=json)
+        for task, result in zip(tasks, results, strict=True)
+    ]
+    raise typer.Exit(0 if whole and all(passed) else 1)

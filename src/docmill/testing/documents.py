@@ -1,0 +1,32 @@
+"""Documents for tests."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from docmill.document import Data, Document, apply_changes, changes_of
+from docmill.document.values import Value, encode
+
+
+def document(
+    fields: Mapping[str, Value | Sequence[Value]] | None = None,
+    *,
+    reference: str | None = None,
+    subdocuments: Iterable[Document] = (),
+    custom_data: Mapping[str, str] | None = None,
+) -> Document:
+    """A document as it would arrive. A field is one value, or a list of them."""
+    data = {
+        "reference": reference,
+        "fields": {name: [encode(value) for value in _several(values)] for name, values in (fields or {}).items()},
+        "subdocuments": [data_of(child) for child in subdocuments],
+    }
+    return Document(apply_changes(data, ()), dict(custom_data or {}))
+
+
+def _several(values: Any) -> Sequence[Value]:
+    return values if isinstance(values, list | tuple) else [values]
+
+
+def data_of(document: Document) -> Data:
+    """As it stands, with what was done to it since it was built."""
+    return apply_changes(document._data, changes_of(document))
