@@ -1,0 +1,10 @@
+"""`docmill serve`"""
+
+from docmill.cli.boost import EXTRACTOR, boost_wire, load_settings
+from docmill.cli.wiring import ConfigOption, serve
+
+
+def command(config: ConfigOption = None) -> None:
+    """Run the text-extraction service. With no settings, it uses the embedded queue and store."""
+    loaded, _ = load_settings(config)
+    serve(loaded, EXTRACTOR, boost_wire(loaded))
