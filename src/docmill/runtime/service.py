@@ -120,6 +120,8 @@ class Runtime:
 
     def _sit(self, stage: Stage, host: Host) -> None:
         try:
+            if not stage.step.threaded:
+                stage.watch.ask(host)  # starts this process's worker now, so that no document waits for that
             while stage.serve(host):
                 pass
         except BaseException:

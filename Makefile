@@ -1,0 +1,67 @@
+# Every target sets up what it needs, in .venv. All that a machine must bring is Python 3.11 or later.
+PYTHON ?= python3
+UV := $(shell command -v uv || echo $(CURDIR)/.tools/bin/uv)
+INSTALL := "$(UV)" pip install --quiet --python .venv --compile-bytecode --constraint requirements.lock --editable
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo setup lint test test-corpus test-contract test-interop test-install chaos bench lock
+
+demo: .venv/.runtime
+	@.venv/bin/docmill demo
+
+setup: .venv/.dev
+
+lint: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+test: .venv/.dev
+	.venv/bin/pytest $(ARGS)
+
+# These two read other people's files and checkers from ../shared.
+test-corpus: .venv/.dev
+	scripts/system-packages peers
+	.venv/bin/pytest -m corpus $(ARGS)
+
+test-contract: .venv/.dev
+	"$(UV)" run --no-project ../shared/tools/check_service.py 'docmill serve --config {config}' --only contract
+
+test-interop: .venv/.dev
+	scripts/system-packages java
+	.venv/bin/pytest -m interop $(ARGS)
+
+test-install: .venv/.dev
+	UV="$(UV)" scripts/try-install $(or $(WAYS),wheel git)
+
+chaos: .venv/.dev
+	.venv/bin/pytest -m chaos -s $(ARGS)
+
+BENCHMARKS ?= pdf ocr framework service
+bench: .venv/.bench
+	scripts/system-packages java peers database
+	for name in $(BENCHMARKS); do .venv/bin/python -m benchmarks.$$name || exit; done
+
+lock: | .venv
+	"$(UV)" pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+		--custom-compile-command 'make lock' --all-extras --group dev --group bench pyproject.toml -o requirements.lock
+
+.venv:
+	@test -x "$(UV)" || { $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; } \
+		|| $(PYTHON) -m pip install --quiet --target .tools uv
+	@"$(UV)" venv --quiet --python $(PYTHON) .venv
+
+.venv/.runtime: pyproject.toml requirements.lock | .venv
+	@echo "Installing docmill into .venv"
+	@$(INSTALL) .
+	@touch $@
+
+.venv/.dev: pyproject.toml requirements.lock | .venv
+	scripts/system-packages tests
+	$(INSTALL) '.[amqp,otel]' --group dev
+	@touch $@ .venv/.runtime
+
+.venv/.bench: .venv/.dev
+	$(INSTALL) . --group bench
+	@touch $@
