@@ -34,7 +34,7 @@ def setup(
     config = load(path, defaults=from_variables(os.environ))
     settings, caf = config.settings, config.parse(CafSettings)
     if caf.caf_paused_queue == settings.input_queue:
-        raise ConfigError("CAF_WORKER_PAUSED_QUEUE is the input queue, so paused tasks would go round. Change one.")
+        raise ConfigError("caf_paused_queue is the same as input_queue, so paused tasks would go round. Change one.")
     name = caf.caf_worker_name or worker_name
     replies = Replies(
         name=name,

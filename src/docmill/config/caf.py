@@ -76,6 +76,7 @@ _KEYS = {
     "CAF_READINESS_CHECK_INTERVAL_SECONDS": "health_interval_seconds",
     "CAF_LOG_LEVEL": "log_level",
 }
+_MUST_LEAD_AWAY = ("output_queue", "error_queue", "dead_letter_queue", "caf_paused_queue")
 _KEYS_IF_POSITIVE = {"CAF_WORKER_MAX_BATCH_SIZE": "max_batch_size", "CAF_WORKER_MAX_BATCH_TIME": "max_batch_time"}
 
 
@@ -103,6 +104,8 @@ def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
     }
     for name, key in _KEYS.items():
         values[key] = read(name, _type_of(key), values.get(key))
+        if key in _MUST_LEAD_AWAY and values[key] == values["input_queue"]:
+            raise ConfigError(f"Variable {name}: it is the input queue, so messages would go round for ever.")
     for name, key in _KEYS_IF_POSITIVE.items():
         if read(name, int, 0) > 0:
             values[key] = read(name, _type_of(key))

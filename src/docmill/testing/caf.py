@@ -3,18 +3,13 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
-
-import yaml
 
 from docmill.document import Data, Document
 from docmill.errors import DocmillError
+from docmill.testing.data_files import read_values
 from docmill.testing.results import Result
 from docmill.wire.base import Task
 from docmill.wire.caf import payloads
-from docmill.wire.json_body import load_object
-
-_MAX_DEPTH = 200
 
 
 @dataclass(frozen=True)
@@ -40,14 +35,13 @@ def caf_case(path: str | os.PathLike[str]) -> CafCase:
     """
     path = Path(path)
     try:
-        if path.suffix.lower() == ".json":
-            data = load_object(path.read_bytes(), _MAX_DEPTH, numbers=str)
-        else:
-            data = yaml.load(path.read_bytes(), _TextLoader)
+        data, *more = read_values(path)
+        if more:
+            raise DocmillError("It holds several tasks. Give each a file of its own.")
         task = task_in(data)
         expected = _member(data, "expectedOutputData", "result")
         changes = None if expected is None else _comparable(payloads.changes_in_fields_result(expected))
-    except (OSError, yaml.YAMLError, DocmillError, payloads.PayloadError) as error:
+    except (DocmillError, payloads.PayloadError) as error:
         raise DocmillError(f"Cannot read {path}: {error}") from error
     return CafCase(Document(task.document, task.custom_data), changes)
 
@@ -67,15 +61,6 @@ def task_in(data: object) -> Task:
     return Task(document, payloads.custom_data_of(payload), name=document.get("reference"))
 
 
-class _TextLoader(yaml.SafeLoader):
-    """Jackson reads `007`, `no` and `2020-01-01` as text where text is expected, which here is everywhere."""
-
-    yaml_implicit_resolvers: ClassVar[Any] = {  # type: ignore[misc]
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-
 def _member(data: object, *names: str) -> object:
     for name in names:
         data = data.get(name) if isinstance(data, dict) else None
@@ -88,11 +73,13 @@ def _comparable(changes: list[Data]) -> Data:
     except payloads.PayloadError as error:
         raise AssertionError(str(error)) from None
     fields = {
-        name: (
-            change["action"],
-            [(value.get("data") or "", value.get("encoding") or "utf8") for value in change["values"]],
-        )
+        name: (change["action"], [_value(value) for value in change["values"]])
         for name, change in result.get("fieldChanges", {}).items()
     }
     failures = [(failure.get("failureId"), failure.get("failureMessage")) for failure in result.get("failures", ())]
     return {"fields": fields, "failures": failures}
+
+
+def _value(value: Data | str) -> tuple[str, str]:
+    """A result has text as a plain string, and a test case as an object."""
+    return (value, "utf8") if isinstance(value, str) else (value.get("data") or "", value.get("encoding") or "utf8")

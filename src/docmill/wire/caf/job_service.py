@@ -12,7 +12,7 @@ import structlog
 
 from docmill.wire.caf.tracking import DEFAULT_INTERVAL_MILLIS, JobStatus
 
-log = structlog.get_logger()
+_log = structlog.get_logger()
 
 _PORTS = {"http": 80, "https": 443}
 _MAX_AGE = re.compile(r"\bmax-age\s*=\s*\"?([0-9]{1,9})", re.IGNORECASE)
@@ -20,7 +20,6 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REQUESTS = 4
 _MAX_REMEMBERED = 1000
 _REST_SECONDS = 5  # after a failed call, so that a service that is down does not hold up each task in turn
-_UNKNOWN = JobStatus("")
 
 
 class HttpJobService:
@@ -44,7 +43,7 @@ class HttpJobService:
         name = f"{host[:255]}:{port}" if host else "(not an HTTP address)"
         if name not in self._warned and len(self._warned) < _MAX_REMEMBERED:
             self._warned.add(name)
-            log.warning(
+            _log.warning(
                 "Job status is not checked, so cancelled jobs will still run. Add the host to caf_status_hosts",
                 host=name,
             )
@@ -61,9 +60,7 @@ class HttpJobService:
             status, keep_seconds = self._get(url)
         except (OSError, HTTPException, ValueError) as error:
             # An error about a URL quotes it, and its query may hold a token.
-            reason = str(error) if isinstance(error, OSError) else type(error).__name__
-            log.warning("The job's status is unknown, so its task goes on", host=_address(url)[0], reason=reason)
-            status, keep_seconds = _UNKNOWN, _REST_SECONDS
+            status, keep_seconds = _unknown(url, str(error) if isinstance(error, OSError) else type(error).__name__)
         if keep_seconds:
             with self._lock:
                 self._answers[url] = (self._clock() + keep_seconds, status)
@@ -74,7 +71,7 @@ class HttpJobService:
     def _get(self, url: str) -> tuple[JobStatus, float]:
         for _ in range(_MAX_REQUESTS):
             if not self.allows(url):
-                raise OSError("It redirects to a host that is not in caf_status_hosts.")
+                return _unknown(url, "The job service redirects here, and this host is not in caf_status_hosts.")
             parts = urlsplit(url)
             kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
             with closing(kind(*_address(url), timeout=self._timeout_seconds)) as connection:
@@ -84,14 +81,19 @@ class HttpJobService:
             if response.status in _REDIRECTS:
                 url = urljoin(url, response.headers.get("Location", ""))
                 continue
-            if response.status >= 300 and response.status != 404:
-                raise OSError(f"It answered with HTTP status {response.status}.")
             name = line.decode("utf-8-sig", "replace").replace('"', "").strip()
             max_age = _MAX_AGE.search(response.headers.get("Cache-Control", ""))
             interval = int(max_age[1]) * 1000 if max_age else DEFAULT_INTERVAL_MILLIS
+            if response.status >= 300 and response.status != 404:
+                return _unknown(url, f"It answered with HTTP status {response.status}.", interval)
             cacheable = response.headers.get("CacheableJobStatus", "").strip().lower() == "true"
             return JobStatus("NotFound" if response.status == 404 else name, interval), interval / 1000 * cacheable
-        raise OSError("It redirects too often.")
+        return _unknown(url, "It redirects too often.")
+
+
+def _unknown(url: str, reason: str, interval_millis: int = DEFAULT_INTERVAL_MILLIS) -> tuple[JobStatus, float]:
+    _log.warning("The job's status is unknown, so its task goes on", host=_address(url)[0], reason=reason)
+    return JobStatus("", interval_millis), _REST_SECONDS
 
 
 def _address(url: str) -> tuple[str, int]:

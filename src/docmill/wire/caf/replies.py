@@ -45,8 +45,7 @@ class Replies:
         if outcome.fault:
             fault = self._as_java_tells_it(outcome.fault)
             if classifier == FIELDS_TASK:
-                queue = _chosen(response.failure_queue, self.failure_queue)
-                return Reply(queue, RESULT_EXCEPTION, classifier, 1, fault.stack or fault.message)
+                return Reply(self.failure_queue, RESULT_EXCEPTION, classifier, 1, fault.stack or fault.message)
             changes.append(fault.as_change())
         if failures := list(added_failures(changes)):
             queue = _chosen(response.failure_queue, self.failure_queue)

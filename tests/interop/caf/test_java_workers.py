@@ -1,0 +1,210 @@
+"""docmill between two real Java workers, and beside one that gets the same tasks."""
+
+import json
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+
+from docmill.brokers.base import Message
+from docmill.document import apply_changes
+from docmill.stores.datastore import FileDataStore
+from tests.caf.messages import opened, orders, task, tracking, values
+from tests.caf.peers import Queues, get, job_service, wait_for
+from tests.caf.process import Worker
+from tests.caf.rig import deliver, set_up
+from tests.interop.caf.java_worker import RETRY_LIMIT, java_worker
+
+pytestmark = pytest.mark.interop
+
+POISON = task(
+    {"document": orders("busy"), "customData": {"k": "v"}}, context={"k": "AA=="}, tracking=tracking(), priority=3
+)
+TWIN = {
+    "CAF_WORKER_PAUSED_QUEUE": "w-paused",
+    "CAF_WORKER_FRIENDLY_NAME": "DocumentMessageProcessor",
+    "DOCMILL_CAF_STATUS_HOSTS": "127.0.0.1",
+}
+PLACES = ("reports", "w-out", "w-failed", "w-reject", "w-paused", "other", "end")
+
+
+@pytest.fixture(scope="module")
+def line(rabbitmq, tmp_path_factory):
+    """first-in → Java → ours-in → docmill → w-in → Java → w-out. docmill makes the queues that it shares."""
+    folder = tmp_path_factory.mktemp("caf")
+    store = folder / "store"
+    with ExitStack() as stack:
+        ours = Worker(folder, rabbitmq, "ours", CAF_WORKER_OUTPUT_QUEUE="w-in", DOCMILL_CAF_WORKER_VERSION="2")
+        stack.enter_context(ours.running())
+        queues = stack.enter_context(closing(Queues(rabbitmq.port)))
+        queues.put("w-in", POISON)
+        for _ in range(RETRY_LIMIT + 1):
+            queues.channel.basic_reject(wait_for(lambda: queues.channel.basic_get("w-in")[0]).delivery_tag)
+        workers = {
+            name: stack.enter_context(java_worker(folder / name, rabbitmq, name, output=output, store=store))
+            for name, output in (("first", "ours-in"), ("w", "w-out"))
+        }
+        for name, (process, port, _) in workers.items():
+            wait_for(lambda p=process, port=port: p.poll() is not None or get(port, "/health-check")[0] == 200)
+            assert process.poll() is None, (folder / name / "log").read_text()
+        yield SimpleNamespace(queues=queues, ours=ours, java=workers["w"], store=store, poison=sent_by_java(queues))
+
+
+def sent_by_java(queues):
+    """All that the last worker has sent. It has one thread, so a marker comes after the rest."""
+    queues.put("w-in", task({"document": orders("success:marker")}))
+    queues.take("marker")
+    sent = {}
+    for queue in PLACES:
+        for _ in range(queues.declare(queue).message_count):
+            properties, body = queues.take(queue)
+            sent.setdefault(queue, []).append(Message(body, content_type=properties.content_type))
+    return sent
+
+
+def comparable(sent):
+    """Without ids, times, and the words in which an error is told."""
+
+    def blank(item):
+        for key in ("failureStack", "failureTime", "lastStatusCheckTime"):
+            if item.get(key):
+                item[key] = "…"
+        if item.get("failureId") in ("DW-GENERAL_FAILURE", "INVALID_TASK", "RESULT_EXCEPTION"):
+            item["failureMessage"] = "…"
+        if len(item.get("taskId", "")) == 36:
+            item["taskId"] = "…"
+        if isinstance(item.get("taskData"), str):
+            item["taskData"] = "…"
+        return item
+
+    return {
+        queue: [(each.content_type, json.loads(json.dumps(opened(each.body)), object_hook=blank)) for each in held]
+        for queue, held in sent.items()
+    }
+
+
+def sent_by_docmill(body, **options):
+    return deliver(Message(body, content_type="text/plain"), **options, **TWIN)
+
+
+FAMILY = orders(
+    "reference:new",
+    "clear:GONE",
+    "add:F:é😀",
+    "set:G:1",
+    "bytes:H:ÿ",
+    "child:born:x",
+    reference="root",
+    fields={"F": values("0"), "G": values("0")},
+    subdocuments=[
+        orders("delete", reference="a"),
+        {"reference": "b", "subdocuments": [orders("add:F:1")]},
+        orders("set:F:2"),
+    ],
+)
+LOG = [
+    {"addSubdocument": orders("copy:F:SEEN", reference="z"), "setReference": {"value": "logged"}},
+    {"insertSubdocument": {"index": 0, "subdocument": orders("add:F:inserted")}},
+    {"updateSubdocument": {"index": 1, "reference": "z", "changes": [{"addFields": {"F": values("1", "2")}}]}},
+    {"addFields": {"F": values("1")}, "setFields": {"F": values("2"), "G": None}, "removeFields": ["H"]},
+    {"addFailure": {"failureId": "OLD"}},
+    {"setFailures": [{"failureId": "OLDER"}]},
+]
+ENCODED = [{"data": "w6k=", "encoding": "base64"}, {"data": "/w==", "encoding": "base64"}, {}]
+ENCODED += [{"data": "key", "encoding": "storage_ref"}, {"data": 7}, {"data": True, "encoding": None}]
+FIELDS = {"taskClassifier": "DocumentWorker"}
+TASKS = {
+    "empty": task({}, context={"k": "AA=="}, priority=2, novel=1, taskStatus="RESULT_SUCCESS", to="W-IN"),
+    "family": task({"document": FAMILY, "customData": {"tenantId": "a"}}, taskApiVersion=3),
+    "log": task({"document": orders("copy:F:SEEN", "copy:G:SEEN"), "changeLog": [{"name": "n", "changes": LOG}]}),
+    "encodings": task({"document": orders("copy:F:SEEN", fields={"F": ENCODED, "NULL": None, "EMPTY": []})}),
+    "deep failure": task({"document": {"subdocuments": [orders("fail:ID:why")]}}, tracking=tracking()),
+    "inherited failure": task({"document": orders(failures=[{"failureId": "OLD", "failureStack": None}])}),
+    "cleared failures": task({"document": orders("forgive", failures=[{"failureId": "OLD"}])}),
+    "replaced failures": task({"document": orders("forgive", "fail:NEW:why", failures=[{"failureId": "OLD"}])}),
+    "response": task({"document": orders("custom:k:v", "success:end")}, tracking=tracking()),
+    "no reply": task({"document": orders("mute")}, tracking=tracking(trackTo=None)),
+    "exception": task({"document": orders("add:F:1", "custom:k:v", "failure:other", "boom")}, tracking=tracking()),
+    "fields": task(orders("add:A:1", "set:B:2", "clear:C", "bytes:D:é", "fail:ID:why"), **FIELDS),
+    "fields unchanged": task({}, **FIELDS),
+    "fields exception": task(orders("failure:other", "boom"), tracking=tracking(), **FIELDS),
+    "fields with a child": task(orders("child:c"), **FIELDS),
+    "fields with custom data": task(orders("custom:k:v"), **FIELDS),
+    "forwarded": task({}, to="other", tracking=tracking()),
+    "forwarded to the end": task({}, to="end", tracking=tracking(), priority=2),
+}
+INVALID = {
+    "key": task({"novel": 1}, tracking=tracking(), taskApiVersion=2),
+    "classifier": task({}, taskClassifier="Other", taskApiVersion=7),
+    "reference": task({"document": FAMILY, "changeLog": [{"changes": [{"removeSubdocument": {"reference": "b"}}]}]}),
+    "script": task({"scripts": [{"name": "two.js", "engine": "GRAAL_JS", "script": "1", "storageRef": "key"}]}),
+}
+
+
+def test_a_document_goes_through_java_docmill_and_java(line):
+    fields = {
+        "DO": values("write:JAVA:from Java", "child:attachment:first", "custom:step:2"),
+        "DO2": values("read:JAVA:READ", "write:PYTHON:från Python", "bytes:BYTES:é", "clear:DO", "custom:step:3"),
+        "DO3": values("read:PYTHON:READ", "copy:BYTES:READ", "copy:DO:READ"),
+    }
+    body = task(
+        {"document": {"fields": fields}}, to="first-in", context={"k": "AA=="}, tracking=tracking(trackTo="w-out")
+    )
+    line.queues.put("first-in", body)
+
+    reply = opened(line.queues.take("w-out")[1])
+    assert (reply["taskId"], reply["correlationId"], reply["context"]) == ("t7", "c1", {"k": "AA=="})
+    log = reply["taskData"]["changeLog"]
+    assert [entry["name"] for entry in log] == ["first:1.0", "Obedient:2", "w:1.0"]
+    document = apply_changes(reply["taskData"]["document"], [change for entry in log for change in entry["changes"]])
+    assert document["fields"]["READ"] == values("from Java", "från Python", "é")
+    assert document["subdocuments"][0]["fields"]["BORN"] == values("first")
+    reports = [opened(line.queues.take("reports")[1])["taskData"]["trackingReports"][0] for _ in range(3)]
+    assert [report["status"] for report in reports] == ["Progress", "Progress", "Complete"]
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_both_answer_a_task_alike(line, name):
+    line.queues.put("w-in", TASKS[name])
+    assert comparable(sent_by_docmill(TASKS[name], store=FileDataStore(line.store))) == comparable(
+        sent_by_java(line.queues)
+    )
+
+
+@pytest.mark.parametrize("name", INVALID)
+def test_both_refuse_a_task_alike_but_docmill_keeps_it(line, name):
+    line.queues.put("w-in", INVALID[name])
+    ours = sent_by_docmill(INVALID[name])
+    assert [message.body for message in ours.pop("w-reject")] == [INVALID[name]]
+    assert comparable(ours) == comparable(sent_by_java(line.queues))
+
+
+@pytest.mark.parametrize(
+    ("text", "status"), [('"Active"', 200), ("Paused", 200), ("Cancelled", 200), ("", 404), ("", 500)]
+)
+def test_both_heed_a_jobs_status_alike(line, text, status):
+    with job_service() as jobs:
+        body = task({}, tracking=tracking(statusCheckUrl=jobs.url(text, status, Cache_Control="max-age=7")))
+        line.queues.put("w-in", body)
+        assert comparable(sent_by_docmill(body)) == comparable(sent_by_java(line.queues))
+        assert len(jobs.calls) == 2
+
+
+def test_both_give_up_alike_and_javas_copy_can_be_revived(line):
+    assert comparable(sent_by_docmill(POISON)) == comparable(line.poison)
+    revived = opened(set_up()[1].revive(line.poison["w-reject"][0]).message.body)
+    assert (revived["to"], revived["taskData"]) == ("w-in", opened(POISON)["taskData"])
+
+
+def test_both_have_the_same_health_routes(line):
+    _, health_port, admin_port = line.java
+    for query in ("?name=all&type=READY", "?name=all&type=ALIVE", "?name=queue", ""):
+        (status, theirs), (our_status, ours) = (
+            get(port, f"/health-check{query}") for port in (health_port, line.ours.health_port)
+        )
+        assert (our_status, sorted(ours, key=str)) == (status, sorted(theirs, key=str))
+    (status, theirs), (our_status, ours) = (get(port, "/healthcheck") for port in (admin_port, line.ours.admin_port))
+    assert (our_status, {name: check["healthy"] for name, check in ours.items()}) == (
+        status,
+        {name: check["healthy"] for name, check in theirs.items()},
+    )
