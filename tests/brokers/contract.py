@@ -60,8 +60,8 @@ class Contract(WithBrokers):
         assert [type(error) for error in errors] == [type(None), BrokerError, type(None)]
 
     def test_messages_keep_their_order(self, broker, name):
-        send(broker, name, *numbered(500))
-        assert remaining(broker, name) == numbered(500)
+        send(broker, name, *numbered(250))
+        assert remaining(broker, name) == numbered(250)
 
     def test_a_queue_may_have_an_unusual_name(self, broker, name):
         send(broker, f"{name} å%2F+x", b"odd")

@@ -70,8 +70,8 @@ class NetworkContract(Contract):
         publisher, confirmed = connect(site.url(port=proxy.port)), set()
         for wave in range(3):
             wait_for(lambda wave=wave: proxy.connections > wave and publisher.connected)
-            futures = {b"%d.%b" % (wave, body): None for body in numbered(400)}
-            futures = {body: publisher.publish(name, Message(body)) for body in futures}
+            sent = [b"%d.%b" % (wave, body) for body in numbered(400)]
+            futures = {body: publisher.publish(name, Message(body)) for body in sent}
             next(iter(futures.values())).result(PATIENCE_SECONDS)
             proxy.cut()
             confirmed |= {body for body, future in futures.items() if future.exception(PATIENCE_SECONDS) is None}

@@ -10,6 +10,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
+from docmill.errors import BrokerError
 from tests.support.servers import HOST
 
 PATIENCE_SECONDS = 30
@@ -84,6 +85,13 @@ def wait_for(condition, seconds=PATIENCE_SECONDS):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return result
+
+
+def failure_to_connect(broker, kind=BrokerError):
+    """Return the text of the latest error. Only a ConfigError ends the wait early, so ask until it is the right one."""
+    with pytest.raises(kind) as caught:
+        broker.connect(0.1)
+    return str(caught.value)
 
 
 def send(broker, name, *messages):

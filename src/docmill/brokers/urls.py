@@ -118,11 +118,11 @@ def _endpoint(url: str, shared: Options, route: Route) -> Endpoint:
     endpoint = Endpoint(scheme, host, port or _PORTS[scheme])
     if parts.username:
         endpoint.username, endpoint.password = unquote(parts.username), unquote(parts.password or "")
-    if vhost := unquote(parts.path[1:]):
+    if (vhost := unquote(parts.path[1:])) not in ("", "/"):
         if endpoint.protocol == "amqp":
             raise ConfigError(
-                "The broker URL has a path, but amqp:// is AMQP 1.0 and takes none. For a virtual host write "
-                "?amqp.vhost=NAME, or use rabbitmq://host/NAME, which is AMQP 0-9-1."
+                "The broker URL has a path, but amqp:// is AMQP 1.0 and takes none. For a RabbitMQ virtual host write "
+                "?amqp.vhost=vhost:NAME, or use rabbitmq://host/NAME, which is AMQP 0-9-1."
             )
         endpoint.vhost = vhost
     for name, value in [*shared, *_options(parts.query)]:

@@ -5,6 +5,7 @@ import uuid
 
 import cproton as pn
 import proton
+import structlog
 
 from docmill.brokers.amqp.dialects import Dialect, RabbitDialect
 from docmill.brokers.amqp.links import Session, condition_text
@@ -18,6 +19,8 @@ from docmill.brokers.network.connection import Connection, Publication
 from docmill.brokers.network.feed import Feed, Terms
 from docmill.brokers.queue_style import QueueStyle
 from docmill.errors import BrokerError, ConfigError, DocmillError
+
+log = structlog.get_logger()
 
 _FRAME_BYTES = 128 * 1024
 _IDLE_SENDERS = 32  # with a queue for each tenant, links would otherwise pile up
@@ -65,6 +68,8 @@ class AmqpConnection(Connection):
         if product == "RabbitMQ":
             if str(about.get("version")).startswith("3."):
                 raise ConfigError(f"{endpoint} is RabbitMQ 3, and amqp:// needs RabbitMQ 4. Use rabbitmq:// instead.")
+            if endpoint.vhost and not endpoint.vhost.startswith("vhost:"):
+                log.warning("RabbitMQ ignores an amqp.vhost that is not written vhost:NAME", vhost=endpoint.vhost)
             self._dialect = RabbitDialect()
         self.product = product
         self._beat()
@@ -101,6 +106,12 @@ class AmqpConnection(Connection):
         self._engine.close()
         await self.until(lambda: False)  # the broker's answer ends the connection
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        if not self.product and self._wire.sasl().outcome == proton.SASL.OK:  # RabbitMQ gives no reason for this
+            mend = "Check that the virtual host exists, and that the user may use it."
+            self.end(BrokerError(f"{self.endpoint} took the login, and then closed the connection. {mend}"))
+        super().connection_lost(exc)
+
     def _send(self, publication: Publication) -> None:
         self._messages_sent += 1
         data = encode(publication.message, publication.queue, f"ID:{self._name}:{self._messages_sent}", self._dialect)
@@ -130,6 +141,8 @@ class AmqpConnection(Connection):
         while (size := self._wire.pending()) > 0:
             parts.append(self._wire.peek(size) or b"")
             self._wire.pop(size)
+        if size < 0:  # some faults, a failed login among them, show only when Proton has no more to say
+            self._raise_if_ended()
         return b"".join(parts)
 
     def _clean_up(self) -> None:

@@ -169,7 +169,9 @@ class Connection(asyncio.Protocol, ABC):
     def publish(self, publication: Publication) -> None:
         self.unconfirmed.add(publication)
         queue = publication.queue
-        if queue in self._awaiting_queue:
+        if self.problem:
+            self.conclude(publication, BrokerError(str(self.problem)))
+        elif queue in self._awaiting_queue:
             self._awaiting_queue[queue].append(publication)
         elif queue in self._declared or is_reply(queue):
             self._try_to_send(publication)

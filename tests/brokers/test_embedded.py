@@ -1,0 +1,132 @@
+"""What is particular to the embedded queue: its file, its processes and its disk."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from docmill.brokers import open_broker
+from docmill.brokers.base import Message
+from docmill.errors import ConfigError
+from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, bodies, numbered, remaining, send
+
+PRELUDE = """
+import os, queue, sys
+from docmill.brokers import open_broker
+from docmill.brokers.base import Message
+broker = open_broker(sys.argv[1])
+broker.connect(30)
+"""
+PUBLISH_FOR_EVER = """
+for number in range(10**6):
+    body = f"{os.getpid()}.{number}"
+    broker.publish("queue", Message(body.encode())).result()
+    print(body, flush=True)
+"""
+FILL_THE_DISK = """
+import resource
+from docmill.errors import BrokerError
+inbox = queue.SimpleQueue()
+broker.publish("held", Message(b"acked while full")).result()
+broker.consume("held", inbox.put, prefetch=1)
+held = inbox.get()
+hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, hard))
+stored = 0
+while not (error := broker.publish("queue", Message(b"%d" % stored + b" " * 20_000)).exception()):
+    stored += 1
+assert type(error) is BrokerError and "has room" in str(error), error
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, hard))
+held.ack()
+assert broker.publish("queue", Message(b"no room")).exception()
+resource.setrlimit(resource.RLIMIT_FSIZE, (hard, hard))
+broker.publish("queue", Message(b"%d" % stored)).result()
+print(stored + 1, flush=True)
+os._exit(0)
+"""
+
+
+def python(code, site):
+    return [sys.executable, "-c", PRELUDE + code, site.url()]
+
+
+class TestEmbedded(WithBrokers):
+    @pytest.fixture
+    def site(self, tmp_path):
+        return Site("sqlite", "SQLite", path=tmp_path / "queue.db")
+
+    def test_a_version_1_file_opens(self, site, connect):
+        shutil.copy(Path(__file__).with_name("queue-v1.db"), site.path)
+        held, waiting = Inbox(connect(site.url()), "held"), Inbox(connect(site.url()), "commands")
+        delivery = held.get()
+        assert (delivery.message.body, delivery.redelivered) == (b"its holder was killed", True)
+        assert [each.message for each in waiting.take(2)] == [
+            Message(b"\xff\x00", {"tenant": "å", "tries": 2, "force": True}, False, "c-1", "answers", "text/plain", 9),
+            Message(b"plain"),
+        ]
+
+    @pytest.mark.parametrize(
+        ("statement", "cause"),
+        [("PRAGMA user_version = 2", "has queue format 2"), ("PRAGMA application_id = 0", "another program's")],
+    )
+    def test_a_newer_or_foreign_file_is_refused_and_left_alone(self, site, connect, statement, cause):
+        connect(site.url()).close()
+        with closing(sqlite3.connect(site.path)) as database:
+            database.execute(statement)
+        before = site.path.read_bytes()
+        with open_broker(site.url()) as broker, pytest.raises(ConfigError, match=cause):
+            broker.connect(PATIENCE_SECONDS)
+        assert site.path.read_bytes() == before
+
+    @pytest.mark.parametrize("path", ["notes.txt", "notes.txt/queue.db", "."])
+    def test_a_path_that_cannot_be_a_queue_is_refused(self, tmp_path, path):
+        (tmp_path / "notes.txt").write_text("not a database\n" * 20)
+        with open_broker(f"sqlite://{tmp_path / path}") as broker, pytest.raises(ConfigError, match="Name a"):
+            broker.connect(PATIENCE_SECONDS)
+
+    def test_a_relative_path_and_a_link_reach_the_same_queue(self, site, connect, broker, monkeypatch, tmp_path):
+        monkeypatch.chdir(tmp_path)
+        Path("link.db").symlink_to(site.path)
+        send(connect("sqlite:queue.db"), "queue", b"held")
+        Inbox(connect("sqlite:link.db"), "queue").get()
+        assert broker.depth("queue") == 0  # the holder is seen to be alive
+
+    def test_higher_priorities_come_first(self, broker):
+        send(broker, "queue", *(Message(b"%r" % priority, priority=priority) for priority in (1, None, 9, 4)))
+        assert bodies(Inbox(broker, "queue").take(4)) == [b"9", b"None", b"4", b"1"]
+
+    def test_processes_that_start_together_and_are_killed_lose_nothing_confirmed(self, site, connect):
+        confirmed = set()
+        with ExitStack() as stack:
+            command = python(PUBLISH_FOR_EVER, site)
+            publishers = [stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE)) for _ in range(3)]
+            for publisher in publishers:
+                stack.callback(publisher.kill)
+            for publisher in publishers:
+                confirmed |= {publisher.stdout.readline().strip() for _ in range(30)}
+                publisher.kill()
+                confirmed |= {line.strip() for line in publisher.stdout if line.endswith(b"\n")}
+        found = remaining(connect(site.url()), "queue")
+        assert confirmed <= set(found)
+        assert len(found) == len(set(found))
+
+    def test_a_full_disk_is_an_error_that_passes_and_loses_nothing(self, site, connect):
+        stored = int(subprocess.check_output(python(FILL_THE_DISK, site), timeout=PATIENCE_SECONDS).split()[-1])
+        broker = connect(site.url())
+        assert stored > 5
+        assert [body.strip() for body in remaining(broker, "queue")] == numbered(stored)
+        assert remaining(broker, "held") == []
+
+    def test_settled_messages_and_closed_consumers_leave_nothing_behind(self, site, broker):
+        send(broker, "queue", *numbered(10))
+        remaining(broker, "queue")
+        Inbox(broker, "queue")
+        broker.close()
+        assert list(site.path.with_name("queue.db-consumers").iterdir()) == []
+        with closing(sqlite3.connect(site.path)) as database:
+            for table in ("messages", "contents", "consumers"):
+                assert database.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)

@@ -1,0 +1,163 @@
+"""What needs a RabbitMQ of its own, or two: TLS, a size limit, failover and restarts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import trustme
+from structlog.testing import capture_logs
+
+from docmill.brokers import open_broker
+from docmill.brokers.base import Message
+from docmill.errors import ConfigError
+from tests.brokers.rig import (
+    PATIENCE_SECONDS,
+    Inbox,
+    WithBrokers,
+    bodies,
+    failure_to_connect,
+    numbered,
+    remaining,
+    send,
+    wait_for,
+)
+from tests.support.servers import HOST, RabbitMQ, free_port
+
+SCHEMES = ["amqp", "rabbitmq"]
+LARGEST_MESSAGE = 2 << 20
+
+
+@dataclass
+class Tls:
+    port: int
+    folder: Path
+
+    def url(self, scheme, *, host=HOST, client=None, options=""):
+        if client:
+            options = f"?{'transport.keyStoreLocation' if scheme == 'amqp' else 'certfile'}={self.folder / client}"
+        return f"{scheme}s://guest:guest@{host}:{self.port}{options}"
+
+    @property
+    def ca(self):
+        return self.folder / "ca.pem"
+
+
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("certificates")
+    ours, strangers = trustme.CA(), trustme.CA()
+    ours.cert_pem.write_to_path(folder / "ca.pem")
+    strangers.cert_pem.write_to_path(folder / "other-ca.pem")
+    for file, issuer, subject in (
+        ("server", ours, HOST),
+        ("client", ours, "worker"),
+        ("stranger", strangers, "worker"),
+    ):
+        issuer.issue_cert(subject).private_key_and_cert_chain_pem.write_to_path(folder / f"{file}.pem")
+    return Tls(free_port(), folder)
+
+
+@pytest.fixture(scope="module")
+def second(tls):
+    settings = {
+        "listeners.ssl.1": f"{HOST}:{tls.port}",
+        "ssl_options.cacertfile": tls.ca,
+        "ssl_options.certfile": tls.folder / "server.pem",
+        "ssl_options.keyfile": tls.folder / "server.pem",
+        "ssl_options.verify": "verify_peer",
+        "ssl_options.fail_if_no_peer_cert": "false",
+        "max_message_size": LARGEST_MESSAGE,
+    }
+    with RabbitMQ(settings) as server:
+        yield server
+
+
+def refusal(url, **options):
+    with open_broker(url, **options) as broker, pytest.raises(ConfigError) as caught:
+        broker.connect(PATIENCE_SECONDS)
+    return str(caught.value)
+
+
+@pytest.mark.usefixtures("second")
+@pytest.mark.parametrize("scheme", SCHEMES)
+class TestTls(WithBrokers):
+    @pytest.mark.parametrize("client", [None, "client.pem"])
+    def test_a_private_ca_is_trusted_when_given(self, connect, tls, scheme, name, client):
+        broker = connect(tls.url(scheme, client=client), ca_file=tls.ca)
+        send(broker, name, b"secret" * 100_000)
+        assert remaining(broker, name) == [b"secret" * 100_000]
+
+    def test_the_url_may_name_the_ca(self, connect, tls, scheme):
+        option = "transport.trustStoreLocation" if scheme == "amqp" else "cacertfile"
+        assert connect(tls.url(scheme, options=f"?{option}={tls.ca}")).connected
+
+    def test_an_unknown_ca_is_refused(self, tls, scheme):
+        assert "is not trusted" in refusal(tls.url(scheme))
+        assert "is not trusted" in refusal(tls.url(scheme), ca_file=tls.folder / "other-ca.pem")
+
+    def test_a_certificate_for_another_host_is_refused(self, tls, scheme):
+        assert "not valid for 'localhost'" in refusal(tls.url(scheme, host="localhost"), ca_file=tls.ca)
+
+    def test_the_broker_may_refuse_our_certificate(self, tls, scheme):
+        assert "client certificate" in refusal(tls.url(scheme, client="stranger.pem"), ca_file=tls.ca)
+
+    def test_a_wrong_password_is_refused(self, tls, scheme):
+        assert "Check the user, password" in refusal(tls.url(scheme).replace(":guest@", ":wrong@"), ca_file=tls.ca)
+
+    def test_tls_to_a_plain_port_is_named(self, second, scheme):
+        assert "does not speak TLS" in refusal(f"{scheme}s://{HOST}:{second.port}")
+
+    def test_plain_text_to_the_tls_port_is_named(self, tls, scheme):
+        with open_broker(f"{scheme}://{HOST}:{tls.port}") as broker:
+            wait_for(lambda: "TLS" in failure_to_connect(broker))
+
+
+class TestOwnServer(WithBrokers):
+    def test_qpids_options_turn_checks_off_and_say_so(self, connect, second, tls):
+        with capture_logs() as logs:
+            connect(tls.url("amqp", host="localhost", options="?transport.verifyHost=false"), ca_file=tls.ca)
+            connect(tls.url("amqp", options="?transport.trustAll=true"))
+        assert sum("turns off a check" in line["event"] for line in logs) == 2
+        assert "is not trusted" in refusal(tls.url("amqp", options="?transport.verifyHost=false"))
+
+    @pytest.mark.parametrize("scheme", SCHEMES)
+    def test_a_message_over_the_brokers_limit_fails_alone(self, connect, second, scheme, name):
+        broker = connect(f"{scheme}://{HOST}:{second.port}")
+        sent = [b"before", b"x" * (LARGEST_MESSAGE + 1), b"after"]
+        futures = [broker.publish(name, Message(body)) for body in sent]
+        before, large, after = (future.exception(PATIENCE_SECONDS) for future in futures)
+        assert (before, after) == (None, None)
+        assert str(LARGEST_MESSAGE) in str(large)
+        send(broker, name, b"y" * (LARGEST_MESSAGE - 1000))
+
+    def test_failover_moves_to_the_other_broker_and_a_restart_loses_nothing(self, connect, second, rabbitmq, name):
+        """One stop serves both protocols and both promises, because a start is slow."""
+        roaming, staying = {}, {}
+        for scheme in SCHEMES:
+            both = connect(f"failover:({scheme}://{HOST}:{second.port},{scheme}://{HOST}:{rabbitmq.port})")
+            roaming[scheme] = both, Inbox(both, f"{name}.{scheme}")
+            send(connect(f"{scheme}://{HOST}:{rabbitmq.port}"), f"{name}.{scheme}", b"on the other broker")
+            roaming[scheme][1].assert_quiet()
+            one = connect(f"{scheme}://{HOST}:{second.port}?failover.maxReconnectDelay=200")
+            send(one, f"{name}.{scheme}.kept", *numbered(3))
+            staying[scheme] = Inbox(one, f"{name}.{scheme}.kept")
+            staying[scheme].take(3)
+
+        second.stop()
+        for scheme, (both, inbox) in roaming.items():
+            assert inbox.get().message.body == b"on the other broker"
+            send(both, f"{name}.{scheme}", b"published there")
+            assert inbox.get().message.body == b"published there"
+
+        second.start()
+        for inbox in staying.values():
+            assert sorted(bodies(inbox.take(3))) == numbered(3)
+
+    def test_failover_passes_a_broker_that_is_down_and_names_each_cause(self, connect, second):
+        down, up = f"amqp://{HOST}:{free_port()}", f"amqp://{HOST}:{second.port}"
+        assert connect(f"failover:({down},{up})?jms.username=guest&jms.password=guest").connected
+        with open_broker(f"failover:({down},{up})?jms.username=guest&jms.password=hunter2") as broker:
+            # Not a ConfigError: the other broker may take the password.
+            wait_for(lambda: f"{up} refused the login" in failure_to_connect(broker))
+            assert f"No connection to {down}" in failure_to_connect(broker)
+            assert "hunter2" not in failure_to_connect(broker)

@@ -1,0 +1,68 @@
+"""The AMQP 1.0 adapter on ActiveMQ Artemis and ActiveMQ Classic, alone and beside a Qpid JMS client."""
+
+from dataclasses import replace
+
+import pytest
+
+from docmill.brokers.base import Message
+from docmill.errors import BrokerError
+from tests.brokers.network_contract import NetworkContract
+from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, remaining, send
+from tests.support.activemq import Artemis
+
+pytestmark = pytest.mark.interop
+
+
+@pytest.fixture
+def site(activemq):
+    product = "artemis" if isinstance(activemq, Artemis) else "ActiveMQ"
+    return Site("amqp", product, activemq.port, login=activemq.login, tells_depth=False)
+
+
+class TestActiveMQ(NetworkContract):
+    def test_a_closed_queue_is_refused_and_the_others_still_work(self, activemq, broker, name):
+        # Artemis is set up to deny the first name. To Classic, the second is another connection's private queue.
+        closed = "forbidden.queue" if isinstance(activemq, Artemis) else "temp-queue://ID:other-1:1:1"
+        with pytest.raises(BrokerError, match="refused"):
+            broker.consume(closed, print, prefetch=1)
+        if isinstance(activemq, Artemis):
+            assert "refused" in str(broker.publish(closed, Message(b"")).exception(PATIENCE_SECONDS))
+        send(broker, name, b"fine")
+        assert remaining(broker, name) == [b"fine"]
+
+    def test_a_queue_that_the_broker_tidies_away_is_made_again(self, broker, name):
+        fleeting = f"fleeting.{name}"  # Artemis is set up to delete such a queue when it is empty, and keep its address
+        assert remaining(broker, fleeting) == []
+        Inbox(broker, name).assert_quiet()
+        send(broker, fleeting, b"after")
+        assert remaining(broker, fleeting) == [b"after"]
+
+
+class TestJms(WithBrokers):
+    def test_a_jms_message_is_the_same_after_we_pass_it_on(self, jms, broker, name):
+        fields = {"String:tenantUUID": "Växjö", "Integer:tries": "2", "Boolean:force": "true"}
+        fields |= {"correlation_id": "order-1", "reply_to": "answers"}
+        inbox = Inbox(broker, name)
+        for kind in ("TextMessage", "BytesMessage"):
+            jms.send(name, "räksmörgås", fields, kind=kind)
+            message = inbox.get().message
+            assert replace(message, content_type=None, priority=None) == Message(
+                "räksmörgås".encode(),
+                {"tenantUUID": "Växjö", "tries": 2, "force": True},
+                kind == "TextMessage",
+                "order-1",
+                "answers",
+            )
+            send(broker, f"{name}.out", message)
+            expected = {**fields, "kind": kind, "body": "räksmörgås", "durable": "true"}
+            assert jms.receive(f"{name}.out").items() >= expected.items()
+
+    def test_a_map_message_reaches_the_consumer_as_bytes(self, jms, broker, name):
+        jms.send(name, "in a map", {"String:tenantUUID": "a"}, kind="MapMessage")
+        message = Inbox(broker, name).get().message
+        assert b"in a map" in message.body
+        assert (message.text, message.properties) == (False, {"tenantUUID": "a"})
+
+    def test_text_that_is_not_utf8_does_not_break_a_jms_reader(self, jms, broker, name):
+        send(broker, name, b"caf\xe9")
+        assert jms.receive(name).items() >= {"kind": "BytesMessage", "body": "caf\ufffd"}.items()
