@@ -8,7 +8,12 @@ from docmill.cli.wiring import ConfigOption, connect
 from docmill.runtime.backlog import backlog_queue
 from docmill.wire.base import Outgoing
 
-command = typer.Typer(help="Work the queue that holds tenants' overflow.", no_args_is_help=True)
+command = typer.Typer(no_args_is_help=True)
+
+
+@command.callback()
+def _group() -> None:
+    """Work the queue that holds tenants' overflow."""
 
 
 @command.command()

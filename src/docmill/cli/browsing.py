@@ -39,7 +39,7 @@ def wires_of(name: WireName | None, path: Path | None) -> tuple[Config, list[Wir
         return config, [wire]
     own = load(path).settings
     extractor = BoostWire(own.input_queue, own.output_queue, own.error_queue, own.dead_letter_queue)
-    return config, [extractor] if wire.dead_letter_queue == own.dead_letter_queue else [extractor, wire]
+    return config, [extractor, wire]
 
 
 def go_through(broker: Broker, queue: str, place: Callable[[Message], Outgoing | None]) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -28,10 +29,10 @@ _Code = Annotated[str | None, typer.Option("--code", metavar="CODE", help="The m
 def list_(config: ConfigOption = None, wire: AnyWireOption = None) -> None:
     """Show each message's id, error code, document and reason."""
 
-    def row(wire: Wire, message: Message) -> Outgoing:
+    def row(wires: Sequence[Wire], message: Message) -> Outgoing:
         code, reason = (str(message.properties.get(name, "-")) for name in (ERROR_CODE, REASON))
-        print("\t".join(map(shown, [_id(message), code, _document(wire, message), reason])))
-        return Outgoing(wire.dead_letter_queue, message)
+        print("\t".join(map(shown, [_id(message), code, _document(wires, message), reason])))
+        return Outgoing(wires[0].dead_letter_queue, message)
 
     _work(config, wire, row, "listed")
 
@@ -46,9 +47,9 @@ def show(
     """Show one message's properties and body."""
     found: list[Message] = []
 
-    def keep(wire: Wire, message: Message) -> Outgoing:
+    def keep(wires: Sequence[Wire], message: Message) -> Outgoing:
         found[:] = [message]
-        return Outgoing(wire.dead_letter_queue, message)
+        return Outgoing(wires[0].dead_letter_queue, message)
 
     _work(config, wire, keep, None, ids=[id])
     if raw:
@@ -66,7 +67,7 @@ def retry(
 ) -> None:
     """Put messages back on the input queue, with all their tries."""
     _require_a_choice(ids, all, code)
-    _work(config, wire, lambda wire, message: wire.revive(message), "put back", ids=ids or (), code=code)
+    _work(config, wire, lambda wires, message: wires[0].revive(message), "put back", ids=ids or (), code=code)
 
 
 @command.command()
@@ -86,29 +87,31 @@ def _require_a_choice(ids: list[str] | None, everything: bool, code: str | None)
 def _work(
     path: Path | None,
     name: WireName | None,
-    act: Callable[[Wire, Message], Outgoing | None],
+    act: Callable[[Sequence[Wire], Message], Outgoing | None],
     done: str | None,
     *,
     ids: Sequence[str] = (),
     code: str | None = None,
 ) -> None:
+    """`act` gets the wires that may have set the message aside."""
     config, wires = wires_of(name, path)
+    queues = list(dict.fromkeys(wire.dead_letter_queue for wire in wires))
     found: list[str] = []
     with connect(config) as broker:
-        for wire in wires:
+        for queue in queues:
 
-            def place(message: Message, wire: Wire = wire) -> Outgoing | None:
+            def place(message: Message, queue: str = queue) -> Outgoing | None:
                 if (ids and _id(message) not in ids) or (code and message.properties.get(ERROR_CODE) != code):
-                    return Outgoing(wire.dead_letter_queue, message)
+                    return Outgoing(queue, message)
                 found.append(_id(message))
-                return act(wire, message)
+                return act([wire for wire in wires if wire.dead_letter_queue == queue], message)
 
-            go_through(broker, wire.dead_letter_queue, place)
-    queues = " and ".join(wire.dead_letter_queue for wire in wires)
+            go_through(broker, queue, place)
+    where = " and ".join(queues)
     if done:
-        print(f"{len(found)} {done} from {queues}", file=sys.stderr)
+        print(f"{len(found)} {done} from {where}", file=sys.stderr)
     if missing := [each for each in ids if each not in found]:
-        raise DocmillError(f"There is no message {shown(', '.join(missing))} in {queues}. See `docmill dead list`.")
+        raise DocmillError(f"There is no message {shown(', '.join(missing))} in {where}. See `docmill dead list`.")
 
 
 def _id(message: Message) -> str:
@@ -117,9 +120,9 @@ def _id(message: Message) -> str:
     return hashlib.sha256(about.encode() + message.body).hexdigest()[:12]
 
 
-def _document(wire: Wire, message: Message) -> str:
-    try:
-        task = wire.decode(wire.revive(message).message)
-    except BadMessage:
-        return "-"
-    return task.name or "-" if isinstance(task, Task) else "-"
+def _document(wires: Sequence[Wire], message: Message) -> str:
+    for wire in wires:
+        with suppress(BadMessage):
+            if isinstance(task := wire.decode(wire.revive(message).message), Task) and task.name:
+                return task.name
+    return "-"

@@ -97,13 +97,15 @@ class Runner:
             try:
                 for document in self._action._documents(root):
                     process(document)
-                result = _done(root)
+                line.report(_done(root))
             except Exception as error:
                 result = _trouble(error)
                 if result.kind != "raised":
                     return result
-                result = result._replace(changes=changes_of(root), response=_sound_response(root))
-            line.report(result)
+                try:
+                    line.report(result._replace(changes=changes_of(root), response=_response(root)))
+                except Exception:  # the changes themselves are the trouble: nested without end, for one
+                    line.report(result)
             if time.monotonic() > until:
                 break
         return None
@@ -143,13 +145,6 @@ def _response(root: Document) -> Response | None:
     queues = (q if q is None else text(q, "A queue's name") for q in (response.success_queue, response.failure_queue))
     custom_data = {text(k, "A key of custom data"): text(v, "Custom data") for k, v in response.custom_data.items()}
     return Response(custom_data, *queues)
-
-
-def _sound_response(root: Document) -> Response | None:
-    try:
-        return _response(root)
-    except (TypeError, AttributeError):
-        return None
 
 
 def _trouble(error: Exception) -> Result:

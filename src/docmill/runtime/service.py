@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import structlog
@@ -52,9 +53,7 @@ class Runtime:
     ) -> None:
         self._broker, self._wire, self._steps, self._policy, self._make_hosts = broker, wire, steps, policy, hosts
         self._helpers = ThreadPoolExecutor(8, "docmill-io")
-        self._pipeline = Pipeline(
-            broker, wire, steps, policy, tracer=tracer, offload=self._helpers.submit, now=time.monotonic
-        )
+        self._pipeline = Pipeline(broker, wire, steps, policy, tracer=tracer, offload=self._offload, now=time.monotonic)
         self._seats: list[tuple[Stage, Host, threading.Thread]] = []
         self._stops = 0  # a plain number, because a signal handler must take no lock
         self._ticked = time.monotonic()
@@ -93,7 +92,7 @@ class Runtime:
             if step.seats:
                 stage = next(stages)
                 for host in self._make_hosts(index, step):
-                    seat = threading.Thread(target=self._sit, args=(stage, host), name="docmill-seat", daemon=True)
+                    seat = threading.Thread(target=self._guarded, args=[partial(_sit, stage, host)], daemon=True)
                     self._seats.append((stage, host, seat))
                     seat.start()
         checks = [stage.watch.request() for stage in self._pipeline.stages]
@@ -118,12 +117,12 @@ class Runtime:
                 return True
         return False
 
-    def _sit(self, stage: Stage, host: Host) -> None:
+    def _offload(self, call: Callable[[], None]) -> None:
+        self._helpers.submit(self._guarded, call)
+
+    def _guarded(self, call: Callable[[], None]) -> None:
         try:
-            if not stage.step.threaded:
-                stage.watch.ask(host)  # starts this process's worker now, so that no document waits for that
-            while stage.serve(host):
-                pass
+            call()
         except BaseException:
             # Carrying on could strand a message. Leaving gives every unsettled one back to the broker.
             _log.exception("A thread of the service failed")
@@ -179,3 +178,10 @@ class Runtime:
         return metrics.Gauges(
             courier.held, courier.waiting, self._broker.connected, bool(self._pipeline.outage), depths
         )
+
+
+def _sit(stage: Stage, host: Host) -> None:
+    if not stage.step.threaded:
+        stage.watch.ask(host)  # starts this process's worker now, so that no document waits for that
+    while stage.serve(host):
+        pass

@@ -111,8 +111,8 @@ class Stage:
             self._not_started(error)
             self.lobby.put_back(offered)
             return
-        except JobError as error:
-            self._fall_back(offered, f"The batch ended because {error}.")
+        except Exception as error:
+            self._fall_back(offered, f"The batch ended: {error}.")
             return
         # A worker that never looked at its batch would get the same first document for ever.
         admitted = offered[: max(count, 1)]
@@ -157,8 +157,12 @@ class Stage:
             for job in jobs:
                 self.lobby.put(job)
         else:
+            singly = [job for job in jobs if len(jobs) > 1 and not self._verdicts.may_retry_with_its_batch(job)]
             for job in jobs:
-                self._verdicts.retry(job, trouble.message)
+                if job not in singly:
+                    self._verdicts.retry(job, trouble.message)
+            if singly:
+                self._fall_back(singly, trouble.message)
 
     def _blame(self, job: Job, error: JobError, allowed: float) -> None:
         reason = f"{self.step.name} did not finish the document: {error}."

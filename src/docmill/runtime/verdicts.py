@@ -16,6 +16,7 @@ from docmill.wire.base import ALONE, CRASHES, Answer, Fault, Outcome, Outgoing, 
 _log = structlog.get_logger()
 
 _CRASH_TRIES = 3
+_BATCH_RETRIES = 2
 
 
 class Verdicts:
@@ -70,6 +71,10 @@ class Verdicts:
             self._give_up(job, "RETRY_LIMIT", f"{reason} (Given up after {retries + 1} tries: see retry_limit.)")
         else:
             self._again(job, self._wire.retry(message), retries, "transient", reason)
+
+    def may_retry_with_its_batch(self, job: Job) -> bool:
+        """If not, it goes singly, so that it is never given up for a neighbour's transient errors."""
+        return self._wire.retries(job.delivery.message) < min(_BATCH_RETRIES, self._policy.retry_limit)
 
     def crashed(self, job: Job, code: str, reason: str) -> None:
         message = job.delivery.message

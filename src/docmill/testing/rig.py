@@ -6,6 +6,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
+import structlog
+
 from docmill.brokers.base import Message
 from docmill.chain import Action, Worker, actions_of
 from docmill.errors import ConfigError, DocmillError
@@ -40,7 +42,13 @@ class InlineHost:
         on_ask: Callback = None,
         on_report: Callback = None,
     ) -> Any:
-        return getattr(self._runner, method)(SimpleNamespace(ask=on_ask, report=on_report), *arguments)
+        reports: list[object] = []  # passed on afterwards, so that the worker's call sees none of the stage's errors
+        try:
+            return getattr(self._runner, method)(SimpleNamespace(ask=on_ask, report=reports.append), *arguments)
+        finally:
+            for report in reports:
+                assert on_report
+                on_report(report)
 
     def abort(self) -> None:
         pass
@@ -61,6 +69,8 @@ class Rig:
         host: Callable[[Runner], Host] = InlineHost,
         **policy: Any,
     ) -> None:
+        if not structlog.is_configured():  # our lines then go to `logging`, where pytest looks, and not to stdout
+            structlog.stdlib.recreate_defaults(log_level=None)
         self.now = 0.0
         self.broker = broker or MemoryBroker()
         self._wire = wire
@@ -91,7 +101,8 @@ class Rig:
     def step(self) -> bool:
         """One round of deliveries and work. False if there was none."""
         delivered = self.broker.deliver()
-        return any([stage.serve(host, wait=False) for stage, host in self.seats]) or delivered  # noqa: C419
+        # A stage works only when those before it are idle, so its batches fill as they would by waiting.
+        return any(stage.serve(host, wait=False) for stage, host in self.seats) or delivered
 
     def settle(self) -> None:
         """Until every message has ended."""
