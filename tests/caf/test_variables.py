@@ -7,6 +7,7 @@ from docmill.brokers.urls import parse_url
 from docmill.cli.caf import setup
 from docmill.config.caf import from_variables
 from tests.caf.rig import set_up
+from tests.support import PROJECT
 
 
 def test_with_no_variables_it_is_a_java_worker_on_loopback():
@@ -91,3 +92,14 @@ def test_a_bad_value_names_its_variable(name, value):
 def test_status_hosts_are_hosts(hosts):
     with pytest.raises(ConfigError, match="caf_status_hosts: write a host's name"):
         set_up(DOCMILL_CAF_STATUS_HOSTS=hosts)
+
+
+def test_the_guide_lists_every_variable_that_is_read():
+    class Watched(dict):
+        def get(self, name, default):
+            return self.setdefault(name, default)
+
+    from_variables(read := Watched())
+    guide = (PROJECT / "docs" / "moving-from-caf.md").read_text()
+    assert len(read) > 20
+    assert [name for name in read if f"`{name}`" not in guide] == []
