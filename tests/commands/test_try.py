@@ -12,7 +12,7 @@ def test_documents_are_read_from_every_kind_of_file(tmp_path):
         "a.json": '\ufeff[{"reference": 1.10}, {"reference": "å"}]\r\n',
         "b.JSONL": '{"reference": "x"}\r\n\r\n{"reference": "y", "fields": null}',
         "c.yaml": "reference: 0123\r\n---\r\n- reference: NO\r\n- reference: 2026-01-02\r\n---\r\n",
-        "d.json": '{"document": {"reference": "old"}, "changeLog": [{"changes": [{"setReference": {"value": "caf"}}]}]}',
+        "d.json": '{"document": {"reference": "old"}, "changeLog": [{"changes":[{"setReference":{"value":"caf"}}]}]}',
     }
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode())

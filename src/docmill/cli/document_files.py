@@ -14,7 +14,7 @@ from docmill.testing.caf import task_in
 from docmill.testing.data_files import read_values
 from docmill.wire import plain
 from docmill.wire.base import Task
-from docmill.wire.json_body import check_depth
+from docmill.wire.json_body import too_deep
 
 FilesArgument = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML: a document, or a list of them.")
@@ -41,7 +41,20 @@ def read_tasks(paths: Sequence[Path], settings: Settings) -> tuple[list[Task], b
 
 
 def _task(data: object, settings: Settings) -> Task:
-    check_depth(data, settings.max_message_depth, settings.max_message_bytes // 2)
+    _check_size(data, settings)
     if isinstance(data, dict) and _CAF_KEYS & data.keys():
         return task_in(data)
     return Task(*plain.read_request(data))
+
+
+def _check_size(data: object, settings: Settings) -> None:
+    """By counting, because YAML's aliases let a small text stand for a vast one, or an endless one."""
+    level = [data] if isinstance(data, dict | list) else []
+    members = 0
+    for _ in range(settings.max_message_depth):
+        if (members := members + sum(map(len, level))) > settings.max_message_bytes // 2:
+            raise DocmillError("The document is larger than max_message_bytes allows.")
+        groups = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [member for group in groups for member in group if isinstance(member, dict | list)]):
+            return
+    raise too_deep(settings.max_message_depth)
