@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from docmill.isolation.channel import Channel
@@ -211,14 +212,18 @@ class Child:
 
 def _resident_bytes(pid: int) -> int:
     """Of a process and, where the kernel lists them cheaply, its descendants."""
-    import psutil
+    if sys.platform != "linux":
+        import psutil  # slow to load, and so only where there is no /proc
 
-    try:
-        total: int = psutil.Process(pid).memory_info().rss
-    except psutil.Error:
-        return 0
-    with suppress(OSError), open(f"/proc/{pid}/task/{pid}/children") as children:  # noqa: PTH123
-        total += sum(_resident_bytes(int(child)) for child in children.read().split())
+        try:
+            return int(psutil.Process(pid).memory_info().rss)
+        except psutil.Error:
+            return 0
+    total = 0
+    with suppress(OSError):
+        total = int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_bytes()
+        total += sum(_resident_bytes(int(child)) for child in children.split())
     return total
 
 

@@ -1,7 +1,8 @@
 """Several supervised processes behind one line of jobs."""
 
+import heapq
+import itertools
 import threading
-from collections import deque
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -22,7 +23,8 @@ class _Job(NamedTuple):
 class Pool:
     """Runs jobs in up to `size` processes, which start when first needed. The options are those of Child.
 
-    Jobs of a lower `priority` number go first. Within a priority, groups take turns.
+    Jobs of a lower `priority` number go first. Within a priority, groups take turns. Within a group, the lowest
+    `rank` goes first, and then the oldest.
     """
 
     def __init__(
@@ -39,7 +41,8 @@ class Pool:
             for _ in range(size)
         ]
         self._lock = threading.Lock()
-        self._waiting: dict[int, dict[Hashable, deque[_Job]]] = {}
+        self._waiting: dict[int, dict[Hashable, list[tuple[float, int, _Job]]]] = {}
+        self._serial = itertools.count()
         self._closed = False
         # A stack, so that a trickle of jobs keeps one process warm and never starts the others.
         self._idle = [threading.Semaphore(0) for _ in self._children]
@@ -57,6 +60,7 @@ class Pool:
         timeout_seconds: float | None,
         priority: int = 0,
         group: Hashable = None,
+        rank: float = 0,
         on_ask: Callable[[Any], object] | None = None,
         on_report: Callable[[Any], object] | None = None,
     ) -> Future[Any]:
@@ -65,7 +69,8 @@ class Pool:
         with self._lock:
             if self._closed:
                 raise StartError("The pool is shutting down.")
-            self._waiting.setdefault(priority, {}).setdefault(group, deque()).append(job)
+            jobs = self._waiting.setdefault(priority, {}).setdefault(group, [])
+            heapq.heappush(jobs, (rank, next(self._serial), job))
             if self._idle:
                 self._idle.pop().release()
         return job.future
@@ -115,7 +120,7 @@ class Pool:
         groups = self._waiting[priority]
         group = next(iter(groups))
         jobs = groups.pop(group)
-        job = jobs.popleft()
+        _, _, job = heapq.heappop(jobs)
         if jobs:
             groups[group] = jobs  # now last in line
         elif not groups:
