@@ -8,14 +8,15 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCE = "src/docmill/extraction/pdf/loops.c"
+SOURCES = ["src/docmill/extraction/pdf/loops.c", "src/docmill/extraction/pdf/plain.c"]
+FLAGS = ["-O2", "-ffp-contract=off", "-shared", "-fPIC"]  # fused multiply-adds would round otherwise than NumPy
 LIBRARY = "src/docmill/extraction/pdf/libloops.so"
 
 
 class LoopsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict) -> None:
         fresh = Path(self.root, f"{LIBRARY}.{os.getpid()}")  # a running process may have the old one mapped
-        command = [*shlex.split(os.environ.get("CC", "cc")), "-O2", "-shared", "-fPIC", "-o", str(fresh), SOURCE]
+        command = [*shlex.split(os.environ.get("CC", "cc")), *FLAGS, "-o", str(fresh), *SOURCES]
         try:
             subprocess.run(command, cwd=self.root, check=True)
         except (OSError, subprocess.CalledProcessError) as error:

@@ -1,6 +1,7 @@
 """The work of `docmill extract`."""
 
 import os
+import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from docmill.cli.reading import open_reader, tell
 from docmill.errors import ConfigError, DocmillError
 from docmill.extraction import Extraction, Reader, details
 
-_PLAIN_FLAGS = ("--lang", "--engine", "--ocr", "--layout", "--out")
+_PLAIN_FLAGS = ("--lang", "--engine", "--ocr", "--layout", "--out", "--jobs")
 
 OnPage = Callable[[int, int, int], object]  # the file's place in the list, its pages that are done, and all of them
 
@@ -28,11 +29,11 @@ def shortcut(arguments: list[str]) -> None:
             flags[argument[2:]] = value
         else:
             return
-    if not files:
+    out, jobs = flags.pop("out", None), flags.pop("jobs", None)
+    if not files or (jobs and not re.fullmatch("[1-9][0-9]*", jobs)):
         return
-    out = flags.pop("out", None)
     try:
-        with open_reader(None, None, **flags) as reader:
+        with open_reader(None, int(jobs) if jobs else None, **flags) as reader:
             sys.exit(extract_files(reader, files, Path(out) if out else None, as_json=False))
     except ConfigError as error:
         print(f"docmill: {error}", file=sys.stderr)

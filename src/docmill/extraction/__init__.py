@@ -2,14 +2,26 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from docmill.extraction.options import Options, split_languages
-from docmill.extraction.reader import Reader
 from docmill.extraction.report import details
 from docmill.extraction.result import Extraction, Look, Page
 from docmill.extraction.sniffing import MEDIA_TYPES, sniff
 from docmill.extraction.words import Word
+
+if TYPE_CHECKING:
+    from docmill.extraction.reader import Reader
+else:
+
+    def __getattr__(name: str) -> object:
+        """The parent's side is loaded on first use, so that each child starts without it."""
+        if name != "Reader":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from docmill.extraction.reader import Reader
+
+        return Reader
+
 
 __all__ = ["MEDIA_TYPES", "Extraction", "Look", "Options", "Page", "Reader", "Word", "details", "extract", "sniff"]
 
@@ -33,6 +45,8 @@ def extract(
     Raises ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
     ConfigError if an option is wrong, or a language that the file needs is not installed.
     """
+    from docmill.extraction.reader import Reader
+
     options = Options(
         languages=split_languages(lang),
         engine=engine,

@@ -1,5 +1,7 @@
 """What the supervised processes run. Each job imports only the libraries that its file needs."""
 
+import gc
+from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from docmill.errors import ExtractionError
@@ -23,6 +25,7 @@ class Progress(NamedTuple):
 
 def survey_pdf(parcel: Parcel, start: int, stop: int, options: Options) -> Progress:
     """Read those pages' text layers. Each but the last is reported, so the parent knows where a loss happened."""
+    _load_parser()
     from docmill.extraction.pdf.document import open_pdf
 
     with open_pdf(unpack(parcel)) as pdf:
@@ -33,6 +36,16 @@ def survey_pdf(parcel: Parcel, start: int, stop: int, options: Options) -> Progr
                 report(progress)
             progress = Progress(count, _survey_page(pdf, index, options))
         return progress
+
+
+@cache
+def _load_parser() -> None:
+    """Modules are never garbage, so the collector need not go through them, as they load or later."""
+    gc.disable()
+    import docmill.extraction.pdf.survey  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
 
 
 def _survey_page(pdf: "Pdf", index: int, options: Options) -> Surveyed:

@@ -17,13 +17,20 @@ from docmill.isolation import JobError, Pool, usable_cores
 
 File = bytes | os.PathLike[str]
 
+MEMORY_LIMIT_MB = 4096
+
 # The processes that open untrusted files get these, and so no credentials.
 _INHERITED = (
     *("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TESSDATA_PREFIX"),
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX"),
 )
 # PDFium frees and takes again the same few megabytes for each page. Keeping them spares the kernel's work.
-_ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
+# Arrays as short as a page's gain nothing from AVX-512, and on some processors it lowers the clock for all else.
+_FOR_PARSING = {
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR",
+}
 _PARSES_PER_PROCESS, _RECOGNITIONS_PER_PROCESS = 20_000, 2_000
 
 _shared: dict[int, "Reader"] = {}
@@ -41,7 +48,7 @@ class Reader:
         self,
         options: Options | None = None,
         jobs: int | None = None,
-        memory_limit_mb: int | None = 4096,
+        memory_limit_mb: int | None = MEMORY_LIMIT_MB,
         on_loss: Callable[[JobError], object] | None = None,
     ) -> None:
         self.options = options = options or Options()
@@ -52,7 +59,7 @@ class Reader:
         self._parsers, self._recognisers = (
             Pool(self.jobs, environment=its, memory_limit_mb=memory_limit_mb, max_jobs=max_jobs, on_loss=on_loss)
             for its, max_jobs in (
-                (environment | _ALLOCATOR, _PARSES_PER_PROCESS),
+                (environment | _FOR_PARSING, _PARSES_PER_PROCESS),
                 (environment, _RECOGNITIONS_PER_PROCESS),
             )
         )

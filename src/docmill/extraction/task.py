@@ -9,7 +9,7 @@ from functools import cached_property
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
-from docmill.errors import CrashError, ExtractionError, OutageError
+from docmill.errors import CrashError, ExtractionError, OutageError, TransientError
 from docmill.extraction.failures import explained
 from docmill.extraction.jobs import Progress, Surveyed
 from docmill.extraction.ocr.engines import Engine, choose_engine
@@ -21,6 +21,7 @@ from docmill.isolation import Pool
 
 # PDFium keeps what it has parsed until the file is closed, and others wait for the process meanwhile.
 _PAGES_PER_JOB = 100
+_WATCH_SECONDS = 0.2
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Task:
         self._source, self._media_type, self._options = source, media_type, options
         self._parsers, self._recognisers, self._width = parsers, recognisers, width
         self._group, self._is_closed = group, is_closed
-        self._deadline = options.document_timeout_seconds and time.monotonic() + options.document_timeout_seconds
+        self._began, self._waited_seconds = time.monotonic(), 0.0
         self._running: dict[Future[Any], tuple[_Job, list[Progress]]] = {}
         self._ended: SimpleQueue[Future[Any]] = SimpleQueue()
         self._abandoned = False
@@ -101,12 +102,12 @@ class Task:
             self._submit(_Job("count_image_pages"), self._options)
 
     def _top_up(self, *, with_ocr: bool) -> bool:
-        """Keep a few jobs in each pool, so that a tenant's documents take turns too. False when all is done."""
+        """Keep enough jobs in the pools for every process, and the next ones waiting. False when all is done."""
         recognising = sum(job.in_ocr for job, _ in self._running.values())
         for _ in range(min(len(self._ranges), self._width - len(self._running) + recognising)):
             job = _Job("survey_pdf", *self._ranges.popleft())
             self._submit(job, job.start, job.stop, self._options)
-        for _ in range(min(len(self._for_ocr), self._width - recognising) if with_ocr else 0):
+        for _ in range(min(len(self._for_ocr), 2 * self._width - recognising) if with_ocr else 0):
             name = "recognise_pdf" if self._media_type == PDF else "recognise_image"
             job = _Job(name, self._for_ocr.popleft(), in_ocr=True)
             self._submit(job, job.start, self._options, self._engine)
@@ -130,6 +131,8 @@ class Task:
             *arguments,
             timeout_seconds=self._options.ocr_timeout_seconds if job.in_ocr else self._options.parse_timeout_seconds,
             group=self._group,
+            # A tenant's documents finish one by one, not all late. A short one passes a long one, at a second a page.
+            rank=self._began + self._count,
             on_ask=lambda number: self._while_wanted(self._source.block, number),
             on_report=lambda progress: self._while_wanted(reports.append, progress),
         )
@@ -143,15 +146,29 @@ class Task:
             raise OutageError("Nobody waits for this job any more.")
         return answer(message)
 
+    def _next_ended(self) -> Future[Any]:
+        if (limit := self._options.document_timeout_seconds) is None:
+            return self._ended.get()
+        while (spent := time.monotonic() - self._began) < limit:
+            # Early, because whoever runs this task has a clock too, and would blame the document.
+            if spent > 0.9 * limit and self._waited_seconds > spent / 2:
+                raise TransientError(
+                    f"The file waited for a free process for most of its {limit:g} seconds. "
+                    "Add processes or instances, or raise document_timeout_seconds."
+                )
+            interval = min(limit / 50, _WATCH_SECONDS)
+            try:
+                return self._ended.get(timeout=interval)
+            except Empty:
+                self._waited_seconds += interval * (not any(future.running() for future in self._running))
+        raise ExtractionError(
+            "DOCUMENT_TIMEOUT",
+            f"The file timed out: it was not read within {limit:g} seconds. "
+            "Split it, add processes, or raise document_timeout_seconds.",
+        )
+
     def _take_next(self) -> None:
-        try:
-            future = self._ended.get(timeout=self._deadline and max(self._deadline - time.monotonic(), 0))
-        except Empty:
-            raise ExtractionError(
-                "DOCUMENT_TIMEOUT",
-                f"The file timed out: it was not read within {self._options.document_timeout_seconds:g} seconds. "
-                "Split it, add processes, or raise document_timeout_seconds.",
-            ) from None
+        future = self._next_ended()
         job, reports = self._running.pop(future)
         error = future.exception()
         if error and self._is_closed():

@@ -12,6 +12,7 @@ _CELL_GAP = 2  # spaces, at least
 _MAX_COLUMNS = 1000  # across the page, however small its type
 _ALIGNED = 0.23  # of a character's width
 _CARRY = 0.6  # the pace at which columns follow a crowded one, until they are back in their own places
+_PROSE = 24  # characters. A longer phrase keeps its left edge: justified lines differ in length
 _BLANK_LINES = 2  # at most
 
 
@@ -96,5 +97,5 @@ def _columns(edges: Floats, lengths: Ints) -> tuple[Ints, Ints]:
     cluster = np.empty(3 * count, np.intp)
     cluster[order] = opening(ranked[1:] - ranked[:-1] > _ALIGNED).cumsum()
     votes = np.bincount(cluster)[cluster].reshape(3, count)
-    kind = votes.argmax(axis=0)
+    kind = np.where(lengths > _PROSE, 0, votes.argmax(axis=0))
     return cluster.reshape(3, count)[kind, np.arange(count)], kind

@@ -56,7 +56,7 @@ def glyphs(text_page: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[np.f
     boxes = np.zeros((count, 4), np.float32)
     if compiled:
         codes = np.empty(count, np.uint32)
-        compiled.glyphs(_unicode, _box, text_page, count, _at(codes), _at(boxes))
+        compiled.glyphs(_unicode, _box, text_page, count, at(codes), at(boxes))
         return codes, boxes
     _fill(boxes, _box, text_page, range(count), _slots(16))
     # The page's string takes one call, but it is of use only if it has just one unit for each character.
@@ -76,7 +76,7 @@ def styles(text_page: Any, indices: Ints) -> tuple[Floats, NDArray[np.float32], 
     origins, matrices = np.zeros((count, 2)), np.zeros((count, 6), np.float32)
     if compiled:
         sizes, which = np.empty(count), indices.astype(np.int32)
-        compiled.styles(_origin, _matrix, _size, text_page, count, _at(which), _at(origins), _at(matrices), _at(sizes))
+        compiled.styles(_origin, _matrix, _size, text_page, count, at(which), at(origins), at(matrices), at(sizes))
         return origins, matrices, sizes
     numbers = indices.tolist()
     _fill(origins, _origin, text_page, numbers, _slots(16), _slots(16, 8))
@@ -84,11 +84,11 @@ def styles(text_page: Any, indices: Ints) -> tuple[Floats, NDArray[np.float32], 
     return origins, matrices, np.fromiter(map(_size, repeat(_held(text_page)), numbers), np.float64, count)
 
 
-def unmapped(text_page: Any, indices: Ints) -> Flags:
+def unmapped(text_page: Any, indices: NDArray[np.integer]) -> Flags:
     """Whether the font fails to say what letter each of those characters is."""
     if compiled:
         errors, which = np.empty(len(indices), np.int32), indices.astype(np.int32)
-        compiled.unmapped(_map_error, text_page, len(indices), _at(which), _at(errors))
+        compiled.unmapped(_map_error, text_page, len(indices), at(which), at(errors))
     else:
         errors = np.fromiter(map(_map_error, repeat(_held(text_page)), indices.tolist()), np.int32, len(indices))
     return errors > 0
@@ -100,13 +100,13 @@ def objects(parent: Any, *, is_form: bool) -> tuple[NDArray[np.int32], NDArray[n
     get = _form_object if is_form else _page_object
     if compiled:
         types, segments = np.empty(count, np.int32), np.empty(count, np.int32)
-        compiled.objects(get, _type, _segments, parent, count, _at(types), _at(segments))
+        compiled.objects(get, _type, _segments, parent, count, at(types), at(segments))
         return types, segments
     found = list(map(get, repeat(_held(parent)), range(count)))
     return np.fromiter(map(_type, found), np.int32, count), np.fromiter(map(_segments, found), np.int32, count)
 
 
-def _at(array: NDArray[Any]) -> Any:
+def at(array: NDArray[Any]) -> Any:
     return byref((ctypes.c_char * 0).from_buffer(array.data))
 
 

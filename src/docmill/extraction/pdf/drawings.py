@@ -14,6 +14,7 @@ from docmill.extraction.pdf.document import Box, PdfPage
 Matrix = tuple[float, ...]
 
 _LETTER_SEGMENTS = 8  # in the outline of most letters, at least; a rectangle has five
+_OUTLINE_SEGMENTS = 200  # about ten letters
 
 
 @dataclass
@@ -39,6 +40,14 @@ class Drawings:
                 self.pictures.append((found, matrix))
             elif types[index] == pdfium.FPDF_PAGEOBJ_FORM:
                 self._collect(found, True, _placed(found, matrix))
+
+    @property
+    def has_outlines(self) -> bool:
+        return self.outline_segments >= _OUTLINE_SEGMENTS
+
+    @property
+    def may_hold_text(self) -> bool:
+        return bool(self.pictures) or self.has_outlines
 
     def picture_boxes(self) -> Floats:
         return self._shown([_bounds(*picture) for picture in self.pictures])

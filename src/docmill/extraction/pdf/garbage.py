@@ -2,50 +2,48 @@
 
 import ctypes
 import re
+import string
 from typing import Any
 
 import numpy as np
 import pypdfium2_raw as pdfium
-from numpy.typing import NDArray
 
 from docmill.extraction.layout.lines import Flags
-from docmill.extraction.pdf import bulk, letters
-from docmill.extraction.pdf.pieces import Glyphs
+from docmill.extraction.pdf import bulk
 from docmill.extraction.pdf.sheets import Sheet
 
 _MEANINGLESS = re.compile("[\ue000-\uf8ff\ufffd]")
 _SHORTEST = 3  # bullets, ticks and mathematical signs stand alone, and are seldom mapped
 
 
-def _among(characters: str) -> Flags:
-    chosen = np.zeros(129, np.bool_)
-    chosen[list(characters.encode())] = True
-    return chosen
+def _all_but(characters: str) -> bytes:
+    return bytes(set(range(256)).difference(characters.encode()))
 
 
-_LETTERS = _among("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
-_VOWELS = _among("aeiouyAEIOUY")
-_RARE_SIGNS = _among("!\"#&';<>?@[\\]^`{}~")
+_NOT_LETTERS = _all_but(string.ascii_letters)
+_NOT_VOWELS = _all_but("aeiouyAEIOUY")
+_NOT_PLAIN = _all_but(string.ascii_letters + string.digits + ".,-")
+_NOT_RARE = _all_but("!\"#&';<>?@[\\]^`{}~")
 
 
-def garbage_words(text_page: Any, glyphs: Glyphs, sheets: list[Sheet]) -> list[Flags] | None:
-    """A flag for each word of each sheet, or None if the layer is sound. A font is judged as a whole."""
+def garbage_words(text_page: Any, sheets: list[Sheet], text: str) -> list[Flags] | None:
+    """A flag for each word of each sheet, or None if the layer is sound. `text` is all the words, joined.
+
+    A font is judged as a whole.
+    """
     characters = np.concatenate([sheet.characters for sheet in sheets])
     unmapped = bulk.unmapped(text_page, characters)
-    meaningless = np.count_nonzero(glyphs.kinds == letters.MEANINGLESS)
-    if meaningless < _SHORTEST and not unmapped.any() and not _is_gibberish(glyphs.codes):
+    gibberish = _is_gibberish(text)
+    if not (gibberish or np.count_nonzero(unmapped) or (not text.isascii() and _MEANINGLESS.search(text))):
         return None
-    texts = [text for sheet in sheets for text in sheet.texts]
-    signs = zip(texts, unmapped.tolist(), strict=True)
-    if not _is_gibberish(glyphs.codes) and not any(
-        len(text) >= _SHORTEST and (lost or _MEANINGLESS.search(text)) for text, lost in signs
-    ):
+    texts = [word for sheet in sheets for word in sheet.texts]
+    if not gibberish and sum(map(len, _tainted(texts, unmapped))) <= 2 * _SHORTEST:
         return None
     fonts = np.array([_font(text_page, index) for index in characters.tolist()])
     garbage = np.zeros(len(texts), np.bool_)
     for font in set(fonts.tolist()):
         words = (fonts == font).nonzero()[0]
-        garbage[words] = _is_garbage([texts[i] for i in words.tolist()], unmapped[words].tolist())
+        garbage[words] = _is_garbage([texts[i] for i in words.tolist()], unmapped[words])
     return np.split(garbage, np.cumsum([len(sheet.texts) for sheet in sheets])[:-1]) if garbage.any() else None
 
 
@@ -54,27 +52,30 @@ def _font(text_page: Any, index: int) -> int:
     return ctypes.cast(font, ctypes.c_void_p).value or 0
 
 
-def _is_garbage(texts: list[str], unmapped: list[bool]) -> bool:
-    joined = "".join(texts)
-    codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
-    if _is_gibberish(codes):
+def _tainted(texts: list[str], unmapped: Flags) -> list[str]:
+    pairs = zip(texts, unmapped.tolist(), strict=True)
+    return [w for w, lost in pairs if len(w) >= _SHORTEST and (lost or (not w.isascii() and _MEANINGLESS.search(w)))]
+
+
+def _is_garbage(texts: list[str], unmapped: Flags) -> bool:
+    text = "".join(texts)
+    if _is_gibberish(text):
         return True
     # With no map, PDFium gives the font's own codes. In old files those are often plain ASCII, and right.
-    plain = sum(letter.isascii() and (letter.isalnum() or letter in ".,-") for letter in joined) > 0.8 * len(joined)
-    tainted = [
-        text
-        for text, lost in zip(texts, unmapped, strict=True)
-        if len(text) >= _SHORTEST and ((lost and not plain) or _MEANINGLESS.search(text))
-    ]
-    return sum(map(len, tainted)) > max(0.2 * len(joined), 2 * _SHORTEST - 1)
+    plain = len(text.encode().translate(None, _NOT_PLAIN)) > 0.6 * len(text)
+    tainted = _tainted(texts, unmapped & (not plain))
+    if sum(map(len, tainted)) <= max(0.2 * len(text), 2 * _SHORTEST):
+        return False
+    # One odd sign, however often it comes, does not spoil a font.
+    return len(set(tainted)) > 3 or len(_MEANINGLESS.findall(text)) > 0.4 * len(text)
 
 
-def _is_gibberish(codes: NDArray[np.uint32]) -> bool:
+def _is_gibberish(text: str) -> bool:
     """Latin letters with hardly a vowel, or a jumble of rare signs."""
-    counts = np.bincount(np.minimum(codes, 128), minlength=129)
-    latin, signs = counts[_LETTERS], counts[_RARE_SIGNS]
-    if signs.sum() > 0.2 * len(codes) and np.count_nonzero(signs) >= 5:
-        return True
-    total = latin.sum()
-    vowels = counts[_VOWELS].sum() + counts[128]
-    return bool(vowels < 0.2 * total and total > max(80, len(codes) / 2) and np.count_nonzero(latin) >= 18)
+    data = text.encode("ascii", "ignore")
+    letters, signs = data.translate(None, _NOT_LETTERS), data.translate(None, _NOT_RARE)
+    if len(signs) > max(0.2 * len(text), len(letters) / 2) and len(set(signs)) >= 5:
+        opened, closed = (sum(map(signs.count, brackets)) for brackets in (b"{[<", b"}]>"))
+        return min(opened, closed) <= 0.8 * max(opened, closed, 10)  # source code has its brackets in pairs
+    vowels = len(letters.translate(None, _NOT_VOWELS)) + len(text) - len(data)
+    return vowels < 0.2 * len(letters) and len(letters) > max(80, len(text) / 2) and len(set(letters)) >= 18

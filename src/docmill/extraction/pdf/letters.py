@@ -24,23 +24,27 @@ _RANGES = {
     MARK: [(0x300, 0x36F), (0x591, 0x5BD), (0x5C1, 0x5C2), (0x64B, 0x65F), *((ord(a), ord(a)) for a in ACCENTS)],
     0: [(2, 2)],  # how PDFium gives a hyphen at the end of a line
 }
-_KINDS = np.zeros(0x10000, np.uint8)
+KINDS = np.zeros(0x10000, np.uint8)
 for _kind, _ranges in _RANGES.items():
     for _first, _last in _ranges:
-        _KINDS[_first : _last + 1] = _kind
+        KINDS[_first : _last + 1] = _kind
 
 _ODD = re.compile("[\0-\t\v-\x1f\x7f-\x9f\xad\ud800-\udfff\uf0a7\uf0b7\ufb00-\ufdff\ufe70-\ufefc\ufffe\uffff]+")
+_LIGATURE = re.compile("[\ufb00-\ufefc]")
 # Symbol and Wingdings have their bullets among the private codes.
-_PLAIN = {"\x02": "-", "\xad": "-", "\ufffe": "-", "\uffff": "\ufffd", "\uf0a7": "▪", "\uf0b7": "•"}
+_PLAIN = {"\xad": "-", "\ufffe": "-", "\uffff": "\ufffd", "\uf0a7": "▪", "\uf0b7": "•"}
 
 
 def kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    return _KINDS.take(codes, mode="clip")
+    return KINDS.take(codes, mode="clip")
 
 
 def spelled(text: str) -> str:
     """With plain letters for ligatures, composed accents, and no control characters but the line feed."""
-    return unicodedata.normalize("NFC", _ODD.sub(_respell, text))
+    text = text.replace("\x02", "-")
+    if not text.replace("\n", "").isprintable() or (not text.isascii() and _LIGATURE.search(text)):
+        text = _ODD.sub(_respell, text)
+    return unicodedata.normalize("NFC", text)
 
 
 def _respell(match: re.Match[str]) -> str:

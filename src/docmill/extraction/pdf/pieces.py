@@ -105,7 +105,9 @@ def find_pieces(text_page: Any, glyphs: Glyphs) -> Pieces:
     gap, rise = left[1:] - right[:-1], abs(bottom[1:] - bottom[:-1])
     one_glyph = (left[1:] == left[:-1]) & (rise == 0)
     touching = (gap < 0.06 * (width[1:] + width[:-1])) & (gap > -0.6 * width[:-1]) & (glyphs.spaces[:-1] == 0)
-    touching &= rise < 0.55 * np.maximum(height[1:], height[:-1])
+    rise /= np.maximum(np.maximum(height[1:], height[:-1]), 1e-6)
+    for i in (touching & (rise > 0.2)).nonzero()[0].tolist():
+        touching[i] = rise[i] < 0.55 and not _is_footnote_mark(glyphs, i)
     backwards = glyphs.kinds == letters.RIGHT_TO_LEFT
     if backwards.any():
         touching &= ~(backwards[1:] | backwards[:-1])
@@ -122,6 +124,18 @@ def find_pieces(text_page: Any, glyphs: Glyphs) -> Pieces:
     across, up = (left + right)[pieces.first] / 2 - pieces.x, (top + bottom)[pieces.first] / 2 - pieces.y
     pieces.width[turned] = 2 * abs(across * np.cos(pieces.angle) + up * np.sin(pieces.angle))[turned]
     return pieces
+
+
+def _is_footnote_mark(glyphs: Glyphs, i: int) -> bool:
+    """Whether that glyph or the next is one. "m" and a raised 2 are one word, but 2002 and a raised 37 are two."""
+    one, other = chr(glyphs.codes[i]), chr(glyphs.codes[i + 1])
+    (top, next_top), (bottom, next_bottom) = glyphs.boxes[1::2, i : i + 2].tolist()
+    smaller_first = top - bottom < 0.85 * (next_top - next_bottom)
+    if one.isdigit() and other.isdigit():
+        return bool(smaller_first or next_top - next_bottom < 0.85 * (top - bottom))
+    return bool(
+        smaller_first and bottom > next_bottom and other.isalnum() and (not i or glyphs.spaces[i - 1] or one.isdigit())
+    )
 
 
 def _measured(text_page: Any, glyphs: Glyphs, starts: Flags) -> Pieces:

@@ -1,6 +1,7 @@
 """Decides which parts of a page need OCR."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import pypdfium2_raw as pdfium
@@ -8,44 +9,53 @@ import pypdfium2_raw as pdfium
 from docmill.extraction.layout.lines import Floats, opening
 from docmill.extraction.pdf.document import Box, PdfPage
 from docmill.extraction.pdf.drawings import Drawings
-from docmill.extraction.pdf.probe import PROBE_SCALE, count_letters
+from docmill.extraction.pdf.probe import PROBE_SCALE, Print, find_print
 from docmill.extraction.pdf.sheets import Sheet
 
 # As shares of the page.
-_SCAN = 0.5
+_SCAN = 0.6
 _ICON = 0.005
 _LOGO, _LOGO_WIDTH = 0.03, 0.4
 _MARGIN = 0.2  # at the head and at the foot
 
 _APART = 14  # points between two regions
-_OUTLINE_SEGMENTS = 200  # about ten letters
-_LETTERS, _LETTERS_IN_MARGIN = 20, 60  # more than a logo with its slogan has
+_LETTERS, _MANY_LETTERS = 15, 60  # the latter is more than a logo with its slogan has
 _PROBE_MAX_SIDE = 1700
 _HEADLINE = 40  # points
 
 
-def unread_regions(page: PdfPage, sheets: list[Sheet], length: int, min_length: int) -> list[Box]:
-    """The areas, in points on the page as shown, with print that the text layer's `length` characters lack."""
+class Unread(NamedTuple):
+    """Areas, in points on the page as shown, with print that the text layer lacks."""
+
+    regions: list[Box]  # worth a run of OCR
+    figures: list[Box]  # charts, maps and the like
+
+
+def find_unread(page: PdfPage, sheets: list[Sheet], length: int, min_length: int) -> Unread:
+    """`length` is the number of characters in the text layer."""
     drawings = Drawings(page)
-    has_outlines = drawings.outline_segments >= (_OUTLINE_SEGMENTS if length else 1)
+    has_outlines = drawings.has_outlines if length else drawings.outline_segments > 0
     if not drawings.pictures and not has_outlines:
-        return []
+        return Unread([], [])
     pictures = _clusters(drawings.picture_boxes()) if drawings.pictures else []
     outlines = drawings.outline_boxes() if has_outlines else np.empty((4, 0))
     whole = page.width * page.height
     if not length:
-        return [box for box in pictures + _clusters(outlines) if min(box[2] - box[0], box[3] - box[1]) > 4]
+        marks = pictures + _clusters(outlines)
+        return Unread([box for box in marks if min(box[2] - box[0], box[3] - box[1]) > 4], [])
     if length < min_length and sum(map(_area, pictures)) > _SCAN * whole:
-        return pictures
+        return Unread(pictures, [])
     candidates = [box for box in pictures + _clusters(outlines) if not _is_emblem(box, page)]
     if not candidates:
-        return []
+        return Unread([], [])
     words = _word_boxes(page, sheets)
-    return [
-        box
-        for box in candidates
-        if not _has_hidden_layer(page, box, sheets, words, min_length) and _holds_print(page, box, words)
-    ]
+    unread = Unread([], [])
+    for box in candidates:
+        if not _has_hidden_layer(page, box, sheets, words, min_length):
+            found = _print_in(page, box, words)
+            if found.letters >= (_LETTERS if found.dominates and not _in_margin(box, page) else _MANY_LETTERS):
+                (unread.regions if found.dominates or _area(box) > _SCAN * whole else unread.figures).append(box)
+    return unread
 
 
 def _area(box: Box) -> float:
@@ -104,7 +114,7 @@ def _has_hidden_layer(page: PdfPage, box: Box, sheets: list[Sheet], words: Float
     return modes.count(pdfium.FPDF_TEXTRENDERMODE_INVISIBLE) > len(modes) / 2
 
 
-def _holds_print(page: PdfPage, box: Box, words: Floats) -> bool:
+def _print_in(page: PdfPage, box: Box, words: Floats) -> Print:
     scale = min(PROBE_SCALE, _PROBE_MAX_SIDE / max(box[2] - box[0], box[3] - box[1]))
     grey = page.render(scale, box)
     known = np.zeros(grey.shape, np.bool_)
@@ -112,4 +122,4 @@ def _holds_print(page: PdfPage, box: Box, words: Floats) -> bool:
     pixels = (small - np.array([[box[0]], [box[1]]] * 2)) * scale + np.array([[-2], [-2], [4], [3]])
     for left, top, right, bottom in np.maximum(pixels, 0).astype(int).T.tolist():
         known[top:bottom, left:right] = True
-    return count_letters(grey, known) >= (_LETTERS_IN_MARGIN if _in_margin(box, page) else _LETTERS)
+    return find_print(grey, known)

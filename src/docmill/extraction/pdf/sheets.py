@@ -4,16 +4,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from docmill.extraction.layout import lay_out
-from docmill.extraction.layout.lines import Flags, Floats, Ints
+from docmill.extraction.layout.lines import Flags, Floats
 
 
 class Sheet(NamedTuple):
     texts: list[str]
     boxes: Floats  # rows: left, top, right, bottom, with the page turned so that these words are upright
     angle: float  # at which they run in the page's own space: anticlockwise, in radians
-    characters: Ints  # for each word, the index of one of its characters in the text page
+    characters: NDArray[np.integer]  # for each word, the index of one of its characters in the text page
 
     def only(self, chosen: Flags) -> "Sheet":
         texts = [text for text, keep in zip(self.texts, chosen.tolist(), strict=True) if keep]

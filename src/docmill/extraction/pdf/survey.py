@@ -7,9 +7,12 @@ import pypdfium2_raw as pdfium
 
 from docmill.extraction.options import Options
 from docmill.extraction.pdf.document import Box, Pdf, PdfPage, damaged_page
+from docmill.extraction.pdf.drawings import Drawings
 from docmill.extraction.pdf.garbage import garbage_words
+from docmill.extraction.pdf.ligatures import infer_ligatures
 from docmill.extraction.pdf.pieces import find_pieces, read_glyphs
-from docmill.extraction.pdf.regions import unread_regions
+from docmill.extraction.pdf.plain import plain_sheet
+from docmill.extraction.pdf.regions import find_unread
 from docmill.extraction.pdf.sheets import Sheet, text_of
 from docmill.extraction.pdf.textlayer import find_sheets
 from docmill.extraction.result import Page
@@ -34,24 +37,36 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
     if options.ocr == "always":
         return Survey([], [], [(0, 0, page.width, page.height)], warnings)
 
-    glyphs = read_glyphs(page.text, page.box)
-    length = len(glyphs.codes) if glyphs else 0
-    sheets = find_sheets(glyphs, find_pieces(page.text, glyphs)) if glyphs else []
-    flags = garbage_words(page.text, glyphs, sheets) if glyphs else None
+    sheets = [plain] if (plain := plain_sheet(page)) else read_sheets(page, warnings)
+    text = "".join(["".join(sheet.texts) for sheet in sheets])
+    length = len(text)
+    flags = garbage_words(page.text, sheets, text) if text else None
     if options.ocr == "never":
         if flags:
             warnings.append("A font does not say which letters it draws, so its text is garbage. OCR would read it.")
-        elif length < options.min_text_length and unread_regions(page, sheets, length, options.min_text_length):
-            warnings.append("The page is a picture, and OCR is off, so it was not read.")
+        elif length < options.min_text_length and Drawings(page).may_hold_text:
+            warnings.append("The page has a picture and little or no text, and OCR is off.")
         return Survey(sheets, [], [], warnings)
 
-    regions = unread_regions(page, sheets, length, options.min_text_length)
+    regions, figures = find_unread(page, sheets, length, options.min_text_length)
+    if figures and (regions or flags):
+        regions += figures  # the run is paid for anyway
+    elif figures:
+        warnings.append("The labels in a chart or a picture were not read. Set ocr_mode (--ocr) to always for those.")
     if not flags:
         return Survey(sheets, [], regions, warnings)
     sound = [sheet.only(~flag) for sheet, flag in zip(sheets, flags, strict=True) if not flag.all()]
     garbage = [sheet.only(flag) for sheet, flag in zip(sheets, flags, strict=True) if flag.any()]
     regions += [tuple(box) for sheet in garbage for box in page.shown(sheet.page_boxes()).T.tolist()]
     return Survey(sound, garbage, regions, warnings)
+
+
+def read_sheets(page: PdfPage, warnings: list[str]) -> list[Sheet]:
+    if not (glyphs := read_glyphs(page.text, page.box)):
+        return []
+    if infer_ligatures(page.text, glyphs):
+        warnings.append("A font does not name its ligatures, so fi, fl and ff were told by their shape.")
+    return find_sheets(glyphs, find_pieces(page.text, glyphs))
 
 
 def layer_page(page: PdfPage, number: int, sheets: list[Sheet], warnings: list[str], options: Options) -> Page:

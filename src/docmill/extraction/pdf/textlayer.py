@@ -7,12 +7,13 @@ import numpy as np
 from docmill.extraction.layout.direction import logical_order
 from docmill.extraction.layout.lines import DESCENT, Flags, Floats, Ints, level_rows, opening, runs
 from docmill.extraction.pdf import letters
-from docmill.extraction.pdf.pieces import GUESSED, LEVEL, PRINTED, Glyphs, Pieces
+from docmill.extraction.pdf.ligatures import in_reading_order
+from docmill.extraction.pdf.pieces import LEVEL, PRINTED, Glyphs, Pieces
 from docmill.extraction.pdf.sheets import Sheet
 
-# The narrowest gap that parts two words, in font sizes, by what PDFium has between them.
-_WORD_GAP = np.zeros(3)
-_WORD_GAP[[0, GUESSED, PRINTED]] = 0.15, 0.09, 0.02
+# The narrowest gap that parts two words, in font sizes, by what PDFium has between them: nothing, GUESSED or PRINTED.
+_WORD_GAP = np.array((0.115, 0.09, 0.02))
+_OVERHANG = 0.1  # of an f, whose box includes it
 _TRACKING, _TRACKED_CAPITALS = 0.45, 1.1  # the widest spacing between the letters of a word
 _OVERPRINT = 0.4
 
@@ -67,26 +68,31 @@ def _word_starts(glyphs: Glyphs, pieces: Pieces, row_starts: Flags) -> Flags:
     # PDFium has right-to-left text in reading order, so there a space follows the piece on the right.
     space = glyphs.spaces[np.where(first[:-1] == after[1:], after[1:], after[:-1]) - 1]
     space[(first[1:] != after[:-1]) & (first[:-1] != after[1:])] = 0
+    printed = space == PRINTED
+    gap += _OVERHANG * ((space != 0) & (glyphs.codes[after[:-1] - 1] == ord("f")))
     apart = gap > _WORD_GAP[space]
-    single = after - first == 1
-    spaced = single[1:] & single[:-1] & ~row_starts[1:] & (gap < _TRACKED_CAPITALS)
-    if (spaced & apart & (space != PRINTED)).sum() >= 2:
-        _close_tracking(apart, spaced, gap, space == PRINTED, glyphs.codes[first].astype(np.intp))
+    short = after - first <= 2
+    spaced = short[1:] & short[:-1] & ~row_starts[1:] & (gap < _TRACKED_CAPITALS)
+    if np.count_nonzero(spaced & apart & ~printed) >= 2:
+        _close_tracking(apart, spaced, gap, printed, glyphs.codes[first].astype(np.intp), after - first)
     return row_starts | opening(apart | (gap < -_OVERPRINT))
 
 
-def _close_tracking(apart: Flags, spaced: Flags, gap: Floats, printed: Flags, codes: Ints) -> None:
-    """In a run of evenly spaced single letters, only a gap wider than the others parts two words."""
+def _close_tracking(apart: Flags, spaced: Flags, gap: Floats, printed: Flags, codes: Ints, lengths: Ints) -> None:
+    """In a run of evenly spaced letters, only a gap wider than the others parts two words."""
     first, after = runs(opening(spaced[1:] != spaced[:-1]))
     chosen = spaced[first] & (after - first >= 2)
     for start, end in zip(first[chosen].tolist(), after[chosen].tolist(), strict=True):
         gaps = sorted(gap[start:end][~printed[start:end]].tolist())
         text = "".join(map(chr, codes[start : end + 1].tolist()))
-        if len(gaps) < 2 or not any(map(str.isalnum, text)):
+        pairs = sum(lengths[start : end + 1].tolist()) - len(text)  # kerning or a ligature joins a few letters
+        if len(gaps) < 2 or pairs > len(text) / 4 or not any(map(str.isalnum, text)):
             continue
         tracking = gaps[(len(gaps) - 1) // 2]
+        if len(gaps) - pairs < 3 + pairs and tracking > 0.2:  # "2 x 5"
+            continue
         # Single digits or ticks that far apart are more likely the cells of a table.
-        is_heading = len({letter for letter in text if letter.isalpha()}) >= 4
+        is_heading = not pairs and len({letter for letter in text if letter.isalpha()}) >= 4
         if tracking < (_TRACKED_CAPITALS if is_heading else _TRACKING):
             apart[start:end] &= printed[start:end] | (gap[start:end] > tracking + 0.15)
 
@@ -102,8 +108,7 @@ def _spell(glyphs: Glyphs, pieces: Pieces, starts: Flags) -> list[str]:
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
     if (glyphs.kinds == letters.RIGHT_TO_LEFT).any():
         parts = [text[end - length : end] for end, length in zip((ends + word).tolist(), lengths.tolist(), strict=True)]
+        parts = [part if len(part) == 1 else in_reading_order(part) for part in parts]
         words = (logical_order(parts[a:b], digits_join=True) for a, b in zip(*runs(starts), strict=True))
         text = "\n".join(map("".join, words))
-    if glyphs.kinds.any() or glyphs.codes.max() > 0x7E:
-        text = letters.spelled(text)
-    return text.replace("\x02", "-").split("\n")
+    return letters.spelled(text).split("\n")

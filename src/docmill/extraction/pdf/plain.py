@@ -1,0 +1,31 @@
+"""The compiled shortcut to the words of a plain page, which four pages in five are."""
+
+import ctypes
+
+import numpy as np
+import pypdfium2_raw as pdfium
+
+from docmill.extraction.pdf import bulk, letters
+from docmill.extraction.pdf.document import PdfPage
+from docmill.extraction.pdf.sheets import Sheet
+
+_FUNCTIONS = ("GetUnicode", "GetLooseCharBox", "GetCharOrigin", "GetMatrix", "GetFontSize")
+_CALLS = (ctypes.c_void_p * 6)(
+    *(ctypes.cast(getattr(pdfium, f"FPDFText_{name}"), ctypes.c_void_p) for name in _FUNCTIONS),
+    letters.KINDS.ctypes.data,
+)
+
+
+def plain_sheet(page: PdfPage) -> Sheet | None:
+    """None if the page is empty or not plain, or if nothing was compiled."""
+    count = pdfium.FPDFText_CountChars(page.text)
+    if not bulk.compiled or count <= 0:
+        return None
+    text, boxes = ctypes.create_unicode_buffer(2 * count + 1), np.empty((count, 4))
+    characters = np.empty(count, np.int32)
+    left, bottom, right, top = page.box
+    seen = (ctypes.c_float * 4)(left, top, right, bottom)
+    words = bulk.compiled.plain_words(_CALLS, page.text, count, seen, text, bulk.at(boxes), bulk.at(characters))
+    if words <= 0:
+        return None
+    return Sheet(letters.spelled(text.value).split("\n"), boxes[:words].T.copy(), 0.0, characters[:words])
