@@ -217,7 +217,7 @@ class Contract(WithBrokers):
         assert sorted(remaining(broker, name)) == [b"1", b"2"]
 
     def test_depth_counts_the_messages_that_wait(self, site, broker, name):
-        assert broker.depth(name) == (0 if site.tells_depth else None)
+        assert broker.depth(name) == (None if site.makes_any_queue else 0)
         broker.declare(name)
         send(broker, name, *numbered(5))
         broker.declare(name)
@@ -236,12 +236,13 @@ class Contract(WithBrokers):
         Inbox(asker, REPLY_PREFIX + name)
         send(broker, REPLY_PREFIX + name, b"in time")
         asker.close()
+        assert not broker.depth(REPLY_PREFIX + name)
         error = broker.publish(REPLY_PREFIX + name, Message(b"late")).exception(PATIENCE_SECONDS)
-        if site.tells_depth:
+        if site.makes_any_queue:  # and the reply expires in it
+            assert error is None
+        else:
             assert isinstance(error, QueueGoneError)
             assert broker.depth(REPLY_PREFIX + name) == 0
-        else:  # these brokers make any queue that is used, and the reply expires in it
-            assert error is None
         send(broker, name, b"others still work")
 
     @pytest.mark.parametrize("suffix", ["x,{}", "x::{}", "x" * 300], ids=["composite", "qualified", "long"])

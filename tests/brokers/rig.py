@@ -26,6 +26,7 @@ class Site:
     path: object = None
     login: str = "guest:guest"
     tells_depth: bool = True
+    makes_any_queue: bool = False
 
     def url(self, *, port=None, login=None, options=""):
         if self.scheme == "sqlite":

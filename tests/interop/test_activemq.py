@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from docmill.brokers.base import Message
+from docmill.brokers.base import REPLY_PREFIX, Message
 from docmill.errors import BrokerError
 from tests.brokers.network_contract import NetworkContract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, remaining, send
@@ -15,8 +15,9 @@ pytestmark = pytest.mark.interop
 
 @pytest.fixture
 def site(activemq):
-    product = "artemis" if isinstance(activemq, Artemis) else "ActiveMQ"
-    return Site("amqp", product, activemq.port, login=activemq.login, tells_depth=False)
+    artemis = isinstance(activemq, Artemis)
+    product = "artemis" if artemis else "ActiveMQ"
+    return Site("amqp", product, activemq.port, login=activemq.login, tells_depth=artemis, makes_any_queue=True)
 
 
 class TestActiveMQ(NetworkContract):
@@ -37,8 +38,21 @@ class TestActiveMQ(NetworkContract):
         send(broker, fleeting, b"after")
         assert remaining(broker, fleeting) == [b"after"]
 
+    def test_a_user_who_may_not_manage_queues_only_misses_their_depth(self, site, connect, name):
+        broker = connect(site.url(login=site.login.replace("docmill:", "plain:")))
+        send(broker, name, b"x")
+        assert [broker.depth(name), broker.depth(name)] == [None, None]
+        Inbox(broker, REPLY_PREFIX + name).consumer.close()
+        assert remaining(broker, name) == [b"x"]
+
 
 class TestJms(WithBrokers):
+    def test_a_retry_is_not_taken_for_its_producers_duplicate(self, jms, broker, name):
+        inbox = Inbox(broker, name)
+        jms.send(name, "once", {"String:_AMQ_DUPL_ID": name})
+        send(broker, name, inbox.get().message)
+        assert inbox.get().message.body == b"once"
+
     def test_a_jms_message_is_the_same_after_we_pass_it_on(self, jms, broker, name):
         fields = {"String:tenantUUID": "Växjö", "Integer:tries": "2", "Boolean:force": "true"}
         fields |= {"correlation_id": "order-1", "reply_to": "answers"}

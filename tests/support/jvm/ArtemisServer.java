@@ -27,13 +27,13 @@ public class ArtemisServer {
         var security = new ActiveMQSecurityManager() {
             @Override
             public boolean validateUser(String user, String password) {
-                return args[1].equals(user) && args[2].equals(password);
+                return (args[1].equals(user) || "plain".equals(user)) && args[2].equals(password);
             }
 
-            /** The user may do anything, except with the queues named "forbidden". */
+            /** Nobody may use the queues named "forbidden", and the user "plain" may not manage the broker. */
             @Override
             public boolean validateUserAndRole(String user, String password, Set<Role> roles, CheckType type) {
-                return validateUser(user, password) && roles.isEmpty();
+                return validateUser(user, password) && roles.isEmpty() && !("plain".equals(user) && type == CheckType.MANAGE);
             }
         };
         var nobody = new Role("nobody", false, false, false, false, false, false, false, false, false, false, false, false);

@@ -9,8 +9,8 @@ public class ClassicServer {
     /** Arguments: HOST:PORT, user, password. */
     public static void main(String[] args) throws Exception {
         var logins = new SimpleAuthenticationPlugin();
-        logins.setUserPasswords(Map.of(args[1], args[2]));
-        logins.setUserGroups(Map.of(args[1], Set.of()));
+        logins.setUserPasswords(Map.of(args[1], args[2], "plain", args[2]));
+        logins.setUserGroups(Map.of(args[1], Set.of(), "plain", Set.of()));
         var broker = new BrokerService();
         broker.setUseJmx(false);
         broker.setPlugins(new BrokerPlugin[] {logins});

@@ -9,7 +9,7 @@ import structlog
 
 from docmill.brokers.amqp.dialects import Dialect, RabbitDialect
 from docmill.brokers.amqp.links import Session, condition_text
-from docmill.brokers.amqp.management import Management
+from docmill.brokers.amqp.management import ArtemisManagement, RabbitManagement
 from docmill.brokers.amqp.messages import encode
 from docmill.brokers.amqp.receiver import Receiver
 from docmill.brokers.amqp.sender import Sender
@@ -33,7 +33,7 @@ class AmqpConnection(Connection):
         super().__init__(endpoint)
         self._style = style
         self._dialect = Dialect()
-        self._management = Management(self, self._new_session)
+        self._management: RabbitManagement | ArtemisManagement | None = None
         self._sessions: list[Session] = []
         self._sending: list[Session] = []
         self._senders: dict[str, Sender] = {}  # the least recently used first
@@ -70,12 +70,14 @@ class AmqpConnection(Connection):
                 raise ConfigError(f"{endpoint} is RabbitMQ 3, and amqp:// needs RabbitMQ 4. Use rabbitmq:// instead.")
             if endpoint.vhost and not endpoint.vhost.startswith("vhost:"):
                 log.warning("RabbitMQ ignores an amqp.vhost that is not written vhost:NAME", vhost=endpoint.vhost)
-            self._dialect = RabbitDialect()
+            self._dialect, self._management = RabbitDialect(), RabbitManagement(self, self._new_session)
+        elif "artemis" in product.lower():
+            self._management = ArtemisManagement(self, self._new_session)
         self.product = product
         self._beat()
 
     async def make_queue(self, queue: str) -> None:
-        if self._dialect.declares_queues:
+        if isinstance(self._management, RabbitManagement):
             await self._management.make_queue(self._dialect.address(queue), self._style.arguments(queue))
             return
         sender = self._sender(queue)
@@ -84,13 +86,11 @@ class AmqpConnection(Connection):
             raise BrokerError(f"The broker refused the queue {queue!r}: {sender.reason}.")
 
     async def delete_queue(self, queue: str) -> None:
-        if self._dialect.declares_queues:
+        if self._management:
             await self._management.delete_queue(self._dialect.address(queue))
 
     async def depth(self, queue: str) -> int | None:
-        if not self._dialect.declares_queues:
-            return None
-        return await self._management.depth(self._dialect.address(queue)) or 0
+        return await self._management.depth(self._dialect.address(queue)) if self._management else None
 
     async def attach(self, terms: Terms) -> Feed:
         if self._dialect.declares_queues:  # elsewhere attaching makes the queue, and needs no right to send to it

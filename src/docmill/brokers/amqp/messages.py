@@ -20,6 +20,8 @@ _SECTION_NAMES = {
     b"amqp:amqp-value:*": _VALUE,
 }
 _JMS_BYTES, _JMS_TEXT, _JMS_QUEUE = 3, 5, 0
+# Artemis confirms and then drops a message with an id that it has seen, so a retry must not carry its producer's.
+_DUPLICATE_ID = "_AMQ_DUPL_ID"
 
 
 def _section(kind: int, content: bytes) -> bytes:
@@ -59,7 +61,7 @@ def encode(message: Message, queue: str, message_id: str, dialect: Dialect) -> b
             _write_id(message.correlation_id),
             sized(values.SYMBOL, message.content_type.encode("ascii", "replace")) if message.content_type else NULL,
         ]
-        pairs = [write(part) for pair in message.properties.items() for part in pair]
+        pairs = [write(part) for pair in message.properties.items() if pair[0] != _DUPLICATE_ID for part in pair]
     except (TypeError, ValueError) as error:
         raise BrokerError(f"The message cannot be sent: {error}. Use text, numbers and booleans.") from error
     return b"".join(

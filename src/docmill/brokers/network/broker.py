@@ -151,11 +151,14 @@ class NetworkBroker(Broker):
         await self._stop.wait()
         connecting.cancel()
         closed = BrokerError("The connection is closed.")
-        if connection := self._connection:
-            await self._leave(connection)
-            connection.end(closed)
-        self._report(None, closed)
-        self._mailbox.close()
+        try:
+            if self._connection:
+                await self._leave(self._connection)
+        finally:
+            if self._connection:
+                self._connection.end(closed)
+            self._report(None, closed)
+            self._mailbox.close()
 
     async def _leave(self, connection: Connection) -> None:
         for subscription in self._subscriptions:
