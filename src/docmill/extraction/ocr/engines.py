@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docmill.errors import ConfigError
+from docmill.extraction.ocr.languages import COVERED
 
 ENGINES = ("auto", "rapidocr", "tesseract")
 RENDER_DPI = 200
@@ -20,9 +21,6 @@ CHILD_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "ORT_DISABLE_TELEMETRY": "1",
 }
-
-IDEOGRAPHIC_LANGUAGES = frozenset({"chi_sim", "chi_tra", "jpn"})
-RAPIDOCR_LANGUAGES = IDEOGRAPHIC_LANGUAGES | {"eng", "swe", "deu", "nld", "fra", "dan", "nor", "fin"}
 
 _TESSDATA_FOLDERS = (
     "/usr/share/tesseract-ocr/5/tessdata",
@@ -55,7 +53,7 @@ def choose_engine(
     if name not in ENGINES:
         raise ConfigError(f"There is no OCR engine {engine!r}. Set ocr_engine to one of: {', '.join(ENGINES)}.")
     languages = _languages(language)
-    uncovered = [code for code in languages if code not in RAPIDOCR_LANGUAGES]
+    uncovered = [code for code in languages if code not in COVERED]
     if name == "tesseract" or (name == "auto" and uncovered):
         chosen = _tesseract(languages, tesseract_data_path)
         if model_dir and name == "auto":

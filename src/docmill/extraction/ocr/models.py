@@ -20,7 +20,7 @@ def load_detector(path: Path) -> onnxruntime.InferenceSession:
     return _session(model, path)
 
 
-def load_recogniser(path: Path, *, ideographs: bool) -> onnxruntime.InferenceSession:
+def load_recogniser(path: Path, *, ideographs: bool, any_height: bool = False) -> onnxruntime.InferenceSession:
     model = _load(path)
     entry = next((entry for entry in model.metadata_props if entry.key == "character"), None)
     if entry is None:
@@ -44,7 +44,21 @@ def load_recogniser(path: Path, *, ideographs: bool) -> onnxruntime.InferenceSes
         entry.value = "\n".join(characters[index] for index in kept)
         model.graph.output[0].type.tensor_type.ClearField("shape")
         model.graph.ClearField("value_info")
+    if any_height:
+        _free_height(model.graph)
     return _session(model, path)
+
+
+def _free_height(graph: onnx.GraphProto) -> None:
+    """Lines are 48 pixels high only because one layer averages exactly three rows. Let it average all that it gets."""
+    index, pool = next((index, node) for index, node in enumerate(graph.node) if node.op_type == "AveragePool")
+    mean = onnx.helper.make_node("ReduceMean", [pool.input[0]], ["mean_of_rows"], axes=[2])
+    pool.input[0] = "mean_of_rows"
+    for attribute in pool.attribute:
+        if attribute.name in ("kernel_shape", "strides"):
+            attribute.ints[0] = 1
+    graph.node.insert(index, mean)
+    graph.input[0].type.tensor_type.shape.dim[2].dim_param = "height"
 
 
 def _load(path: Path) -> onnx.ModelProto:

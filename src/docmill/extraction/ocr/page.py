@@ -50,13 +50,15 @@ class Survey:
         self.marks = stats[:, :4] / self.scale
         sides = np.sort(stats[:, 2:4].min(axis=1))
         sides = sides[sides >= 3]
-        self.letter = 0.0
+        self.letter = self.small_letter = 0.0
         if sides.size:
             # Weighted by size, so that dust counts for little; capped, so that a frame or a photograph does too.
-            self.letter = weighted_median(sides, np.minimum(sides, 12) ** 2) / self.scale
+            weights = np.minimum(sides, 12) ** 2
+            self.letter = weighted_quantile(sides, weights, 0.5) / self.scale
+            self.small_letter = weighted_quantile(sides, weights, 0.25) / self.scale
 
 
-def weighted_median(values: Array, weights: Array) -> float:
+def weighted_quantile(values: Array, weights: Array, quantile: float) -> float:
     order = np.argsort(values)
     running = np.cumsum(weights[order])
-    return float(values[order][np.searchsorted(running, running[-1] / 2)])
+    return float(values[order][np.searchsorted(running, running[-1] * quantile)])

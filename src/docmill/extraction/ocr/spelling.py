@@ -7,8 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from docmill.extraction.ocr.languages import ALPHABETS
 from docmill.extraction.ocr.page import Array
 from docmill.extraction.ocr.strips import Strip
+
+_OWN_LETTER, _FOREIGN = 5.0, 0.2
+_MAYBE_DIGIT = 0.05
+SP = [0.5, 0.02, 0.35, 0.8]
 
 
 class Letter(NamedTuple):
@@ -16,52 +21,104 @@ class Letter(NamedTuple):
     column: float  # of the strip, somewhere within the letter
     confidence: float
     space: float  # the probability of a space before it
+    missed: float  # that of a letter before it, which the best path left out
+    digit: tuple[str, float]  # the likeliest digit in its place, and how likely that is
 
 
 class Span(NamedTuple):
-    text: str
+    """A word, and the columns of the strip that it covers."""
+
+    letters: Sequence[Letter]
     left: float
     right: float
-    confidence: float
+
+    @property
+    def text(self) -> str:
+        return unicodedata.normalize("NFC", "".join(letter.text for letter in self.letters))
 
 
-def decode(probabilities: Array, characters: Sequence[str], width: int) -> list[Letter]:
-    """CTC's best path. Class 0 is the blank and the last is the space; `width` is that of the strip."""
-    best = probabilities.argmax(axis=1)
-    sure = probabilities.max(axis=1).tolist()
-    spaces = probabilities[:, -1].tolist()
-    edges = [0, *(np.flatnonzero(np.diff(best)) + 1).tolist(), len(best)]
-    letters, since = [], 0
-    for start, end in pairwise(edges):
-        if best[start] and not (text := characters[best[start]]).isspace():
-            column = (start + end) / 2 * width / len(best)
-            letters.append(Letter(text, column, max(sure[start:end]), max(spaces[since:start], default=0.0)))
-            since = end
-    return letters
+class Alphabet:
+    """The recogniser's classes: CTC's blank, its characters, and the space.
+
+    The model knows no language, and wavers between å, â and á. The configured languages tip such a balance, and
+    no more: a foreign name that is clearly printed keeps its accents.
+    """
+
+    def __init__(self, characters: Sequence[str], languages: Sequence[str]) -> None:
+        self._characters = characters
+        self._digits = [index for index, character in enumerate(characters) if character in set("0123456789")] or [0]
+        self._prior = np.ones(len(characters), np.float32)
+        if all(code in ALPHABETS for code in languages):
+            own = "".join(ALPHABETS[code] + ALPHABETS[code].upper() for code in languages)
+            for index, character in enumerate(characters):
+                if not character.isascii() and unicodedata.category(character) != "Sc":
+                    self._prior[index] = _OWN_LETTER if unicodedata.normalize("NFC", character) in own else _FOREIGN
+
+    def decode(self, probabilities: Array, left: int, right: int) -> list[Letter]:
+        """CTC's best path through frames that cover the columns from `left` to `right`."""
+        # The prior shares out what the characters have between them, and leaves the blank and the space alone.
+        weighted = probabilities[:, 1:-1] * self._prior[1:-1]
+        choice = weighted.argmax(axis=1) + 1
+        something = 1 - probabilities[:, 0] - probabilities[:, -1]
+        best = np.where(something > probabilities[:, [0, -1]].max(axis=1), choice, 0)
+        sure = probabilities[np.arange(len(best)), choice].tolist()
+        spaces, unwritten = probabilities[:, -1].tolist(), something.tolist()
+        digits = probabilities[:, self._digits]
+        digit_at, digit_sure = digits.argmax(axis=1).tolist(), digits.max(axis=1).tolist()
+        edges = [0, *(np.flatnonzero(np.diff(best)) + 1).tolist(), len(best)]
+        letters, since = [], 0
+        for start, end in pairwise(edges):
+            if best[start] and not (text := self._characters[best[start]]).isspace():
+                column = left + (start + end) / 2 * (right - left) / len(best)
+                space = max(spaces[since:start], default=0.0)
+                missed = max(unwritten[since + 1 : start - 1] if since and start > 1 else (), default=0.0)
+                peak = max(range(start, end), key=sure.__getitem__)
+                digit = self._characters[self._digits[digit_at[peak]]], digit_sure[peak]
+                letters.append(Letter(text, column, sure[peak], space, missed, digit))
+                since = end
+        return letters
 
 
 def confidence(letters: Sequence[Letter]) -> float:
     return sum(letter.confidence for letter in letters) / len(letters) if letters else 0.0
 
 
+def with_digits(word: Sequence[Letter], *, alone: bool) -> list[Letter]:
+    """Among digits, or `alone` in a table's cell, what may be either O or 0 is the digit; and so for l, S and B."""
+    numeric = [letter.text.isdigit() or letter.digit[1] > _MAYBE_DIGIT for letter in word]
+    result = list(word)
+    for index, letter in enumerate(word):
+        if numeric[index] and letter.text.isalpha():
+            before, after = ("".join(x.text for x in part).strip(".,") for part in (word[:index], word[index + 1 :]))
+            between = before[-1:].isdigit() and after[:1].isdigit()
+            decimal = after[:1].isdigit() and word[index + 1].text in ".,"
+            if between or decimal or (alone and len(word) == 1 and letter.text in "Oo"):
+                result[index] = letter._replace(text=letter.digit[0], confidence=letter.digit[1])
+    return result
+
+
 def words(letters: Sequence[Letter], strip: Strip) -> list[Span]:
-    size = strip.baseline - strip.top
-    edges = np.flatnonzero(np.diff(strip.inked, prepend=False, append=False)).tolist() or [0, len(strip.inked)]
-    gaps = list(zip(edges[1:-1:2], edges[2:-1:2], strict=True))
-    spans, start, left = [], 0, float(edges[0])
-    for index, (before, after) in enumerate(pairwise(letters), 1):
-        if after.space > 0.45:
-            gap = _gap(gaps, before.column, after.column)
-            spans.append(_span(letters[start:index], left, gap[0]))
-            start, left = index, gap[1]
-    return [*spans, _span(letters[start:], left, edges[-1])]
+    """Cut a line at its spaces. The recogniser often leaves one out, so the white between letters has a say."""
+    if not letters:
+        return []
+    edges = np.flatnonzero(np.diff(strip.inked, prepend=False, append=False)).tolist() or [strip.left, strip.right]
+    whites = list(zip(edges[1:-1:2], edges[2:-1:2], strict=True))
+    gaps = [_widest(whites, before.column, after.column) for before, after in pairwise(letters)]
+    widths = [(end - start) / strip.size for start, end in gaps]
+    usual = float(np.percentile(widths, 40)) if len(widths) > 2 else 0.1
+    spans, first, left = [], 0, float(strip.left)
+    for index, (gap, width) in enumerate(zip(gaps, widths, strict=True), 1):
+        if _is_space(letters[index - 1], letters[index], width - usual):
+            spans.append(Span(letters[first:index], left, max(gap[0], left + 1)))
+            first, left = index, gap[1]
+    return [*spans, Span(letters[first:], left, max(strip.right, left + 1))]
 
 
-def _gap(gaps: list[tuple[float, float]], start: float, end: float) -> tuple[float, float]:
-    between = [gap for gap in gaps if start < (gap[0] + gap[1]) / 2 <= end]
-    return max(between, key=lambda gap: gap[1] - gap[0], default=((start + end) / 2,) * 2)
+def _is_space(before: Letter, after: Letter, white: float) -> bool:
+    """`white` is how much wider than usual the gap is, in capitals' heights."""
+    return after.space > SP[0] or (after.space > SP[1] and white > SP[2]) or white > SP[3]
 
 
-def _span(letters: Sequence[Letter], left: float, right: float) -> Span:
-    text = unicodedata.normalize("NFC", "".join(letter.text for letter in letters))
-    return Span(text, left, max(right, left + 1), confidence(letters))
+def _widest(whites: Sequence[tuple[float, float]], start: float, end: float) -> tuple[float, float]:
+    between = [white for white in whites if start < (white[0] + white[1]) / 2 <= end]
+    return max(between, key=lambda white: white[1] - white[0], default=((start + end) / 2,) * 2)

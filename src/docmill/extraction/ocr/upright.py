@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from docmill.extraction.ocr.lines import Line
 from docmill.extraction.ocr.page import Array
 from docmill.extraction.ocr.result import Box
 from docmill.extraction.words import Word
@@ -30,6 +31,15 @@ class Upright:
         """Where points of the picture lie on this page."""
         placed: Array = (points - self.to_picture[:, 2]) @ self.to_picture[:, :2]
         return placed
+
+    def set_aside(self, words: list[Word], line: Line) -> None:
+        """Add words that run in another direction, measured on their own `line`, as a row below the page."""
+        for word in words:
+            corners = self.place(line.part(*word[1:5]).corners())
+            (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+            self.words.append(word._replace(top=word.top + self.height, bottom=word.bottom + self.height))
+            self.moved[self.words[-1]] = left, top, right, bottom
+        self.height += line.height
 
     def draw(self, pixels: Array) -> Array:
         """The picture, turned. Its paper must be white."""
