@@ -11,6 +11,7 @@ import pytest
 import trustme
 
 from docmill.errors import OutageError, TransientError
+from docmill.stores.base import Conflict
 from docmill.stores.s3 import S3Store
 from tests.stores.s3 import s3_store, sdk
 from tests.support.proxy import Proxy
@@ -158,3 +159,16 @@ def test_tls_needs_the_right_ca_and_host(host, trusted, works):
         else:
             with pytest.raises(OutageError, match=r"InvalidCertificate.*s3_ca_file"):
                 store.check()
+
+
+def test_a_refused_write_does_not_spoil_the_next_request(store, bucket):
+    for _ in range(20):
+        store.put(bucket, "a", b"x", if_absent=True)
+        for after in (
+            lambda: store.stat(bucket, "a"),
+            lambda: store.put(bucket, "a", b"x"),
+            lambda: store.delete(bucket, "a"),
+        ):
+            with pytest.raises(Conflict):
+                store.put(bucket, "a", b"y", if_absent=True)
+            after()

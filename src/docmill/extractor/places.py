@@ -50,7 +50,7 @@ def has_sibling(store: Store, bucket: str, key: str) -> bool:
 
 def is_newer(store: Store, bucket: str, source: Info, text: Info) -> bool:
     """Whether a source was replaced after the Java service stored its text."""
-    if source.modified != text.modified:
+    if int(source.modified) != int(text.modified):
         return source.modified > text.modified
     return _listed_time(store, bucket, source) > _listed_time(store, bucket, text)
 

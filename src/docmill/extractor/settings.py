@@ -87,6 +87,13 @@ class ExtractorSettings(BaseModel):
             raise ValueError(f"write http://HOST:PORT or https://HOST, with no user or path, or `{EMBEDDED}`")
         return f"{url.scheme}://{url.netloc}"
 
+    @field_validator("allowed_buckets")
+    @classmethod
+    def _check_patterns(cls, patterns: str) -> str:
+        if not all(re.fullmatch(r"[\w.*-]*", pattern.strip()) for pattern in patterns.split(",")):
+            raise ValueError("write buckets' names, with * for any characters, between commas")
+        return patterns
+
     @field_validator("tenant_buckets")
     @classmethod
     def _check_ties(cls, ties: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """Buckets on an S3 server, through obstore."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
@@ -92,21 +92,15 @@ class S3Store(Store):
         mode: PutMode = "create" if if_absent else "overwrite" if if_etag is None else {"e_tag": if_etag}
         attributes = {"Content-Type": content_type, **(metadata or {})}
         path = f"{bucket}/{key}"
-        # MinIO drops a connection after each 412 without saying so, and obstore never repeats a conditional write.
-        for tries_left in (2, 1, 0):
-            try:
-                obstore.put(self._uploads, path, data, attributes=attributes, mode=mode, use_multipart=False)
-                return
-            except (exceptions.AlreadyExistsError, exceptions.PreconditionError):
-                raise Conflict(bucket, key) from None
-            except _ERRORS as error:
-                if not tries_left or _status(error) or _timed_out(error):
-                    raise _explain(error, "Uploading", bucket, key) from None
+        with _explained("Uploading", bucket, key):
+            _write(
+                lambda: obstore.put(self._uploads, path, data, attributes=attributes, mode=mode, use_multipart=False)
+            )
 
     def delete(self, bucket: str, key: str) -> None:
         check_address(bucket, key)
         with suppress(Missing), _explained("Deleting", bucket, key):
-            obstore.delete(self._uploads, f"{bucket}/{key}")
+            _write(lambda: obstore.delete(self._uploads, f"{bucket}/{key}"))
 
     def scan(self, bucket: str, prefix: str = "") -> Iterator[Info]:
         check_address(bucket, f"{prefix}x")
@@ -203,6 +197,17 @@ class S3Store(Store):
         )
 
 
+def _write(request: Callable[[], object]) -> object:
+    """MinIO drops a connection after each 412 without saying so, and obstore repeats only reads after that."""
+    for _ in range(2):
+        try:
+            return request()
+        except exceptions.GenericError as error:
+            if _status(error) or _timed_out(error):
+                raise
+    return request()
+
+
 def _listed(key: str, meta: "ObjectMeta") -> Info:
     return Info(key, meta["size"], meta["e_tag"] or "", meta["last_modified"].timestamp())
 
@@ -224,6 +229,8 @@ def _explain(error: Exception, doing: str, bucket: str, key: str) -> DocmillErro
     what = f"{doing} {key!r} in the bucket {bucket!r}" if key else f"{doing} {bucket!r}" if bucket else doing
     if isinstance(error, FileNotFoundError):
         return Missing(bucket, key)
+    if isinstance(error, exceptions.AlreadyExistsError | exceptions.PreconditionError):
+        return Conflict(bucket, key)
     if isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError):
         return TransientError(f"{what} was denied. Let s3_access_key read, write and list the bucket.")
     if isinstance(error, exceptions.InvalidPathError):

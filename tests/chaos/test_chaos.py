@@ -1,0 +1,175 @@
+"""Mixed documents through two instances, while everything around them fails."""
+
+import itertools
+import os
+import random
+import signal
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+import pytest
+
+from docmill.extractor.names import TEXT_FOLDER
+from tests.service.rig import FILLER, Rig, Source, digital
+from tests.support.files import image_file, locked_pdf, scan_pdf
+from tests.support.proxy import Proxy
+from tests.support.servers import HOST, connection_settings
+
+DOCUMENTS = int(os.environ.get("DOCMILL_TEST_CHAOS_DOCUMENTS", "2000"))
+SEED = int(os.environ.get("DOCMILL_TEST_CHAOS_SEED", "1"))
+WORDS = ("apple", "bridge", "candle", "doctor", "engine", "forest", "garden", "harbor", "market", "number")
+
+
+class Case(NamedTuple):
+    source: Source
+    code: str
+    pages: tuple[str, ...] = ()
+
+
+def make_cases(chance):
+    """Every page has words of its own, so a text that is cut short, or is another document's, shows."""
+    phrases = (" ".join(words) for words in itertools.cycle(itertools.product(WORDS, repeat=4)))
+    shares = {"image": 2, "scan": 1, "twin": 4, "unsupported": 2, "corrupt": 2, "locked": 1}
+    kinds = [kind for kind, share in shares.items() for _ in range(max(DOCUMENTS * share // 100, 1))]
+    kinds += ["digital"] * (DOCUMENTS - len(kinds))
+    chance.shuffle(kinds)
+    folder = 0
+    for number, kind in enumerate(kinds):
+        folder += kind != "twin"  # a twin shares its stem with the document before it
+        pages = [next(phrases) for _ in range({"image": 1, "scan": 2}.get(kind) or chance.choice([1, 1, 2, 5]))]
+        source = Source(None, f"{folder}/file.{number}", tenant=chance.choice(["a", "a", "b", "c"]))
+        code = {"unsupported": "UNSUPPORTED_TYPE", "corrupt": "CORRUPT_FILE", "locked": "PASSWORD_PROTECTED"}.get(kind)
+        match kind:
+            case "image":
+                source.data, source.content_type = image_file(*pages), "image/png"
+            case "scan":
+                source.data = scan_pdf(*pages)
+            case "unsupported":
+                source.data, source.content_type = b"PK\x05\x06", "application/zip"
+            case "corrupt":
+                source.data = b"%PDF-1.7\n" + chance.randbytes(500)
+            case "locked":
+                source.data = locked_pdf()
+            case _:
+                source.data, pages = digital(*pages), [f"{page} {FILLER}" for page in pages]
+        yield Case(source, code or "OK", tuple(pages))
+
+
+class Saboteur:
+    def __init__(self, rig, broker, store, proxies, chance):
+        self.rig, self.broker, self.store, self.proxies, self.chance = rig, broker, store, proxies, chance
+        self.seen = set()
+        self.settings = {
+            "broker_url": broker.url.replace(f":{broker.port}", f":{proxies[0].port}"),
+            "s3_endpoint": f"http://{HOST}:{proxies[1].port}",
+            "processes": 1,
+        }
+
+    @property
+    def strikes(self):
+        return [self.kill_children, self.kill_an_instance, self.restart_the_broker, self.stop_s3, self.cut_connections]
+
+    def children(self):
+        found = [child for instance in self.rig.instances for child in instance.children()]
+        self.seen.update(found)
+        return found
+
+    def start_instance(self):
+        self.rig.start(wait=False, **self.settings)
+
+    def kill_children(self):
+        self.rig.wait(self.children, "a child to kill")
+        for child in self.children():
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+    def kill_an_instance(self):
+        """Its main process alone: the children have to notice by themselves."""
+        self.children()
+        victim = self.rig.instances.pop(self.chance.randrange(2))
+        victim.process.send_signal(signal.SIGKILL)
+        victim.process.wait()
+        self.start_instance()
+
+    def restart_the_broker(self):
+        self.broker.restart(crash=self.chance.random() < 0.5)
+
+    def stop_s3(self):
+        self.store.restart(down_for=2, crash=True)
+
+    def cut_connections(self):
+        for _ in range(3):
+            for proxy in self.proxies:
+                proxy.cut()
+            time.sleep(0.1)
+
+
+def wait_for_events(rig, cases, count):
+    def answered():
+        return sum(case.source.id in rig.events for case in cases)
+
+    while (before := answered()) < count:
+        rig.wait(lambda before=before: answered() > before, f"{len(cases) - before} events", seconds=180)
+
+
+def run_waves(rig, cases, saboteur, chance):
+    """One strike early in each wave. Returns how many commands were unanswered at each."""
+    strikes = saboteur.strikes * max(DOCUMENTS // 600, 1)
+    chance.shuffle(strikes)
+    pending = []
+    for number, strike in enumerate(strikes):
+        wave = cases[number * len(cases) // len(strikes) : (number + 1) * len(cases) // len(strikes)]
+        rig.wait(lambda: all(instance.ready for instance in rig.instances), "both instances")
+        rig.publish(*(rig.command(case.source) for case in wave))
+        wait_for_events(rig, wave, chance.randint(1, max(len(wave) // 5, 1)))
+        pending.append((strike.__name__, sum(case.source.id not in rig.events for case in wave)))
+        strike()
+        wait_for_events(rig, wave, len(wave))
+    return pending
+
+
+@pytest.mark.chaos
+@pytest.mark.timeout(600 + DOCUMENTS)
+def test_every_command_ends_in_the_right_event(tmp_path, rabbitmq, minio_server, capsys):
+    chance = random.Random(SEED)
+    cases = list(make_cases(chance))
+    with (
+        Rig(tmp_path, connection_settings(rabbitmq, minio_server)) as rig,
+        Proxy(rabbitmq.port) as to_broker,
+        Proxy(minio_server.port) as to_store,
+    ):
+        saboteur = Saboteur(rig, rabbitmq, minio_server, [to_broker, to_store], chance)
+        saboteur.start_instance()
+        saboteur.start_instance()
+        rig.upload(*(case.source for case in cases))
+        pending = run_waves(rig, cases, saboteur, chance)
+        rig.wait(
+            lambda: rig.waiting() == 0 and not any(each.metric("docmill_in_flight") for each in rig.instances),
+            "the last duplicates",
+        )
+        saboteur.children()
+        assert [rig.stop(instance) for instance in list(rig.instances)] == [0, 0]
+        rig.wait(lambda: rig.broker.depth(rig.output) == rig.broker.depth(rig.errors) == 0, "the last events")
+
+        assert rig.waiting() == 0
+        texts = set()
+        for case in cases:
+            first, *others = events = rig.events[case.source.id]
+            assert {event.code for event in events} == {case.code}, [event.body for event in events]
+            assert {event.message.properties["tenantUUID"] for event in events} == {case.source.tenant}
+            if case.code == "OK":
+                assert all(other.body == first.body for other in others)
+                assert tuple(" ".join(page.split()) for page in rig.text(first).split("\f")) == case.pages
+                texts.add(first.body["textRef"])
+        assert {info.key for info in rig.store.scan(rig.bucket) if TEXT_FOLDER in info.key} == texts
+
+    assert not psutil.wait_procs(saboteur.seen, timeout=30)[1]
+    assert not [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)]
+    assert list((tmp_path / "temp").iterdir()) == []
+    assert 2 * sum(count > 0 for _, count in pending) > len(pending), f"Most strikes hit nothing: {pending}"
+    duplicates = sum(len(events) - 1 for events in rig.events.values())
+    with capsys.disabled():
+        print(f"\n{len(cases)} documents, seed {SEED}: none lost, {duplicates} duplicate events.")
+        print("Unanswered at each strike:", ", ".join(f"{name} {count}" for name, count in pending))
