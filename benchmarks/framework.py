@@ -1,0 +1,177 @@
+"""The worker framework beside Dramatiq and Celery, and batches against single documents.
+
+    python -m benchmarks.framework [--rounds 3] [--only peers|lookup]
+
+docs/benchmarks-framework.md has the method.
+"""
+
+import argparse
+import base64
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import uuid
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import dramatiq
+import psycopg
+
+from benchmarks.framework_parts.postgres import postgres
+from benchmarks.framework_parts.race import Runner, race
+from benchmarks.machine import processor
+from docmill.brokers import open_broker
+from docmill.brokers.base import Message
+from docmill.wire.caf import client as caf
+from tests.support.proxy import Proxy
+from tests.support.servers import HOST, RabbitMQ
+
+PARTS = "benchmarks.framework_parts"
+DOCMILL = str(Path(sys.executable).with_name("docmill"))
+CATALOGUE_ROWS = 100_000
+DELAY_SECONDS = 0.002
+
+
+def document(number):
+    fields = {"REFERENCE": f"invoices/{number}.pdf", "TITLE": "Invoice for office supplies", "LANGUAGE": "en"}
+    return {"reference": str(number), "fields": {name: [{"data": text}] for name, text in fields.items()}}
+
+
+def for_docmill(number, _):
+    return Message(json.dumps(document(number)).encode())
+
+
+def for_caf(number, queue):
+    return caf.request(document(number), {}, queue)
+
+
+def for_dramatiq(number, queue):
+    return Message(dramatiq.Message(queue, "nothing", (document(number),), {}, {}).encode())
+
+
+def for_celery(number, _):
+    headers = {"lang": "py", "task": "nothing", "id": str(uuid.uuid4())}
+    return Message(json.dumps([[document(number)], {}, {}]).encode(), headers, content_type="application/json")
+
+
+def unchanged(body):
+    result = json.loads(body)
+    assert result["changes"] == [], result
+    return int(result["reference"])
+
+
+def unchanged_by_caf(body):
+    result = json.loads(base64.b64decode(json.loads(body)["taskData"]))
+    assert "changes" not in result["changeLog"][0], result
+    return int(result["document"]["reference"])
+
+
+def looked_up(body):
+    result = json.loads(body)
+    assert result["changes"] == [{"setFields": {"UNIQUE_ID": [f"id-{result['reference']}"]}}], result
+    return int(result["reference"])
+
+
+def no_op_runners():
+    """For each contender, the tunings that are tried."""
+
+    def with_docmill(name, kind, documents, wire="json"):
+        command = [DOCMILL, "run", f"{PARTS}.on_docmill:{kind}", "--wire", wire]
+        message, check = (for_caf, unchanged_by_caf) if wire == "caf" else (for_docmill, unchanged)
+        variables = {"DOCMILL_CAF_HEALTH_PORT": "0", "DOCMILL_CAF_ADMIN_PORT": "0"}
+        return [Runner(name, "defaults", command, documents, message, check, variables)]
+
+    def with_dramatiq(processes, threads):
+        command = [sys.executable, "-m", "dramatiq", f"{PARTS}.on_dramatiq", f"-p{processes}", f"-t{threads}"]
+        tuning, variables = f"{processes} × {threads} threads", {"dramatiq_queue_prefetch": "256"}
+        return Runner(f"Dramatiq {version('dramatiq')}", tuning, command, 5000, for_dramatiq, unchanged, variables)
+
+    def with_celery(pool, size):
+        command = [sys.executable, "-m", "celery", "-A", f"{PARTS}.on_celery", "worker", f"-P{pool}", f"-c{size}"]
+        command += ["--without-gossip", "--without-mingle", "--without-heartbeat", f"--prefetch-multiplier={512 // size}"]
+        return Runner(f"Celery {version('celery')}", f"{pool}, {size}", command, 3000, for_celery, unchanged)
+
+    return [
+        [with_dramatiq(*size) for size in ((2, 8), (2, 32), (4, 16), (8, 8))],
+        [with_celery(*pool) for pool in (("prefork", 8), ("prefork", 16), ("prefork", 32), ("threads", 16))],
+        with_docmill("docmill", "Single", 10_000),
+        with_docmill("docmill, bulk", "Bulk", 15_000),
+        with_docmill("docmill, `--wire caf`", "Single", 10_000, "caf"),
+    ]
+
+
+def medians(runners, rounds, timed):
+    """The runners take turns, so that a slow spell of the machine hits them all."""
+    laps = [[timed(runner) for runner in runners] for _ in range(rounds)]
+    for paces in zip(*laps, strict=True):
+        rates = [pace.per_second for pace in paces]
+        yield statistics.median(rates), f"{min(rates):,.0f}–{max(rates):,.0f}", statistics.median(p.cpu_ms for p in paces)
+
+
+def against_peers(rounds, timed):
+    best, tried = [], []
+    for runners in no_op_runners():
+        rates = [timed(replace(each, documents=each.documents // 2)).per_second for each in runners] if runners[1:] else []
+        best.append(runners[rates.index(max(rates))] if rates else runners[0])
+        tried += [f"{each.name} ({each.tuning}) {rate:,.0f}" for each, rate in zip(runners, rates, strict=False)]
+    results = list(medians(best, rounds, timed))
+    faster_peer = max(rate for rate, _, _ in results[:2])
+    print("| No-op worker | Tuning | Documents/s | Range | Worker's CPU, ms each | Against the faster peer |")
+    print("|---|---|--:|--:|--:|--:|")
+    for runner, (rate, spread, cpu_ms) in zip(best, results, strict=True):
+        print(f"| {runner.name} | {runner.tuning} | {rate:,.0f} | {spread} | {cpu_ms:.2f} | {rate / faster_peer:.1f}× |")
+    print(f"\nTunings tried, in documents/s: {'; '.join(tried)}.\n")
+
+
+def batches_against_singles(rounds, timed):
+    with tempfile.TemporaryDirectory() as folder, postgres() as port, Proxy(port, delay_seconds=DELAY_SECONDS) as far:
+        for project in (["singly", "--single"], ["batched"]):
+            subprocess.run([DOCMILL, "new", *project], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        with psycopg.connect(f"postgresql://bench@{HOST}:{port}/postgres") as database:
+            database.execute(Path(folder, "batched/src/batched/catalogue.sql").read_text())
+            database.execute("TRUNCATE catalogue")
+            rows = "SELECT 'invoices/' || n || '.pdf', 'id-' || n FROM generate_series(0, %s) n"
+            database.execute(f"INSERT INTO catalogue {rows}", [CATALOGUE_ROWS])
+            database.execute("ANALYZE catalogue")
+
+        def runner(project, processes, documents):
+            variables = {
+                "PYTHONPATH": str(Path(folder, project, "src")),
+                "DOCMILL_PROCESSES": str(processes),
+                "DOCMILL_WORKER_DATABASE_URL": f"postgresql://bench@{HOST}:{far.port}/postgres",
+            }
+            command = [DOCMILL, "run", f"{project}:Lookup"]
+            return Runner(project, str(processes), command, documents, for_docmill, looked_up, variables)
+
+        print("| Lookup, processes | Single documents/s | Range | In batches of 100 | Range | Gain |")
+        print("|---|--:|--:|--:|--:|--:|")
+        for processes in (1, 2):
+            runners = [runner("singly", processes, 1000 * processes), runner("batched", processes, 12_000)]
+            (single, spread, _), (batched, batched_spread, _) = medians(runners, rounds, timed)
+            print(f"| {processes} | {single:,.0f} | {spread} | {batched:,.0f} | {batched_spread} | {batched / single:.1f}× |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", choices=["peers", "lookup"])
+    options = parser.parse_args()
+    for name in [name for name in os.environ if name.startswith(("DOCMILL_", "CAF_"))]:
+        del os.environ[name]
+    print(f"{processor()}\n")
+    with RabbitMQ() as rabbitmq, open_broker(rabbitmq.url_091, keep_delivery_limit=True) as broker:
+        broker.connect(30)
+        timed = partial(race, rabbitmq=rabbitmq, broker=broker)
+        if options.only != "lookup":
+            against_peers(options.rounds, timed)
+        if options.only != "peers":
+            batches_against_singles(options.rounds, timed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The workers, servers and stopwatch of `benchmarks.framework`."""

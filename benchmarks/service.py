@@ -1,0 +1,173 @@
+"""The whole service on RabbitMQ and MinIO, beside a baseline of the Java service's design.
+
+python -m benchmarks.service [speed] [fairness] [idle] [memory]
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks import processor
+from tests.service.rig import Rig, Source, write_config
+from tests.support.files import invoice_pdf, scan_pdf
+from tests.support.java import classpath, compile_java, java_command
+from tests.support.jms import QPID_JMS
+from tests.support.proxy import Proxy
+from tests.support.servers import HOST, MinIO, RabbitMQ, connection_settings, kill_group, spawn
+
+JARS = (QPID_JMS, "org.apache.pdfbox:pdfbox:3.0.8", "io.minio:minio:8.5.17")
+# Documents to warm up on, and then to time. Java's compiler needs the first ones more than docmill does.
+WARM_UP, TIMED, TIMED_SLOWLY = 2000, 2000, 200
+
+
+@contextmanager
+def fresh_rig(broker, store):
+    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), connection_settings(broker, store)) as rig:
+        yield rig
+
+
+def invoices(count):
+    files = [invoice_pdf(str(1000 + number)) for number in range(min(count, 100))]
+    return [Source(files[number % len(files)]) for number in range(count)]
+
+
+def family(pid):
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+
+def cpu_seconds(pid):
+    total = 0.0
+    for process in family(pid):
+        with suppress(psutil.NoSuchProcess):
+            used = process.cpu_times()
+            total += used.user + used.system + used.children_user + used.children_system
+    return total
+
+
+def megabytes(processes):
+    return sum(process.memory_info().rss for process in processes) / 2**20
+
+
+def wait_for(rig, count):
+    rig.wait(lambda: len(rig.events) >= count, f"{count} events", seconds=3600)
+
+
+def check(rig, sources, words):
+    events = rig.answers(*sources)
+    assert all(event.body["success"] for event in events)
+    assert all(words in " ".join(rig.text(event).split()) for event in events[:: max(len(events) // 20, 1)])
+
+
+@contextmanager
+def docmill(rig, broker, endpoint):
+    instance = rig.start(s3_endpoint=endpoint, wait=False)
+    yield instance.process.pid
+    rig.stop(instance)
+
+
+@contextmanager
+def java(rig, broker, endpoint):
+    class_path = compile_java([Path(__file__).with_name("service_baseline") / "Baseline.java"], classpath(*JARS))
+    write_config(config := rig.folder / "java.properties", rig.settings | {"s3_endpoint": endpoint})
+    command = java_command(class_path, "Baseline", config, f"amqp://{HOST}:{broker.port}", options=())
+    process = spawn(command, os.environ, rig.folder / "java.log")
+    try:
+        yield process.pid
+    finally:
+        kill_group(process)
+
+
+def throughput(broker, store, service, delay_seconds):
+    """Documents a second, CPU milliseconds for each, and megabytes. The queue is full before the service starts."""
+    timed = TIMED_SLOWLY if delay_seconds and service is java else TIMED
+    with fresh_rig(broker, store) as rig, Proxy(store.port) as proxy:
+        sources = invoices(WARM_UP + timed)
+        rig.send(*sources)
+        with service(rig, broker, f"http://{HOST}:{proxy.port if delay_seconds else store.port}") as pid:
+            wait_for(rig, WARM_UP - 50)
+            proxy.delay_seconds = delay_seconds
+            wait_for(rig, WARM_UP)
+            done, started, cpu = len(rig.events), time.monotonic(), cpu_seconds(pid)
+            wait_for(rig, len(sources))
+            count, seconds = len(sources) - done, time.monotonic() - started
+            figures = count / seconds, 1000 * (cpu_seconds(pid) - cpu) / count, megabytes(family(pid))
+        check(rig, sources, "Total due 4,388.00")
+    return figures
+
+
+def speed(broker, store):
+    print("| S3 | Service | Documents/s | CPU ms/document | Memory, MB | Against Java |\n|---|---|--:|--:|--:|--:|")
+    for place, delay_seconds in (("On loopback", 0), ("20 ms added to each request", 0.02)):
+        baseline = None
+        for name, service in (("Java baseline", java), ("docmill", docmill)):
+            rate, cpu, memory = throughput(broker, store, service, delay_seconds)
+            baseline = baseline or rate
+            print(f"| {place} | {name} | {rate:.1f} | {cpu:.1f} | {memory:.0f} | {rate / baseline:.1f}× |", flush=True)
+
+
+def fairness(broker, store):
+    scan = scan_pdf("Harbour Bakery\nThank you for your order\nTotal 13.45")
+    scans, invoice = [Source(scan, tenant="a") for _ in range(300)], Source(invoice_pdf(), tenant="b")
+    with fresh_rig(broker, store) as rig:
+        rig.upload(*scans, invoice)
+        rig.start()
+        started = time.monotonic()
+        rig.publish(*map(rig.command, scans))
+        sent = time.monotonic()
+        rig.publish(rig.command(invoice))
+        wait_for(rig, 301)
+        check(rig, scans, "Total 13.45")
+        backlog = max(event.arrived for event in rig.answers(*scans)) - started
+        answer = rig.answers(invoice)[0].arrived - sent
+    print("| Tenant A's 300 scans | Tenant B's invoice, sent after them | Share |\n|--:|--:|--:|")
+    print(f"| {backlog:.1f} s | {answer:.2f} s | {answer / backlog:.1%} |")
+
+
+def idle(broker, store, seconds=65):
+    """For longer than the time between two health checks, with processes of both kinds started."""
+    with fresh_rig(broker, store) as rig:
+        pid = rig.start().process.pid
+        sources = [*invoices(100), *(Source(scan_pdf("Thank you")) for _ in range(4))]
+        rig.send(*sources)
+        rig.answers(*sources)
+        time.sleep(2)
+        cpu = cpu_seconds(pid)
+        time.sleep(seconds)
+        print("| Idle | Processes | Share of one core |\n|--:|--:|--:|")
+        print(f"| {seconds} s | {len(family(pid))} | {(cpu_seconds(pid) - cpu) / seconds:.2%} |")
+
+
+def memory(broker, store, total=20_000, step=2000):
+    print("| Documents | Main process, MB | Its children, MB | Open files |\n|--:|--:|--:|--:|")
+    with fresh_rig(broker, store) as rig:
+        pid = rig.start().process.pid
+        for count in range(step, total + 1, step):
+            sources = invoices(step)
+            rig.send(*sources)
+            wait_for(rig, count)
+            check(rig, sources, "Total due 4,388.00")
+            main, *children = family(pid)
+            print(f"| {count:,} | {megabytes([main]):.1f} | {megabytes(children):.1f} | {main.num_fds()} |", flush=True)
+
+
+def main():
+    measures = {measure.__name__: measure for measure in (speed, fairness, idle, memory)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help="by default, all")
+    names = parser.parse_args().measures or list(measures)
+    if unknown := set(names) - set(measures):
+        parser.error(f"no such measure: {', '.join(unknown)}")
+    print(processor())
+    with RabbitMQ() as broker, MinIO() as store:
+        for name in names:
+            print()
+            measures[name](broker, store)
+
+
+if __name__ == "__main__":
+    main()
