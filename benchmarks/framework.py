@@ -93,7 +93,8 @@ def no_op_runners():
 
     def with_celery(pool, size):
         command = [sys.executable, "-m", "celery", "-A", f"{PARTS}.on_celery", "worker", f"-P{pool}", f"-c{size}"]
-        command += ["--without-gossip", "--without-mingle", "--without-heartbeat", f"--prefetch-multiplier={512 // size}"]
+        command += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        command += [f"--prefetch-multiplier={512 // size}"]
         return Runner(f"Celery {version('celery')}", f"{pool}, {size}", command, 3000, for_celery, unchanged)
 
     return [
@@ -110,13 +111,15 @@ def medians(runners, rounds, timed):
     laps = [[timed(runner) for runner in runners] for _ in range(rounds)]
     for paces in zip(*laps, strict=True):
         rates = [pace.per_second for pace in paces]
-        yield statistics.median(rates), f"{min(rates):,.0f}–{max(rates):,.0f}", statistics.median(p.cpu_ms for p in paces)
+        cpu_ms = statistics.median(pace.cpu_ms for pace in paces)
+        yield statistics.median(rates), f"{min(rates):,.0f}–{max(rates):,.0f}", cpu_ms
 
 
 def against_peers(rounds, timed):
     best, tried = [], []
     for runners in no_op_runners():
-        rates = [timed(replace(each, documents=each.documents // 2)).per_second for each in runners] if runners[1:] else []
+        trials = [replace(each, documents=each.documents // 2) for each in runners] if runners[1:] else []
+        rates = [timed(trial).per_second for trial in trials]
         best.append(runners[rates.index(max(rates))] if rates else runners[0])
         tried += [f"{each.name} ({each.tuning}) {rate:,.0f}" for each, rate in zip(runners, rates, strict=False)]
     results = list(medians(best, rounds, timed))
@@ -124,7 +127,8 @@ def against_peers(rounds, timed):
     print("| No-op worker | Tuning | Documents/s | Range | Worker's CPU, ms each | Against the faster peer |")
     print("|---|---|--:|--:|--:|--:|")
     for runner, (rate, spread, cpu_ms) in zip(best, results, strict=True):
-        print(f"| {runner.name} | {runner.tuning} | {rate:,.0f} | {spread} | {cpu_ms:.2f} | {rate / faster_peer:.1f}× |")
+        ratio = rate / faster_peer
+        print(f"| {runner.name} | {runner.tuning} | {rate:,.0f} | {spread} | {cpu_ms:.2f} | {ratio:.1f}× |")
     print(f"\nTunings tried, in documents/s: {'; '.join(tried)}.\n")
 
 
@@ -153,7 +157,8 @@ def batches_against_singles(rounds, timed):
         for processes in (1, 2):
             runners = [runner("singly", processes, 1000 * processes), runner("batched", processes, 12_000)]
             (single, spread, _), (batched, batched_spread, _) = medians(runners, rounds, timed)
-            print(f"| {processes} | {single:,.0f} | {spread} | {batched:,.0f} | {batched_spread} | {batched / single:.1f}× |")
+            gain = batched / single
+            print(f"| {processes} | {single:,.0f} | {spread} | {batched:,.0f} | {batched_spread} | {gain:.1f}× |")
 
 
 def main():

@@ -23,7 +23,9 @@ def postgres():
         if user:
             shutil.chown(folder, user)
         where = {"user": user, "cwd": folder}
-        subprocess.run([initdb, "-D", folder, "-U", "bench", "-A", "trust", "-N"], stdout=subprocess.DEVNULL, check=True, **where)
+        subprocess.run(
+            [initdb, "-D", folder, "-U", "bench", "-A", "trust", "-N"], stdout=subprocess.DEVNULL, check=True, **where
+        )
         command = [Path(initdb).with_name("postgres"), "-D", folder, "-h", HOST, "-p", str(port), "-k", folder]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **where) as server:
             try:
