@@ -35,7 +35,7 @@ def load_settings(path: Path | None) -> tuple[Config, ExtractorSettings]:
     if not config.embedded_queue and settings.s3_endpoint is None:
         problem = f"broker_url is set, but s3_endpoint is not. Set it, or write s3_endpoint={EMBEDDED} for the folder"
     elif settings.s3_endpoint not in (None, EMBEDDED) and "broker_url" not in config.values:
-        problem = f"s3_endpoint is set, but broker_url is not. Set it, or write broker_url={EMBEDDED} for the local queue"
+        problem = f"s3_endpoint is set, but broker_url is not. Set it, or write broker_url={EMBEDDED} for a local one"
     else:
         if settings.s3_endpoint is None and (settings.s3_access_key or settings.s3_secret_key):
             config.warnings.append("The S3 keys are ignored, because s3_endpoint is not set.")

@@ -32,7 +32,7 @@ def compile_java(source: str) -> Pattern:
     try:
         return regex.compile(_ESCAPE.sub(translate, source.removeprefix("(?U)")), regex.VERSION1)
     except regex.error as error:
-        raise ConfigError(f"The pattern {source!r} cannot be read: {error.msg}. Mend it, or leave it out.") from None
+        raise ConfigError(f"The pattern {source!r} cannot be read: {error}. Mend it, or leave it out.") from None
 
 
 def matches(pattern: Pattern, text: str) -> list[tuple[str | None, ...]]:
