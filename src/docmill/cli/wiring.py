@@ -82,6 +82,7 @@ def serve(
             stack.enter_context(http.listening(settings.http_host, port, routes))
         _log.info("Starting", worker=target, broker=redact_url(config.broker_url))
         gc.freeze()  # what the imports made need not be searched for garbage again and again
+        gc.set_threshold(10_000)  # nor need the messages in flight, which are a few thousand objects
         runtime.run()
     _log.info("Stopped")
 

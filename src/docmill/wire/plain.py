@@ -60,7 +60,9 @@ def read_request(data: object) -> tuple[Data, dict[str, str]]:
 
 def result(reference: str | None, changes: Sequence[Data], response: Response | None = None) -> Data:
     """A result's body, in which text values are plain strings."""
-    body = {"reference": reference, "changes": _converted(changes, _plain), "failures": list(added_failures(changes))}
+    body: Data = {"reference": reference, "changes": [], "failures": []}
+    if changes:
+        body |= {"changes": _converted(changes, _plain), "failures": list(added_failures(changes))}
     return {**body, "customData": response.custom_data} if response and response.custom_data else body
 
 
@@ -114,16 +116,25 @@ def _document(data: object) -> Data:
     if (reference := members.get("reference")) is not None:
         document["reference"] = _text(reference, "A reference")
     if fields := _object(members.get("fields"), "fields"):
-        document["fields"] = {
-            name: [_value(value, f"A value of {name!r}") for value in _several(values)]
-            for name, values in fields.items()
-        }
+        document["fields"] = {name: _values(name, values) for name, values in fields.items()}
     if failures := _several(members.get("failures")):
         tables = (_object(failure, "A failure", _FAILURE_KEYS) for failure in failures)
         document["failures"] = [{key: _text(v, key) for key, v in table.items() if v is not None} for table in tables]
     if children := _several(members.get("subdocuments")):
         document["subdocuments"] = [_document(child) for child in children]
     return document
+
+
+def _values(name: str, values: object) -> list[Data]:
+    read = []
+    for value in values if isinstance(values, list) else [values]:
+        if isinstance(value, str):
+            read.append({"data": value})
+        elif isinstance(value, dict) and len(value) == 1 and isinstance(value.get("data"), str):
+            read.append(value)
+        elif value is not None:
+            read.append(_value(value, f"A value of {name!r}"))
+    return read
 
 
 def _value(value: object, what: str) -> Data:
@@ -139,6 +150,8 @@ def _value(value: object, what: str) -> Data:
 
 def _several(value: object) -> list[object]:
     """A list, for which its only item may stand. Null stands for nothing."""
+    if value is None:
+        return []
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
 
 
@@ -153,9 +166,10 @@ def _text(value: object, what: str) -> str:
 def _object(value: object, what: str, keys: Sequence[str] = ()) -> Data:
     if value is None:
         return {}
-    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
+    if not isinstance(value, dict) or not {str}.issuperset(map(type, value)):
         raise BadMessage(f"{what} must be an object, with text for keys.")
-    if keys and (unknown := next((key for key in value if key not in keys), None)) is not None:
+    if keys and value.keys() - keys:
+        unknown = next(key for key in value if key not in keys)
         mend = ' Fields go inside "fields".' if "fields" in keys else ""
         raise BadMessage(f"{what} has the unknown key {unknown!r}. It may have {', '.join(keys)}.{mend}")
     return value

@@ -51,6 +51,17 @@ def content_frames(channel: int, message: Message, frame_bytes: int) -> bytes:
 
 
 def _encode_properties(message: Message) -> bytes:
+    if message.properties or message.correlation_id is not None or message.reply_to is not None:
+        return _encode_any(message)
+    return _encode_usual(message.content_type, message.priority)
+
+
+@lru_cache(maxsize=16)
+def _encode_usual(content_type: str | None, priority: int | None) -> bytes:
+    return _encode_any(Message(b"", content_type=content_type, priority=priority))
+
+
+def _encode_any(message: Message) -> bytes:
     headers = {
         name: value.encode(errors="backslashreplace").decode()
         if isinstance(value, str) and not value.isascii()
