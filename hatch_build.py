@@ -8,15 +8,15 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCES = ["src/docmill/extraction/pdf/loops.c", "src/docmill/extraction/pdf/plain.c"]
+SOURCES = [f"src/docmill/extraction/{name}.c" for name in ("pdf/loops", "pdf/plain", "layout/typeset")]
 FLAGS = ["-O2", "-ffp-contract=off", "-shared", "-fPIC"]  # fused multiply-adds would round otherwise than NumPy
-LIBRARY = "src/docmill/extraction/pdf/libloops.so"
+LIBRARY = "src/docmill/extraction/libloops.so"
 
 
 class LoopsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict) -> None:
         fresh = Path(self.root, f"{LIBRARY}.{os.getpid()}")  # a running process may have the old one mapped
-        command = [*shlex.split(os.environ.get("CC", "cc")), *FLAGS, "-o", str(fresh), *SOURCES]
+        command = [*shlex.split(os.environ.get("CC", "cc")), *FLAGS, "-o", str(fresh), *SOURCES, "-lm"]
         try:
             subprocess.run(command, cwd=self.root, check=True)
         except (OSError, subprocess.CalledProcessError) as error:

@@ -29,10 +29,10 @@ from docmill.brokers import open_broker
 from docmill.brokers.base import Message
 from docmill.wire.caf import client as caf
 from tests.support.proxy import Proxy
+from tests.support.running import DOCMILL
 from tests.support.servers import HOST, RabbitMQ
 
 PARTS = "benchmarks.framework_parts"
-DOCMILL = str(Path(sys.executable).with_name("docmill"))
 CATALOGUE_ROWS = 100_000
 DELAY_SECONDS = 0.002
 

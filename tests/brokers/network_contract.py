@@ -9,8 +9,9 @@ from docmill.brokers import open_broker
 from docmill.brokers.base import REPLY_PREFIX, Message
 from docmill.errors import BrokerError, ConfigError
 from tests.brokers.contract import Contract
-from tests.brokers.rig import PATIENCE_SECONDS, Inbox, numbered, remaining, send, wait_for
+from tests.brokers.rig import PATIENCE_SECONDS, Inbox, numbered, remaining, send
 from tests.support.proxy import Proxy
+from tests.support.running import wait_for
 
 
 class NetworkContract(Contract):

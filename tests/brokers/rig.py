@@ -1,7 +1,6 @@
 """What the brokers' tests share."""
 
 import queue
-import time
 import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -78,14 +77,6 @@ class WithBrokers:
     @pytest.fixture
     def name(self):
         return f"test.{uuid.uuid4().hex}"
-
-
-def wait_for(condition, seconds=PATIENCE_SECONDS):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return result
 
 
 def failure_to_connect(broker, kind=BrokerError):

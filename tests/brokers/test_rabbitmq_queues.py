@@ -17,8 +17,8 @@ from tests.brokers.rig import (
     numbered,
     remaining,
     send,
-    wait_for,
 )
+from tests.support.running import wait_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:BlockingConnection")
 

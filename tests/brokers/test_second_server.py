@@ -19,8 +19,8 @@ from tests.brokers.rig import (
     numbered,
     remaining,
     send,
-    wait_for,
 )
+from tests.support.running import wait_for
 from tests.support.servers import HOST, RabbitMQ, free_port
 
 SCHEMES = ["amqp", "rabbitmq"]

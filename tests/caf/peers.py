@@ -2,14 +2,13 @@
 
 import json
 import threading
-import time
-import urllib.error
-import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode
 
 import pika
+
+from tests.support.running import fetch, wait_for
 
 
 @contextmanager
@@ -42,26 +41,10 @@ def job_service():
             server.shutdown()
 
 
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.02)
-    return found
-
-
 def get(port, path):
     """The status and JSON of a route on loopback, or (None, None) while nothing listens."""
-    with suppress(urllib.error.URLError, ConnectionError):
-        try:
-            response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                f"http://127.0.0.1:{port}{path}", timeout=30
-            )
-        except urllib.error.HTTPError as error:
-            response = error
-        with response:
-            return response.status, json.loads(response.read() or "null")
-    return None, None
+    status, text = fetch(port, path)
+    return status, json.loads(text or "null")
 
 
 class Queues:

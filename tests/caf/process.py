@@ -2,15 +2,12 @@
 
 import os
 import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
-from tests.caf.peers import get, wait_for
+from tests.caf.peers import get
 from tests.support import PROJECT
+from tests.support.running import DOCMILL, wait_for
 from tests.support.servers import free_port, kill_group, spawn
-
-DOCMILL = str(Path(sys.executable).with_name("docmill"))
 
 
 class Worker:

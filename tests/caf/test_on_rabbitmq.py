@@ -10,9 +10,10 @@ import pytest
 from structlog.testing import capture_logs
 
 from tests.caf.messages import opened, orders, task, values
-from tests.caf.peers import Queues, get, wait_for
+from tests.caf.peers import Queues, get
 from tests.caf.process import Worker
 from tests.caf.rig import changes, set_up
+from tests.support.running import wait_for
 
 
 @pytest.fixture

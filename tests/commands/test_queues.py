@@ -7,7 +7,8 @@ from docmill.brokers.base import Message
 from docmill.cli import backlog, dead
 from docmill.errors import ConfigError, DocmillError
 from docmill.wire.base import ERROR_CODE, REASON, RETRIES
-from tests.runtime.instance import Site, wait_for
+from tests.runtime.instance import Site
+from tests.support.running import wait_for
 
 
 @pytest.fixture(params=[None, "url", "url_091"])

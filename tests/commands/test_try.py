@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.runtime.instance import docmill
+from tests.support.running import docmill
 
 WORKER = "tests.runtime.workers:Obedient"
 
@@ -16,7 +16,7 @@ def test_documents_are_read_from_every_kind_of_file(tmp_path):
     }
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode())
-    done = docmill(tmp_path, "try", WORKER, *files, "--json")
+    done = docmill("try", WORKER, *files, "--json", cwd=tmp_path)
 
     assert (done.returncode, done.stderr) == (0, "")
     echoes = [json.loads(line)["changes"][0]["setFields"]["ECHO"][0] for line in done.stdout.splitlines()]
@@ -40,7 +40,7 @@ def test_a_refused_file_gets_one_line_and_the_others_are_still_done(tmp_path):
         if content is not None:
             (tmp_path / name).write_bytes(content)
     (tmp_path / "good.yaml").write_text('reference: "[b]\\e[2J"')
-    done = docmill(tmp_path, "try", WORKER, *bad, "good.yaml")
+    done = docmill("try", WORKER, *bad, "good.yaml", cwd=tmp_path)
 
     assert done.returncode == 1
     for line, (name, (_, words)) in zip(done.stderr.splitlines(), bad.items(), strict=True):
@@ -51,7 +51,7 @@ def test_a_refused_file_gets_one_line_and_the_others_are_still_done(tmp_path):
 @pytest.mark.parametrize(("order", "words"), [("raise", "FAILURE WORKER_ERROR"), ("retry", "FAILURE RETRY_LIMIT")])
 def test_a_failure_is_shown_and_gives_status_1(tmp_path, order, words):
     (tmp_path / "a.yaml").write_text(f"fields: {{DO: {order}}}")
-    done = docmill(tmp_path, "try", WORKER, "a.yaml")
+    done = docmill("try", WORKER, "a.yaml", cwd=tmp_path)
 
     assert done.returncode == 1
     assert words in done.stdout

@@ -19,9 +19,8 @@ from docmill.config.workers import worker_settings
 from docmill.runtime.backlog import backlog_queue
 from docmill.runtime.loading import load_worker
 from docmill.runtime.plan import plan, prefetch
-from tests.caf.peers import wait_for
-from tests.caf.process import DOCMILL
 from tests.support import PROJECT
+from tests.support.running import DOCMILL, wait_for
 from tests.support.servers import free_port, kill_group, spawn
 
 DEPLOY = PROJECT / "deploy"

@@ -8,8 +8,8 @@ import pytest
 
 from docmill.extractor.parts import open_store
 from docmill.extractor.settings import ExtractorSettings
-from tests.brokers.rig import wait_for
-from tests.service.rig import DOCMILL, digital, docmill, write_config
+from tests.service.rig import digital, write_config
+from tests.support.running import DOCMILL, docmill, wait_for
 from tests.support.servers import connection_settings, kill_group, spawn
 
 pytestmark = pytest.mark.interop

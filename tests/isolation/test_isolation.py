@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from docmill.isolation import Child, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError, usable_cores
-from tests.runtime.instance import wait_for
 from tests.support import PROJECT
+from tests.support.running import wait_for
 
 JOBS = "tests.isolation.jobs"
 

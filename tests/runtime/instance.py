@@ -2,36 +2,14 @@
 
 import json
 import os
-import subprocess
-import sys
-import time
-import urllib.error
-import urllib.request
 import uuid
 from contextlib import contextmanager
-from pathlib import Path
-
-from prometheus_client.parser import text_string_to_metric_families
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
 from tests.support import PROJECT
+from tests.support.running import DOCMILL, fetch, metric, wait_for
 from tests.support.servers import free_port, kill_group, spawn
-
-DOCMILL = str(Path(sys.executable).with_name("docmill"))
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return found
-
-
-def docmill(folder, *arguments, **variables):
-    environment = {**os.environ, "PYTHONPATH": str(PROJECT), **variables}
-    return subprocess.run([DOCMILL, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 
 class Site:
@@ -89,15 +67,7 @@ class Site:
         return [json.loads(line) for line in (self.folder / "log").read_text().splitlines()]
 
     def get(self, path):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(f"http://127.0.0.1:{self.port}{path}", timeout=30) as answer:
-                return answer.status, answer.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
-        except OSError:
-            return None, ""
+        return fetch(self.port, path)
 
     def metric(self, name, **labels):
-        samples = [s for family in text_string_to_metric_families(self.get("/metrics")[1]) for s in family.samples]
-        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+        return metric(self.port, name, **labels)

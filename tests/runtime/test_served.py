@@ -8,7 +8,8 @@ import psutil
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.runtime.instance import Site, docmill, wait_for
+from tests.runtime.instance import Site
+from tests.support.running import docmill, wait_for
 from tests.support.servers import free_port
 
 
@@ -174,7 +175,7 @@ def test_a_worker_that_cannot_start_stops_the_command_with_the_cause(tmp_path):
         "    def start(self): open('model.bin')\n"
         "    def process_document(self, document): pass\n"
     )
-    done = docmill(tmp_path, "run", "mine.py:Worker", DOCMILL_PROCESSES="1")
+    done = docmill("run", "mine.py:Worker", DOCMILL_PROCESSES="1", cwd=tmp_path)
 
     assert done.returncode == 2
     assert "Worker cannot start" in done.stderr

@@ -2,18 +2,13 @@
 
 import json
 import os
-import subprocess
-import sys
 import time
-import urllib.request
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
@@ -21,20 +16,15 @@ from docmill.errors import BrokerError
 from docmill.extractor.parts import open_store
 from docmill.extractor.settings import ExtractorSettings
 from tests.support.files import raw_pdf, shown
-from tests.support.servers import HOST, free_port, kill_group, spawn
+from tests.support.running import DOCMILL, fetch, metric
+from tests.support.servers import free_port, kill_group, spawn
 
-DOCMILL = Path(sys.executable).with_name("docmill")
 FILLER = "The payment for this order is due within thirty days of the date above."
 
 
 def digital(*phrases):
     """A PDF with a page for each phrase."""
     return raw_pdf(*(shown(phrase) + shown(FILLER, y=760) for phrase in phrases))
-
-
-def docmill(*arguments, cwd, **variables):
-    command = [DOCMILL, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True, check=False)
 
 
 def write_config(path, settings):
@@ -73,15 +63,10 @@ class Instance:
 
     @property
     def ready(self):
-        with suppress(OSError), self._get("/health/ready"):
-            return True
-        return False
+        return fetch(self.port, "/health/ready")[0] == 200
 
     def metric(self, name, **labels):
-        with self._get("/metrics") as response:
-            families = text_string_to_metric_families(response.read().decode())
-        samples = (sample for family in families for sample in family.samples if sample.name == name)
-        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+        return metric(self.port, name, **labels)
 
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
@@ -90,10 +75,6 @@ class Instance:
         """As a container runtime does. Returns the exit status."""
         self.process.terminate()
         return self.process.wait(60)
-
-    def _get(self, path):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        return direct.open(f"http://{HOST}:{self.port}{path}", timeout=30)
 
 
 class Rig:

@@ -10,7 +10,8 @@ from docmill.cli.boost import load_settings
 from docmill.errors import ConfigError
 from docmill.extractor.parts import open_store
 from docmill.stores.folder import FolderStore
-from tests.service.rig import digital, docmill, write_config
+from tests.service.rig import digital, write_config
+from tests.support.running import docmill
 from tests.support.servers import HOST, free_port
 
 S3 = {"s3_endpoint": f"http://{HOST}:9", "s3_access_key": "a", "s3_secret_key": "hunter2"}

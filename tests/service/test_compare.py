@@ -2,7 +2,8 @@ import pytest
 
 from docmill.cli.patterns import compile_java, matches
 from docmill.errors import ConfigError
-from tests.service.rig import digital, docmill
+from tests.service.rig import digital
+from tests.support.running import docmill
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from docmill.brokers.base import Message
-from tests.service.rig import Source, digital, docmill
+from tests.service.rig import Source, digital
 from tests.support.files import image_file, invoice_pdf, locked_pdf
+from tests.support.running import docmill
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 

@@ -2,9 +2,12 @@
 
 import io
 import zlib
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
 A4 = (595, 842)
@@ -14,6 +17,18 @@ INVOICE_ROWS = [
     ("Desk lamp", "3", "1,249.00", "3,747.00"),
     ("Freight charge", "1", "95.00", "95.00"),
 ]
+
+
+def dejavu():
+    """The path of a font that has all Latin letters, Greek and Hebrew."""
+    for path in Path("/usr/share/fonts").rglob("DejaVuSans.ttf"):
+        return path
+    raise RuntimeError("The font DejaVu Sans is missing. Run: scripts/system-packages tests")
+
+
+def unicode_font():
+    registerFont(TTFont("DejaVu", dejavu()))
+    return "DejaVu"
 
 
 def pdf(*pages, size=A4, **options):
@@ -76,26 +91,28 @@ def locked_pdf():
     return pdf(invoice(), encrypt="secret")
 
 
-def picture(text, size=None):
-    """Black on white, as a Pillow image. The font has ASCII only."""
-    font = ImageFont.load_default(30)
+def picture(text, size=None, font=None):
+    """Black on white, as a Pillow image. The default font has ASCII only."""
+    font = ImageFont.truetype(font, 30) if font else ImageFont.load_default(30)
     _, _, right, bottom = ImageDraw.Draw(Image.new("L", (1, 1))).multiline_textbbox((40, 40), text, font, spacing=18)
     image = Image.new("L", size or (int(right) + 40, int(bottom) + 40), 255)
     ImageDraw.Draw(image).multiline_text((40, 40), text, 0, font, spacing=18)
     return image
 
 
-def image_file(text, format="PNG"):
+def saved(image, format="PNG", **options):
     file = io.BytesIO()
-    picture(text).save(file, format)
+    image.save(file, format, **options)
     return file.getvalue()
+
+
+def image_file(text, format="PNG", **options):
+    return saved(picture(text, **options), format)
 
 
 def tiff(*texts):
-    file = io.BytesIO()
     first, *others = map(picture, texts)
-    first.save(file, "TIFF", save_all=True, append_images=others, compression="tiff_lzw")
-    return file.getvalue()
+    return saved(first, "TIFF", save_all=True, append_images=others, compression="tiff_lzw")
 
 
 def stream(content, entries=b""):

@@ -10,10 +10,11 @@ from docmill.brokers.base import Message
 from docmill.document import apply_changes
 from docmill.stores.datastore import FileDataStore
 from tests.caf.messages import opened, orders, task, tracking, values
-from tests.caf.peers import Queues, get, job_service, wait_for
+from tests.caf.peers import Queues, get, job_service
 from tests.caf.process import Worker
 from tests.caf.rig import deliver, set_up
 from tests.interop.caf.java_worker import RETRY_LIMIT, java_worker
+from tests.support.running import wait_for
 
 pytestmark = pytest.mark.interop
 

@@ -1,9 +1,11 @@
 """Sets lines on a grid of characters, so that what is aligned in print is aligned in the text."""
 
 from collections.abc import Sequence
+from ctypes import c_long
 
 import numpy as np
 
+from docmill.extraction import compiled
 from docmill.extraction.layout.direction import RIGHT_TO_LEFT, logical_order
 from docmill.extraction.layout.lines import Flags, Floats, Ints, find_lines, opening, runs
 from docmill.extraction.layout.phrases import find_phrases
@@ -17,6 +19,23 @@ _BLANK_LINES = 2  # at most
 
 
 def typeset(texts: Sequence[str], boxes: Floats) -> str:
+    return _compiled(texts, boxes) or _vectorised(texts, boxes)
+
+
+def _compiled(texts: Sequence[str], boxes: Floats) -> str | None:
+    joined = "\n".join(texts) + "\n\0"
+    if not compiled.loops or (not joined.isascii() and RIGHT_TO_LEFT.search(joined)):
+        return None
+    arguments = joined.encode("utf-32-le"), compiled.at(np.ascontiguousarray(boxes, np.float64)), len(texts)
+    room = 4 * len(joined) + 4096
+    while True:
+        out = np.empty(room, np.uint32)
+        if (length := compiled.loops.typeset(*arguments, compiled.at(out), c_long(room))) <= room:
+            return str(out[:length].data, "utf-32-le")
+        room = length
+
+
+def _vectorised(texts: Sequence[str], boxes: Floats) -> str:
     order, line_starts = find_lines(boxes)
     boxes = boxes[:, order]
     words = [texts[i] for i in order.tolist()]

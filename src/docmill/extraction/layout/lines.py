@@ -52,7 +52,7 @@ def find_lines(boxes: Floats) -> tuple[Ints, Flags]:
     """The order line by line and left to right, and in that order the words that start a line."""
     left, top, right, bottom = boxes
     height = bottom - top
-    baseline = bottom - DESCENT * height
+    baseline = np.floor(bottom - DESCENT * height)  # whole numbers add up alike in any order
     order, starts = level_rows(baseline, height)
     left = left[order]
     _join_rows(starts, baseline[order], height[order], left, right[order])

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 
 from docmill.errors import ConfigError
+from docmill.extraction.ocr.quantising import quantise
 
 _IDEOGRAPHIC = re.compile("[\u2e80-\ua4cf\uf900-\ufaff\ufe30-\uffef\U00020000-\U0003ffff]")
 _SYMBOLS = re.compile("[\u2190-\u2bff\U0001f000-\U0001ffff]")
@@ -16,8 +18,7 @@ _USEFUL_SYMBOLS = "←↑→↓−√∞≈≠≤≥⌀■□▪▲▶▼◆○�
 
 
 def load_detector(path: Path) -> onnxruntime.InferenceSession:
-    model = _load(path)
-    return _session(model, path)
+    return _session(_load(path))
 
 
 def load_recogniser(path: Path, *, ideographs: bool, any_height: bool = False) -> onnxruntime.InferenceSession:
@@ -46,7 +47,8 @@ def load_recogniser(path: Path, *, ideographs: bool, any_height: bool = False) -
         model.graph.ClearField("value_info")
     if any_height:
         _free_height(model.graph)
-    return _session(model, path)
+        quantise(model)
+    return _session(model)
 
 
 def _free_height(graph: onnx.GraphProto) -> None:
@@ -62,7 +64,11 @@ def _free_height(graph: onnx.GraphProto) -> None:
 
 
 def _load(path: Path) -> onnx.ModelProto:
-    model = onnx.load(path)
+    try:
+        model = onnx.load(path)
+        onnx.checker.check_model(model)
+    except (DecodeError, onnx.checker.ValidationError) as error:
+        raise ConfigError(f"The OCR model {path} is damaged, or not in the ONNX format. Get a new copy.") from error
     for tensor in model.graph.initializer:
         if tensor.data_type == onnx.TensorProto.FLOAT:
             weights = numpy_helper.to_array(tensor)
@@ -73,7 +79,7 @@ def _load(path: Path) -> onnx.ModelProto:
     return model
 
 
-def _session(model: onnx.ModelProto, path: Path) -> onnxruntime.InferenceSession:
+def _session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False

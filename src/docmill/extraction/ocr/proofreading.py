@@ -1,7 +1,6 @@
 """Read a line quickly, then read again with care the words that are in doubt."""
 
-import re
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from docmill.extraction.ocr.spelling import Letter, Span, confidence, words
 from docmill.extraction.ocr.strips import Strip
 
 _SURE = 0.93
-CTX = 4
-RUNS = 1
-PITCH = 1
+_SHORT = 4  # letters. Such a word is read again with a doubtful neighbour, whose context it is
 
 
 def glance(networks: Networks, strip: Strip) -> list[Letter]:
@@ -25,8 +22,10 @@ def proofread(networks: Networks, strip: Strip, letters: list[Letter]) -> list[L
         return letters
     spans = words(letters, strip)
     doubts = [_doubtful(span, strip) for span in spans]
-    if CTX:
-        doubts = [d or (len(s.letters) <= CTX and any(doubts[max(i - 1, 0) : i + 2])) for i, (d, s) in enumerate(zip(doubts, spans))]
+    doubts = [
+        any(doubts[max(index - 1, 0) : index + 2]) if len(span.letters) <= _SHORT else doubts[index]
+        for index, span in enumerate(spans)
+    ]
     if confidence(letters) < 0.8 or all(doubts):
         return networks.recognise(strip, CAREFUL, strip.left, strip.right) or letters
     result: list[Letter] = []
@@ -45,6 +44,4 @@ def _doubtful(span: Span, strip: Strip) -> bool:
         return True
     # What the recogniser has no room to write it leaves out with full confidence: one 1 of 111, as a rule.
     inked = strip.inked[int(span.left) : int(span.right)]
-    if RUNS and np.count_nonzero(inked[1:] > inked[:-1]) + 1 > len(span.letters) + span.text.count('"'):
-        return True
-    return False
+    return int(np.count_nonzero(inked[1:] > inked[:-1])) + 1 > len(span.letters) + span.text.count('"')

@@ -186,7 +186,9 @@ def _words(text: _Text, page: Upright | None) -> list[Word]:
     top, bottom = y - _ASCENT * strip.size, y + _DESCENT * strip.size
     spans = spelling.words(text.letters, strip)
     spans = [span._replace(letters=spelling.with_digits(span.letters, alone=len(spans) == 1)) for span in spans]
-    return [Word(span.text, x + span.left, top, x + span.right, bottom, spelling.confidence(span.letters)) for span in spans]
+    return [
+        Word(span.text, x + span.left, top, x + span.right, bottom, spelling.confidence(span.letters)) for span in spans
+    ]
 
 
 def _without_doubles(lines: list[list[Word]]) -> list[Word]:

@@ -13,7 +13,6 @@ from docmill.extraction.ocr.strips import Strip
 
 _OWN_LETTER, _FOREIGN = 5.0, 0.2
 _MAYBE_DIGIT = 0.05
-SP = [0.5, 0.02, 0.35, 0.8]
 
 
 class Letter(NamedTuple):
@@ -116,7 +115,7 @@ def words(letters: Sequence[Letter], strip: Strip) -> list[Span]:
 
 def _is_space(before: Letter, after: Letter, white: float) -> bool:
     """`white` is how much wider than usual the gap is, in capitals' heights."""
-    return after.space > SP[0] or (after.space > SP[1] and white > SP[2]) or white > SP[3]
+    return after.space > 0.5 or (after.space > 0.02 and white > 0.35) or white > 0.8
 
 
 def _widest(whites: Sequence[tuple[float, float]], start: float, end: float) -> tuple[float, float]:

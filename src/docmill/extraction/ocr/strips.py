@@ -114,6 +114,7 @@ def _erase_neighbours(pixels: Array, ink: Array, top: int, baseline: int) -> Non
     upper, lower = max(round(top - 0.45 * size), 0), min(round(baseline + 0.45 * size), len(ink) - 1)
     if not (ink[upper].any() or ink[lower].any()):
         return
+    labels: Array
     count, labels = cv2.connectedComponents(ink)
     foreign = np.zeros(count, np.uint8)
     foreign[labels[[upper, lower]]] = 1

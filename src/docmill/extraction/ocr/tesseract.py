@@ -61,7 +61,7 @@ class Tesseract:
                 continue
             left, _, right, _ = found.BoundingBox(RIL.WORD)
             _, top, _, bottom = found.BoundingBox(RIL.TEXTLINE)
-            box = (side / scale for side in (left, top, right, bottom))
+            box = left / scale, top / scale, right / scale, bottom / scale
             words.append(Word(unicodedata.normalize("NFC", text), *box, found.Confidence(RIL.WORD) / 100))
         self._api.Clear()
         return words

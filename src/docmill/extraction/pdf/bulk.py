@@ -9,22 +9,18 @@ from collections import deque
 from ctypes import byref, c_double, c_int, c_void_p
 from functools import cache
 from itertools import repeat
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pypdfium2_raw as pdfium
 from numpy.typing import NDArray
 
+from docmill.extraction import compiled
+from docmill.extraction.compiled import at
 from docmill.extraction.layout.lines import Flags, Floats, Ints
 
 _CHUNK = 2048
 _scratch = ctypes.create_string_buffer(_CHUNK * 24)
-
-try:
-    compiled: ctypes.PyDLL | None = ctypes.PyDLL(str(Path(__file__).with_name("libloops.so")))
-except OSError:
-    compiled = None
 
 
 def _unchecked(function: Any, result: Any = c_int) -> Any:
@@ -54,9 +50,9 @@ _segments = _unchecked(pdfium.FPDFPath_CountSegments)
 def glyphs(text_page: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
     """Each character's code point, and its box: left, top, right and bottom, with y growing upwards."""
     boxes = np.zeros((count, 4), np.float32)
-    if compiled:
+    if loops := compiled.loops:
         codes = np.empty(count, np.uint32)
-        compiled.glyphs(_unicode, _box, text_page, count, at(codes), at(boxes))
+        loops.glyphs(_unicode, _box, text_page, count, at(codes), at(boxes))
         return codes, boxes
     _fill(boxes, _box, text_page, range(count), _slots(16))
     # The page's string takes one call, but it is of use only if it has just one unit for each character.
@@ -74,9 +70,9 @@ def styles(text_page: Any, indices: Ints) -> tuple[Floats, NDArray[np.float32], 
     """Those characters' origins, matrices and font sizes."""
     count = len(indices)
     origins, matrices = np.zeros((count, 2)), np.zeros((count, 6), np.float32)
-    if compiled:
+    if loops := compiled.loops:
         sizes, which = np.empty(count), indices.astype(np.int32)
-        compiled.styles(_origin, _matrix, _size, text_page, count, at(which), at(origins), at(matrices), at(sizes))
+        loops.styles(_origin, _matrix, _size, text_page, count, at(which), at(origins), at(matrices), at(sizes))
         return origins, matrices, sizes
     numbers = indices.tolist()
     _fill(origins, _origin, text_page, numbers, _slots(16), _slots(16, 8))
@@ -86,9 +82,9 @@ def styles(text_page: Any, indices: Ints) -> tuple[Floats, NDArray[np.float32], 
 
 def unmapped(text_page: Any, indices: NDArray[np.integer]) -> Flags:
     """Whether the font fails to say what letter each of those characters is."""
-    if compiled:
+    if loops := compiled.loops:
         errors, which = np.empty(len(indices), np.int32), indices.astype(np.int32)
-        compiled.unmapped(_map_error, text_page, len(indices), at(which), at(errors))
+        loops.unmapped(_map_error, text_page, len(indices), at(which), at(errors))
     else:
         errors = np.fromiter(map(_map_error, repeat(_held(text_page)), indices.tolist()), np.int32, len(indices))
     return errors > 0
@@ -98,16 +94,12 @@ def objects(parent: Any, *, is_form: bool) -> tuple[NDArray[np.int32], NDArray[n
     """The type of each object of a page or a form, and its number of segments if it is a path."""
     count = max(0, (pdfium.FPDFFormObj_CountObjects if is_form else pdfium.FPDFPage_CountObjects)(parent))
     get = _form_object if is_form else _page_object
-    if compiled:
+    if loops := compiled.loops:
         types, segments = np.empty(count, np.int32), np.empty(count, np.int32)
-        compiled.objects(get, _type, _segments, parent, count, at(types), at(segments))
+        loops.objects(get, _type, _segments, parent, count, at(types), at(segments))
         return types, segments
     found = list(map(get, repeat(_held(parent)), range(count)))
     return np.fromiter(map(_type, found), np.int32, count), np.fromiter(map(_segments, found), np.int32, count)
-
-
-def at(array: NDArray[Any]) -> Any:
-    return byref((ctypes.c_char * 0).from_buffer(array.data))
 
 
 def _held(handle: Any) -> Any:

@@ -5,7 +5,9 @@ import ctypes
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction.pdf import bulk, letters
+from docmill.extraction import compiled
+from docmill.extraction.compiled import at
+from docmill.extraction.pdf import letters
 from docmill.extraction.pdf.document import PdfPage
 from docmill.extraction.pdf.sheets import Sheet
 
@@ -19,13 +21,13 @@ _CALLS = (ctypes.c_void_p * 6)(
 def plain_sheet(page: PdfPage) -> Sheet | None:
     """None if the page is empty or not plain, or if nothing was compiled."""
     count = pdfium.FPDFText_CountChars(page.text)
-    if not bulk.compiled or count <= 0:
+    if not compiled.loops or count <= 0:
         return None
     text, boxes = ctypes.create_unicode_buffer(2 * count + 1), np.empty((count, 4))
     characters = np.empty(count, np.int32)
     left, bottom, right, top = page.box
     seen = (ctypes.c_float * 4)(left, top, right, bottom)
-    words = bulk.compiled.plain_words(_CALLS, page.text, count, seen, text, bulk.at(boxes), bulk.at(characters))
+    words = compiled.loops.plain_words(_CALLS, page.text, count, seen, text, at(boxes), at(characters))
     if words <= 0:
         return None
     return Sheet(letters.spelled(text.value).split("\n"), boxes[:words].T.copy(), 0.0, characters[:words])

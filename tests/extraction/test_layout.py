@@ -1,0 +1,129 @@
+"""The layout engine, on words with boxes."""
+
+import re
+from collections import Counter
+from unittest.mock import patch
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from docmill.extraction import compiled
+from docmill.extraction.layout import lay_out
+
+LETTER, HEIGHT = 5, 10
+
+texts = st.text("abcXY019.,-åß€", min_size=1, max_size=9)
+sizes = st.sampled_from([6, 9, 10, 10, 10, 12, 24])
+
+
+@st.composite
+def scattered(draw):
+    """Words anywhere: overlapping, on top of each other, of no width."""
+    spot = st.tuples(texts | st.just("שלום"), st.integers(0, 600), st.integers(0, 200), st.integers(0, 60), sizes)
+    spots = draw(st.lists(spot, min_size=1, max_size=40))
+    return [(text, x, y, x + width, y + size) for text, x, y, width, size in spots]
+
+
+@st.composite
+def printed(draw):
+    """Lines of words, with spaces or wider gaps, and baselines that waver."""
+    words, y = [], 0
+    for line in draw(st.lists(st.lists(texts, min_size=1, max_size=8), min_size=1, max_size=12)):
+        size, x = draw(sizes), draw(st.sampled_from([0, 0, 40, 300]))
+        y += size + draw(st.integers(-3, 30))
+        for text in line:
+            bottom, right = y + draw(st.sampled_from([0, 0, 0, 1, -2])), x + len(text) * size / 2
+            words.append((text, x, bottom - size, right, bottom))
+            x = right + draw(st.sampled_from([0.25, 0.3, 0.6, 1, 4])) * size
+    return words
+
+
+pages = scattered() | printed()
+
+
+def text_of(words, *, reading=False, scale=1.0, shift=(0, 0)):
+    boxes = (np.array([word[1:] for word in words], float) + np.tile(shift, 2)).T * scale
+    return lay_out([word[0] for word in words], boxes, reading=reading)
+
+
+def phrase(text, x, y, *, right=False):
+    x -= right * LETTER * len(text)
+    spans = re.finditer(r"\S+", text)
+    return [(s[0], x + LETTER * s.start() - 1, y, x + LETTER * s.end() + 1, y + HEIGHT) for s in spans]
+
+
+@given(pages, st.booleans())
+def test_no_word_is_lost_or_doubled(words, reading):
+    assert Counter(text_of(words, reading=reading).split()) == Counter(word[0] for word in words)
+
+
+@given(pages, st.booleans(), st.floats(0.01, 100), st.floats(-5000, 5000), st.floats(-5000, 5000))
+def test_moving_or_scaling_a_page_does_not_change_its_text(words, reading, scale, x, y):
+    assert text_of(words, reading=reading, scale=scale, shift=(x, y)) == text_of(words, reading=reading)
+
+
+@given(pages, st.booleans())
+def test_an_install_without_a_compiler_gives_the_same_text(words, reading):
+    assert compiled.loops, "The C loops are not built. Install a C compiler, then docmill again."
+    with patch.object(compiled, "loops", None):
+        slowly = text_of(words, reading=reading)
+    assert text_of(words, reading=reading) == slowly
+
+
+@given(st.lists(st.tuples(texts, st.integers(0, 10**7), st.integers(0, 10**7)), min_size=2, max_size=12), st.randoms())
+def test_a_table_keeps_its_rows_and_columns_in_whatever_order_it_is_drawn(rows, chance):
+    rows = [tuple(map(str, row)) for row in rows]
+    words = [
+        word
+        for number, (name, price, amount) in enumerate(rows)
+        for word in phrase(name, 0, 14 * number)
+        + phrase(price, 200, 14 * number, right=True)
+        + phrase(amount, 300, 14 * number, right=True)
+    ]
+    chance.shuffle(words)
+    lines = text_of(words).splitlines()
+    assert [tuple(re.split(" {2,}", line)) for line in lines] == rows
+    assert len({len(line) for line in lines}) == 1
+
+
+def test_an_empty_cell_leaves_its_column_empty():
+    words = phrase("Item", 0, 0) + phrase("Debit", 200, 0, right=True) + phrase("Credit", 300, 0, right=True)
+    words += phrase("Rent paid", 0, 14) + phrase("900.00", 200, 14, right=True)
+    words += phrase("Refund", 0, 28) + phrase("5.00", 300, 28, right=True)
+    head, debit, credit = text_of(words).splitlines()
+    assert len(debit) == head.index("Debit") + len("Debit")
+    assert len(credit) == len(head)
+
+
+def test_at_most_two_blank_lines_stand_together():
+    assert text_of(phrase("head", 0, 0) + phrase("foot", 0, 800)) == "head\n\n\nfoot\n"
+
+
+def test_a_word_far_to_the_side_does_not_make_an_endless_line():
+    assert len(text_of(phrase("near", 0, 0) + phrase("far", 10**8, 0))) < 1100
+
+
+def test_reading_goes_column_by_column_and_physical_row_by_row():
+    left, right = ([f"the {side} column says line {letter}" for letter in "abcde"] for side in ("first", "other"))
+    words = [
+        word
+        for x, column in ((0, left), (180, right))
+        for n, line in enumerate(column)
+        for word in phrase(line, x, 12 * n)
+    ]
+    assert [line for line in text_of(words, reading=True).splitlines() if line] == left + right
+    assert [re.split(" {2,}", line) for line in text_of(words).splitlines()] == [
+        *map(list, zip(left, right, strict=True))
+    ]
+
+
+def test_reading_leaves_a_table_whole():
+    words = [
+        word
+        for n in range(6)
+        for word in phrase("Copy paper in a box", 0, 12 * n)
+        + phrase(f"{n}.50", 200, 12 * n)
+        + phrase("EUR", 260, 12 * n)
+    ]
+    assert text_of(words, reading=True) == text_of(words)

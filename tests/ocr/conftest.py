@@ -1,0 +1,1 @@
+from tests.extraction.conftest import read, reader  # noqa: F401
