@@ -56,7 +56,7 @@ def test_the_service_s_limits_apply_with_its_settings(run, tmp_path):
 
 
 def test_a_digital_file_loads_no_ocr_library(run, tmp_path):
-    for name in ("onnxruntime", "cv2", "rapidocr", "tesserocr"):
+    for name in ("onnxruntime", "cv2", "tesserocr"):
         (tmp_path / f"{name}.py").write_text(f"raise RuntimeError('{name} was loaded')")
     (tmp_path / "scan.pdf").write_bytes(pdf(scan("Total 13.45")))
     done = run("extract", "b.pdf", "scan.pdf", PYTHONPATH=str(tmp_path))

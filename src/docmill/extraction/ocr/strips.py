@@ -114,8 +114,8 @@ def _erase_neighbours(pixels: Array, ink: Array, top: int, baseline: int) -> Non
     upper, lower = max(round(top - 0.45 * size), 0), min(round(baseline + 0.45 * size), len(ink) - 1)
     if not (ink[upper].any() or ink[lower].any()):
         return
-    labels: Array
-    count, labels = cv2.connectedComponents(ink)
+    count, numbered = cv2.connectedComponents(ink)
+    labels: Array = numbered
     foreign = np.zeros(count, np.uint8)
     foreign[labels[[upper, lower]]] = 1
     foreign[labels[top + size // 5 : baseline]] = foreign[0] = 0
