@@ -32,11 +32,12 @@ def reading_order(texts: Sequence[str], boxes: Floats) -> list[Ints]:
 
 
 def _cut(boxes: Floats, weights: Ints, letters: Ints) -> list[Flags] | None:
-    """The words above, left of, right of and below the best gutter, if there is one."""
+    """The words above, left of, right of, set into and below the best gutter, if there is one."""
     order, line_starts = find_lines(boxes)
     left, top, right, bottom = boxes[:, order]
     size = float(np.median(bottom - top))
-    starts = line_starts | opening(left[1:] - right[:-1] > _GUTTER * size)
+    heights = np.maximum(bottom - top, size)  # a headline's spaces are as wide as a gutter
+    starts = line_starts | opening(left[1:] - right[:-1] > _GUTTER * np.minimum(heights[1:], heights[:-1]))
     first, _ = runs(starts)
     spans = np.array(
         (left[first], np.minimum.reduceat(top, first), *np.maximum.reduceat((right, bottom), first, axis=1))
@@ -51,22 +52,48 @@ def _cut(boxes: Floats, weights: Ints, letters: Ints) -> list[Flags] | None:
     if not found:
         return None
     _, x, high, low = max(found, key=lambda gutter: (gutter[0], -gutter[1]))
-    middle = np.empty(len(order))
-    middle[order] = ((spans[1] + spans[3]) / 2)[starts.cumsum() - 1]
-    beside = (middle >= high) & (middle <= low)
-    return [middle < high, beside & (boxes[0] < x), beside & (boxes[0] >= x), middle > low]
+    span = np.empty(len(order), np.intp)
+    span[order] = starts.cumsum() - 1
+    middle = ((spans[1] + spans[3]) / 2)[span]
+    within, inset = (middle >= high) & (middle <= low), _inset(x, spans, prose, size)[span]
+    beside = within & ~inset
+    return [middle < high, beside & (boxes[0] < x), beside & (boxes[0] >= x), within & inset, middle > low]
+
+
+def _crossing(x: float, spans: Floats, size: float) -> Flags:
+    return (spans[0] < x) & (spans[2] > x - 0.2 * size)
+
+
+def _opening(x: float, spans: Floats, size: float) -> Flags:
+    return (spans[0] >= x) & (spans[0] < x + 2.5 * size)
+
+
+def _inset(x: float, spans: Floats, prose: Flags, size: float) -> Flags:
+    """A caption or a quotation that lies across the gutter, while both columns flow on around it."""
+    left, top, right, bottom = spans
+    crossing = np.flatnonzero(_crossing(x, spans, size))
+    inset = np.zeros(len(left), np.bool_)
+    if len(crossing) > (_opening(x, spans, size) & prose).sum():  # that is a column
+        return inset
+    level = prose & (top < bottom[crossing, None] + size / 2) & (bottom > top[crossing, None] - size / 2)
+    before, after = level & (right < left[crossing, None]), level & (left > right[crossing, None])
+    flanked = crossing[before.any(axis=1) & after.any(axis=1)]
+    if len(flanked):
+        between = (left > left[flanked].min() - size / 2) & (right < right[flanked].max() + size / 2)
+        inset = between & (abs(top - top[flanked, None]) < 2 * size).any(axis=0)
+    return inset
 
 
 def _gutters(x: float, spans: Floats, prose: Flags, size: float) -> list[tuple[float, float, float, float]]:
     """Each stretch of white just left of `x` that has prose on both sides: its merit, x, top and bottom."""
     left, top, right, bottom = spans
     middle = (top + bottom) / 2
-    crossing = (left < x) & (right > x - 0.2 * size)
-    stretch = np.sort(middle[crossing]).searchsorted(middle)
-    opens = (left >= x) & (left < x + 2.5 * size)
+    crossing, inset = _crossing(x, spans, size), _inset(x, spans, prose, size)
+    stretch = np.sort(middle[crossing & ~inset]).searchsorted(middle)
+    opens = _opening(x, spans, size)
     found = []
     for number in np.flatnonzero(np.bincount(stretch, opens & prose) >= _PROSE_LINES).tolist():
-        here = (stretch == number) & ~crossing
+        here = (stretch == number) & ~crossing & ~inset
         before = here & (left < x)
         if (before & prose).sum() < _PROSE_LINES:
             continue

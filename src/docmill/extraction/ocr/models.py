@@ -21,7 +21,8 @@ def load_detector(path: Path) -> onnxruntime.InferenceSession:
     return _session(_load(path))
 
 
-def load_recogniser(path: Path, *, ideographs: bool, any_height: bool = False) -> onnxruntime.InferenceSession:
+def load_recogniser(path: Path, *, ideographs: bool, quick: bool = False) -> onnxruntime.InferenceSession:
+    """A `quick` one takes lines of any height, and computes with 8-bit integers."""
     model = _load(path)
     entry = next((entry for entry in model.metadata_props if entry.key == "character"), None)
     if entry is None:
@@ -45,7 +46,7 @@ def load_recogniser(path: Path, *, ideographs: bool, any_height: bool = False) -
         entry.value = "\n".join(characters[index] for index in kept)
         model.graph.output[0].type.tensor_type.ClearField("shape")
         model.graph.ClearField("value_info")
-    if any_height:
+    if quick:
         _free_height(model.graph)
         quantise(model)
     return _session(model)

@@ -8,6 +8,7 @@ import numpy as np
 from rapidocr import EngineType
 from rapidocr.ch_ppocr_det import TextDetector
 from rapidocr.ch_ppocr_rec import TextRecognizer
+from rapidocr.inference_engine.onnxruntime import OrtInferSession
 from rapidocr.utils.log import logger
 
 from docmill.extraction.ocr import models
@@ -63,12 +64,16 @@ class Networks:
         self._recogniser = TextRecognizer(
             _Settings(
                 engine_type=EngineType.ONNXRUNTIME,
-                session=models.load_recogniser(recogniser, ideographs=ideographs, any_height=self.has_quick_view),
+                session=models.load_recogniser(recogniser, ideographs=ideographs),
                 lang_type="ch",
                 rec_batch_num=1,
                 rec_img_shape=(3, CAREFUL.height, 320),
             )
         )
+        self._sessions = {CAREFUL: self._recogniser.session}
+        if self.has_quick_view:
+            quick = models.load_recogniser(recogniser, ideographs=False, quick=True)
+            self._sessions[QUICK] = OrtInferSession(_Settings(session=quick))
         self._alphabet = Alphabet(self._recogniser.postprocess_op.character, engine.languages)
 
     def detect(self, page: Array, scale: float) -> list[Line]:
@@ -106,7 +111,7 @@ class Networks:
         least, most = (columns / strip.size for columns in view.columns_per_size)
         scale = min(max(view.columns_per_stroke * strip.strokes / (strip.right - strip.left), least), most)
         pixels = resize(pixels, max(round((end - start) * scale / 8), 3) * 8, view.height)
-        probabilities = self._recogniser.session(_tensor(cv2.normalize(pixels, pixels, 0, 255, cv2.NORM_MINMAX)))[0]
+        probabilities = self._sessions[view](_tensor(cv2.normalize(pixels, pixels, 0, 255, cv2.NORM_MINMAX)))[0]
         return self._alphabet.decode(probabilities, start, end)
 
 

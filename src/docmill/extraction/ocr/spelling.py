@@ -1,6 +1,7 @@
 """From the recogniser's probabilities to words, each with the columns that it covers."""
 
 import unicodedata
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -102,9 +103,13 @@ def words(letters: Sequence[Letter], strip: Strip) -> list[Span]:
         return []
     edges = np.flatnonzero(np.diff(strip.inked, prepend=False, append=False)).tolist() or [strip.left, strip.right]
     whites = list(zip(edges[1:-1:2], edges[2:-1:2], strict=True))
-    gaps = [_widest(whites, before.column, after.column) for before, after in pairwise(letters)]
+    passed = [bisect(whites, 2 * letter.column, key=sum) for letter in letters]  # by their middles
+    gaps = [
+        max(whites[first:last], key=lambda white: white[1] - white[0], default=((one.column + other.column) / 2,) * 2)
+        for (one, first), (other, last) in pairwise(zip(letters, passed, strict=True))
+    ]
     widths = [(end - start) / strip.size for start, end in gaps]
-    usual = float(np.percentile(widths, 40)) if len(widths) > 2 else 0.1
+    usual = sorted(widths)[round(0.4 * (len(widths) - 1))] if len(widths) > 2 else 0.1
     spans, first, left = [], 0, float(strip.left)
     for index, (gap, width) in enumerate(zip(gaps, widths, strict=True), 1):
         if _is_space(letters[index - 1], letters[index], width - usual):
@@ -116,8 +121,3 @@ def words(letters: Sequence[Letter], strip: Strip) -> list[Span]:
 def _is_space(before: Letter, after: Letter, white: float) -> bool:
     """`white` is how much wider than usual the gap is, in capitals' heights."""
     return after.space > 0.5 or (after.space > 0.02 and white > 0.35) or white > 0.8
-
-
-def _widest(whites: Sequence[tuple[float, float]], start: float, end: float) -> tuple[float, float]:
-    between = [white for white in whites if start < (white[0] + white[1]) / 2 <= end]
-    return max(between, key=lambda white: white[1] - white[0], default=((start + end) / 2,) * 2)

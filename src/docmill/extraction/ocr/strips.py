@@ -58,7 +58,8 @@ def _ink(pixels: Array, reach: int) -> tuple[Array, Array]:
     """The pixels as black on white, with shadows evened out; and a mask of their ink, less ruled lines."""
     height = len(pixels)
     inner = np.s_[reach:-reach, reach:-reach]
-    dark, middle, light = np.percentile(pixels[inner][::2, ::3], (4, 50, 96))
+    shades = np.bincount(pixels[inner][::2, ::3].ravel()).cumsum()
+    dark, middle, light = shades.searchsorted(shades[-1] * np.array((0.04, 0.5, 0.96))).tolist()
     if light - middle > middle - dark and light - np.median(pixels[::3, ::3]) > (light - dark) / 2:
         pixels = 255 - pixels
     paper = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((height // 3 | 1,) * 2, np.uint8))
