@@ -7,12 +7,11 @@ import argparse
 import os
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from benchmarks import processor
+from benchmarks.timing import cpu_seconds, family, megabytes
 from tests.service.rig import Rig, Source, write_config
 from tests.support.files import invoice_pdf, scan_pdf
 from tests.support.java import classpath, compile_java, java_command
@@ -34,23 +33,6 @@ def fresh_rig(broker, store):
 def invoices(count):
     files = [invoice_pdf(str(1000 + number)) for number in range(min(count, 100))]
     return [Source(files[number % len(files)]) for number in range(count)]
-
-
-def family(pid):
-    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-
-
-def cpu_seconds(pid):
-    total = 0.0
-    for process in family(pid):
-        with suppress(psutil.NoSuchProcess):
-            used = process.cpu_times()
-            total += used.user + used.system + used.children_user + used.children_system
-    return total
-
-
-def megabytes(processes):
-    return sum(process.memory_info().rss for process in processes) / 2**20
 
 
 def wait_for(rig, count):

@@ -122,8 +122,8 @@ def test_columns_that_flow_around_a_caption_are_read_whole_and_then_the_caption(
     words, left, right = [], [], []
     for n, letter in enumerate("abcdefghijklmn"):
         narrow = 5 <= n < 9
-        left.append(f"the first says {letter}" if narrow else f"the first column says line {letter}")
-        right.append(f"the other says {letter}" if narrow else f"the other column says line {letter}")
+        left.append(f"the first tells {letter}" if narrow else f"the first column says line {letter}")
+        right.append(f"the other tells {letter}" if narrow else f"the other column says line {letter}")
         words += phrase(left[-1], 0, 12 * n) + phrase(right[-1], 300, 12 * n, right=True)
     words += phrase("The old harbour", 112, 66) + phrase("in winter", 127, 78)
     lines = [line.strip() for line in text_of(words, reading=True).splitlines() if line]

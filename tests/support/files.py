@@ -19,11 +19,15 @@ INVOICE_ROWS = [
 ]
 
 
-def dejavu():
-    """The path of a font that has all Latin letters, Greek and Hebrew."""
-    for path in Path("/usr/share/fonts").rglob("DejaVuSans.ttf"):
+def system_font(name):
+    for path in Path("/usr/share/fonts").rglob(name):
         return path
-    raise RuntimeError("The font DejaVu Sans is missing. Run: scripts/system-packages tests")
+    raise RuntimeError(f"The font {name} is missing. Run: scripts/system-packages tests")
+
+
+def dejavu():
+    """It has all Latin letters, Greek and Hebrew."""
+    return system_font("DejaVuSans.ttf")
 
 
 def unicode_font():

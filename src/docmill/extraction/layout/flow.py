@@ -61,11 +61,11 @@ def _cut(boxes: Floats, weights: Ints, letters: Ints) -> list[Flags] | None:
 
 
 def _crossing(x: float, spans: Floats, size: float) -> Flags:
-    return (spans[0] < x) & (spans[2] > x - 0.2 * size)
+    return np.less(spans[0], x) & np.greater(spans[2], x - 0.2 * size)
 
 
 def _opening(x: float, spans: Floats, size: float) -> Flags:
-    return (spans[0] >= x) & (spans[0] < x + 2.5 * size)
+    return np.greater_equal(spans[0], x) & np.less(spans[0], x + 2.5 * size)
 
 
 def _inset(x: float, spans: Floats, prose: Flags, size: float) -> Flags:

@@ -3,12 +3,13 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from docmill.errors import ConfigError
-from docmill.extraction.ocr.languages import COVERED
+from docmill.extraction.ocr.languages import KNOWN, MISREAD
 
 ENGINES = ("auto", "rapidocr", "tesseract")
 RENDER_DPI = 200
@@ -38,7 +39,8 @@ class Engine(NamedTuple):
     name: str
     languages: tuple[str, ...]
     folder: str
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # about the set-up
+    page_warnings: tuple[str, ...] = ()
 
 
 def choose_engine(
@@ -53,7 +55,7 @@ def choose_engine(
     if name not in ENGINES:
         raise ConfigError(f"There is no OCR engine {engine!r}. Set ocr_engine to one of: {', '.join(ENGINES)}.")
     languages = _languages(language)
-    uncovered = [code for code in languages if code not in COVERED]
+    uncovered = [code for code in languages if code not in KNOWN]
     if name == "tesseract" or (name == "auto" and uncovered):
         chosen = _tesseract(languages, tesseract_data_path)
         if model_dir and name == "auto":
@@ -65,6 +67,10 @@ def choose_engine(
             f"RapidOCR's own model does not cover {'+'.join(uncovered)}. Set ocr_engine to auto or tesseract, "
             "or name a model for that language in ocr_model_dir."
         )
+    misread = {code: MISREAD[code] for code in languages if code in MISREAD and not model_dir}
+    if misread and name == "auto":
+        with suppress(ConfigError):
+            return _tesseract(languages, tesseract_data_path)
     installed = _package_folder("rapidocr")
     _package_folder("onnxruntime")
     folder = Path(model_dir).expanduser().absolute() if model_dir else installed / "models"
@@ -75,7 +81,12 @@ def choose_engine(
             f"tesseract_data_path is {tesseract_data_path}, which is not a folder. RapidOCR reads "
             f"{'+'.join(languages)} without it, so the setting can be removed."
         )
-    return Engine("rapidocr", languages, str(folder), tuple(warnings))
+    doubts = tuple(
+        f"RapidOCR misreads {' '.join(letters)} in {code}. With Tesseract's data for {'+'.join(languages)} "
+        "installed, the engine auto reads them."
+        for code, letters in misread.items()
+    )
+    return Engine("rapidocr", languages, str(folder), (*warnings, *doubts), doubts)
 
 
 def model_files(folder: Path) -> tuple[Path, Path]:

@@ -43,4 +43,22 @@ ALPHABETS = {
     "tur": "çğıİöşü",
 }
 IDEOGRAPHIC = frozenset({"chi_sim", "chi_tra", "jpn"})
-COVERED = IDEOGRAPHIC.union(ALPHABETS)
+# The model lists these letters, but misreads them even in clean print, with RapidOCR's own settings too.
+MISREAD = {
+    "aze": "əƏĞİ",
+    "ces": "ďťĎŇŤŮ",
+    "cym": "ŵŷŴŶ",
+    "dan": "Æ",
+    "gle": "Í",
+    "hun": "ŐŰ",
+    "isl": "þÆÐ",
+    "lav": "ĢĪĶĻ",
+    "lit": "įĮ",
+    "mlt": "Ħ",
+    "nor": "Æ",
+    "pol": "ĄĘŃŹ",
+    "ron": "Ț",
+    "slk": "ďĺľŕťĎĹĽŔŤ",
+    "tur": "Ğ",
+}
+KNOWN = IDEOGRAPHIC.union(ALPHABETS)

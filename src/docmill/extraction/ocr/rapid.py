@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from docmill.extraction.ocr import leftovers, spelling
+from docmill.extraction.ocr import leftovers, lookalikes, spelling
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.lines import Line
 from docmill.extraction.ocr.networks import Networks
@@ -184,8 +184,7 @@ def _words(text: _Text, page: Upright | None) -> list[Word]:
     strip = text.strip
     x, y = _origin(strip, page) if page else (0, strip.baseline)
     top, bottom = y - _ASCENT * strip.size, y + _DESCENT * strip.size
-    spans = spelling.words(text.letters, strip)
-    spans = [span._replace(letters=spelling.with_digits(span.letters, alone=len(spans) == 1)) for span in spans]
+    spans = lookalikes.resolved(spelling.words(text.letters, strip))
     return [
         Word(span.text, x + span.left, top, x + span.right, bottom, spelling.confidence(span.letters)) for span in spans
     ]
@@ -193,7 +192,8 @@ def _words(text: _Text, page: Upright | None) -> list[Word]:
 
 def _without_doubles(lines: list[list[Word]]) -> list[Word]:
     """Where two rectangles overlap, both read the same ink. The wider word stays."""
-    words = sorted((word for line in lines for word in line), key=lambda word: word.top)
+    line_of = {word: number for number, line in enumerate(lines) for word in line}
+    words = sorted(line_of, key=lambda word: word.top)
     if not words:
         return []
     left, top, right, bottom = np.array([word[1:5] for word in words]).T
@@ -205,4 +205,11 @@ def _without_doubles(lines: list[list[Word]]) -> list[Word]:
         width = word.right - word.left
         same = (shared > 0.6 * width) & (right[near] - left[near] >= width) & (bottom[near] - top[near] < 2 * height)
         keep[index] = np.count_nonzero(same & keep[near]) < 2
+        if len(word.text) == 1:  # a letter that was cut in two is read on both sides
+            touching = (other for other, overlap in zip(words[near], shared, strict=True) if overlap > -0.05 * height)
+            keep[index] &= not any(
+                line_of[other] != line_of[word] and other.text[0 if other.left > word.left else -1] == word.text
+                for other in touching
+                if len(other.text) > 1
+            )
     return [word for word, kept in zip(words, keep, strict=True) if kept]

@@ -39,7 +39,7 @@ def read_picture(picture: Image.Image, engine: Engine) -> Reading:
         confidence=sum(word.confidence * len(word.text) for word in page.words) / letters if letters else 1.0,
         engine=engine.name,
         rotation=round(-math.degrees(page.angle), 2) % 360,
-        warnings=tuple(page.warnings),
+        warnings=(*page.warnings, *engine.page_warnings),
         source_size=picture.size,
         to_source=tuple((page.to_picture * stretch).ravel().tolist()),
         moved=page.moved,

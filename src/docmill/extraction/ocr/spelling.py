@@ -13,7 +13,7 @@ from docmill.extraction.ocr.page import Array
 from docmill.extraction.ocr.strips import Strip
 
 _OWN_LETTER, _FOREIGN = 5.0, 0.2
-_MAYBE_DIGIT = 0.05
+_OWN_RARE_LETTER = 100.0  # beyond Latin-1: the model has seen few of those
 
 
 class Letter(NamedTuple):
@@ -23,6 +23,7 @@ class Letter(NamedTuple):
     space: float  # the probability of a space before it
     missed: float  # that of a letter before it, which the best path left out
     digit: tuple[str, float]  # the likeliest digit in its place, and how likely that is
+    capital: float  # how likely it is that, if the letter has two cases
 
 
 class Span(NamedTuple):
@@ -52,7 +53,10 @@ class Alphabet:
             own = "".join(ALPHABETS[code] + ALPHABETS[code].upper() for code in languages)
             for index, character in enumerate(characters):
                 if not character.isascii() and unicodedata.category(character) != "Sc":
-                    self._prior[index] = _OWN_LETTER if unicodedata.normalize("NFC", character) in own else _FOREIGN
+                    weight = _OWN_LETTER if character <= "\xff" else _OWN_RARE_LETTER
+                    self._prior[index] = weight if unicodedata.normalize("NFC", character) in own else _FOREIGN
+        classes = {character: index for index, character in enumerate(characters)}
+        self._cases = [(classes.get(c.lower(), i), classes.get(c.upper(), i)) for i, c in enumerate(characters)]
 
     def decode(self, probabilities: Array, left: int, right: int) -> list[Letter]:
         """CTC's best path through frames that cover the columns from `left` to `right`."""
@@ -74,27 +78,14 @@ class Alphabet:
                 missed = max(unwritten[since + 1 : start - 1] if since and start > 1 else (), default=0.0)
                 peak = max(range(start, end), key=sure.__getitem__)
                 digit = self._characters[self._digits[digit_at[peak]]], digit_sure[peak]
-                letters.append(Letter(text, column, sure[peak], space, missed, digit))
+                small, capital = (float(probabilities[peak, case]) + 1e-9 for case in self._cases[best[start]])
+                letters.append(Letter(text, column, sure[peak], space, missed, digit, capital / (small + capital)))
                 since = end
         return letters
 
 
 def confidence(letters: Sequence[Letter]) -> float:
     return sum(letter.confidence for letter in letters) / len(letters) if letters else 0.0
-
-
-def with_digits(word: Sequence[Letter], *, alone: bool) -> list[Letter]:
-    """Among digits, or `alone` in a table's cell, what may be either O or 0 is the digit; and so for l, S and B."""
-    numeric = [letter.text.isdigit() or letter.digit[1] > _MAYBE_DIGIT for letter in word]
-    result = list(word)
-    for index, letter in enumerate(word):
-        if numeric[index] and letter.text.isalpha():
-            before, after = ("".join(x.text for x in part).strip(".,") for part in (word[:index], word[index + 1 :]))
-            between = before[-1:].isdigit() and after[:1].isdigit()
-            decimal = after[:1].isdigit() and word[index + 1].text in ".,"
-            if between or decimal or (alone and len(word) == 1 and letter.text in "Oo"):
-                result[index] = letter._replace(text=letter.digit[0], confidence=letter.digit[1])
-    return result
 
 
 def words(letters: Sequence[Letter], strip: Strip) -> list[Span]:

@@ -21,7 +21,8 @@ _NOISE = 0.3
 
 class Tesseract:
     def __init__(self, engine: Engine) -> None:
-        language = "+".join(engine.languages)
+        # The first language wins a tie, and English would so read "på" as "pa".
+        language = "+".join(sorted(engine.languages, key="eng".__eq__))
         damaged = f"Tesseract cannot load its data for {language} from {engine.folder}. Install that data again."
         try:
             self._api = PyTessBaseAPI(path=engine.folder, lang=language, variables={"debug_file": "/dev/null"})

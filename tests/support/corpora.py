@@ -1,0 +1,41 @@
+"""The corpora in ../shared, and their scorers."""
+
+import json
+import subprocess
+import sys
+
+from docmill.extraction import Options
+from docmill.extraction.pdf.document import open_pdf
+from docmill.extraction.pdf.survey import survey
+from tests.support import SHARED
+
+PDFS, SCANS, HARD = (SHARED / "corpus" / name for name in ("pdf", "scans", "hard"))
+TESSERACT = "tesseract {} - -l {lang}"
+
+
+def tool(name, *arguments):
+    return [sys.executable, SHARED / "tools" / f"{name}.py", *map(str, arguments)]
+
+
+def score(scorer, corpus, command):
+    done = subprocess.run(tool(scorer, corpus, command, "--json"), stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
+
+
+def scored_pdfs():
+    return sorted(file for kind in ("tables", "invoices") for file in (PDFS / kind).glob("*.pdf"))
+
+
+def scans():
+    return sorted(file for file in SCANS.rglob("*") if file.suffix in (".png", ".jpg", ".tif"))
+
+
+def pages_for_ocr():
+    """How many pages of the scored PDFs reach the recogniser, whatever it finds there; and how many there are."""
+    needs = []
+    for file in scored_pdfs():
+        with open_pdf(file.read_bytes()) as pdf:
+            for index in range(pdf.page_count):
+                with pdf.page(index) as page:
+                    needs.append(bool(survey(pdf, page, Options()).regions))
+    return sum(needs), len(needs)
