@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from benchmarks import processor
+from benchmarks.machine import processor
 from benchmarks.timing import cost, cpu_seconds, in_turns
 from docmill.extraction import Reader
 from tests.support import files

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import processor
+from benchmarks.machine import processor
 from benchmarks.timing import in_turns, peak_megabytes
 from tests.support import files
 from tests.support.corpora import PDFS, pages_for_ocr, score, scored_pdfs, tool

@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import processor
+from benchmarks.machine import processor
 from benchmarks.timing import cpu_seconds, family, megabytes
 from tests.service.rig import Rig, Source, write_config
 from tests.support.files import invoice_pdf, scan_pdf

@@ -61,11 +61,13 @@ def _cut(boxes: Floats, weights: Ints, letters: Ints) -> list[Flags] | None:
 
 
 def _crossing(x: float, spans: Floats, size: float) -> Flags:
-    return np.less(spans[0], x) & np.greater(spans[2], x - 0.2 * size)
+    crossing: Flags = (spans[0] < x) & (spans[2] > x - 0.2 * size)
+    return crossing
 
 
 def _opening(x: float, spans: Floats, size: float) -> Flags:
-    return np.greater_equal(spans[0], x) & np.less(spans[0], x + 2.5 * size)
+    opens: Flags = (spans[0] >= x) & (spans[0] < x + 2.5 * size)
+    return opens
 
 
 def _inset(x: float, spans: Floats, prose: Flags, size: float) -> Flags:
