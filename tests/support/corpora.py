@@ -18,7 +18,8 @@ def tool(name, *arguments):
 
 
 def score(scorer, corpus, command):
-    done = subprocess.run(tool(scorer, corpus, command, "--json"), stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(tool(scorer, corpus, command, "--json"), capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
 

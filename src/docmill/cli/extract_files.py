@@ -4,9 +4,10 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from docmill.cli.reading import open_reader, tell
@@ -50,11 +51,11 @@ def extract_files(reader: Reader, files: list[Path], out: Path | None, *, as_jso
         for place, (file, read) in enumerate(zip(files, _in_order(reader, files, on_page), strict=True)):
             try:
                 result = read()
-                data = _as_json(file, result) if as_json else result.text.encode()
+                data = [_as_json(file, result)] if as_json else _as_text(result)
                 if targets:
                     _save(data, targets[place])
                 else:
-                    sys.stdout.buffer.write(separator + data)
+                    sys.stdout.buffer.writelines(chain([separator], data))
                     sys.stdout.buffer.flush()
                     separator = b"" if as_json else b"\f"
                 _warn(file, result)
@@ -108,13 +109,19 @@ def _targets(files: list[Path], out: Path, suffix: str) -> list[Path]:
     return targets
 
 
-def _save(data: bytes, target: Path) -> None:
+def _save(data: Iterable[bytes], target: Path) -> None:
+    file = target.open("wb")
     try:
-        target.write_bytes(data)
+        with file:
+            file.writelines(data)
     except BaseException:
-        if target.is_file() and target.stat().st_size < len(data):
-            target.unlink()  # half a text would pass for a whole one
+        target.unlink()  # half a text would pass for a whole one
         raise
+
+
+def _as_text(result: Extraction) -> Iterator[bytes]:
+    """Page by page, so that a long text is not held three times."""
+    return (b"\f" * (page.number > 1) + page.text.encode() for page in result.pages)
 
 
 def _as_json(file: Path, result: Extraction) -> bytes:
