@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 from benchmarks.machine import processor
 from benchmarks.timing import cpu_seconds, family, megabytes
@@ -82,14 +83,23 @@ def throughput(broker, store, service, delay_seconds):
     return figures
 
 
-def speed(broker, store):
-    print("| S3 | Service | Documents/s | CPU ms/document | Memory, MB | Against Java |\n|---|---|--:|--:|--:|--:|")
-    for place, delay_seconds in (("On loopback", 0), ("20 ms added to each request", 0.02)):
-        baseline = None
-        for name, service in (("Java baseline", java), ("docmill", docmill)):
-            rate, cpu, memory = throughput(broker, store, service, delay_seconds)
-            baseline = baseline or rate
-            print(f"| {place} | {name} | {rate:.1f} | {cpu:.1f} | {memory:.0f} | {rate / baseline:.1f}× |", flush=True)
+def speed(broker, store, rounds=3):
+    """The two take turns, so that a slow spell falls on both. Each figure is the median of the rounds."""
+    print(
+        "| S3 | Service | Documents/s | Range | CPU ms/document | Memory, MB | Against Java |\n|---|---"
+        + "|--:" * 5
+        + "|"
+    )
+    services = {"Java baseline": java, "docmill": docmill}
+    for place, delay in (("On loopback", 0), ("20 ms added to each request", 0.02)):
+        runs = [[throughput(broker, store, service, delay) for service in services.values()] for _ in range(rounds)]
+        baseline = median(run[0][0] for run in runs)
+        for name, figures in zip(services, zip(*runs, strict=True), strict=True):
+            rates, cpu, memory = zip(*figures, strict=True)
+            cells = (
+                f"{median(rates):.1f} | {min(rates):.0f}–{max(rates):.0f} | {median(cpu):.1f} | {median(memory):.0f}"
+            )
+            print(f"| {place} | {name} | {cells} | {median(rates) / baseline:.1f}× |", flush=True)
 
 
 def fairness(broker, store):
