@@ -86,6 +86,12 @@ def no_op_runners():
         variables = {"DOCMILL_CAF_HEALTH_PORT": "0", "DOCMILL_CAF_ADMIN_PORT": "0"}
         return [Runner(name, "defaults", command, documents, message, check, variables)]
 
+    def twice(runners):
+        return [
+            replace(each, tuning="2 instances", command=["sh", "-c", '"$@" & "$@" & wait', "sh", *each.command])
+            for each in runners
+        ]
+
     def with_dramatiq(processes, threads):
         command = [sys.executable, "-m", "dramatiq", f"{PARTS}.on_dramatiq", f"-p{processes}", f"-t{threads}"]
         tuning, variables = f"{processes} × {threads} threads", {"dramatiq_queue_prefetch": "256"}
@@ -102,6 +108,7 @@ def no_op_runners():
         [with_celery(*pool) for pool in (("prefork", 8), ("prefork", 16), ("prefork", 32), ("threads", 16))],
         with_docmill("docmill", "Single", 10_000),
         with_docmill("docmill, bulk", "Bulk", 15_000),
+        twice(with_docmill("docmill, bulk", "Bulk", 20_000)),
         with_docmill("docmill, `--wire caf`", "Single", 10_000, "caf"),
     ]
 
