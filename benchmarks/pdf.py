@@ -74,13 +74,13 @@ def growth(folder):
         "The payment for this order is due within thirty days of the date that stands above.\n" * 36, y=590
     )
     commands = {}
-    for count in (100, 1000):
+    for count in (100, 1000, 10_000):
         (file := folder / f"{count}.pdf").write_bytes(
             files.pdf(*(files.together(files.invoice(str(number)), prose) for number in range(count)))
         )
         commands[count] = [DOCMILL, "extract", "--jobs", "1", "--out", folder, file]
     print("| Pages | Time, s | Peak memory, MB | Text, MB |\n|--:|--:|--:|--:|")
-    for count, cost in in_turns(commands, 5).items():
+    for count, cost in in_turns(commands, 3).items():
         text = (folder / f"{count}.txt").stat().st_size / 2**20
         print(f"| {count:,} | {cost.seconds:.2f} | {peak_megabytes(commands[count]):.1f} | {text:.1f} |")
 
