@@ -24,6 +24,13 @@ def test_documents_are_read_from_every_kind_of_file(tmp_path):
     assert not (tmp_path / "docmill-data").exists()
 
 
+def test_a_terminal_that_lacks_a_letter_gets_its_escape(tmp_path):
+    (tmp_path / "a.json").write_text('{"reference": "å"}', encoding="utf-8")
+    done = docmill("try", WORKER, "a.json", cwd=tmp_path, PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\\xe5" in done.stdout
+
+
 def test_a_refused_file_gets_one_line_and_the_others_are_still_done(tmp_path):
     laughs = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)

@@ -1,6 +1,7 @@
 """Builds the command line from the commands' modules, and turns our errors into one line each."""
 
 import importlib
+import io
 import keyword
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def run(names: Sequence[str]) -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     try:
         app(prog_name="docmill")
     except DocmillError as error:

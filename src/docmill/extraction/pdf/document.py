@@ -25,8 +25,8 @@ pdfium.FPDF_InitLibrary()
 class PdfPage:
     """`box` (left, bottom, right, top) is in the page's own space. As shown, it is `width` by `height` points."""
 
-    def __init__(self, handle: Any, text: Any) -> None:
-        self.handle, self.text = handle, text
+    def __init__(self, index: int, handle: Any, text: Any) -> None:
+        self.index, self.handle, self.text = index, handle, text
         self.box = left, bottom, right, top = _visible_box(handle)
         self.turns: int = pdfium.FPDFPage_GetRotation(handle) % 4
         self.width, self.height = (right - left, top - bottom)[:: -1 if self.turns % 2 else 1]
@@ -88,10 +88,16 @@ class Pdf:
             raise damaged_page("its part of the file is damaged or missing")
         text = pdfium.FPDFText_LoadPage(handle)
         try:
-            yield PdfPage(handle, text)
+            yield PdfPage(index, handle, text)
         finally:
             pdfium.FPDFText_ClosePage(text)
             pdfium.FPDF_ClosePage(handle)
+
+    def check_content(self, page: PdfPage) -> None:
+        from docmill.extraction.pdf.integrity import has_damaged_content
+
+        if has_damaged_content(self._handle, page.index):
+            raise damaged_page("its content is damaged")
 
     def _flatten(self, page: Any) -> None:
         """Make fields, typed notes and stamps part of the page, and close it: they show when it is loaded again."""

@@ -34,6 +34,8 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
         warnings.append("The file is cut off, so the page may be incomplete.")
     if pdf.is_xfa:
         warnings.append("This is a dynamic XFA form. Its fields are not read: print it to a PDF first.")
+    if pdfium.FPDFText_CountChars(page.text) <= 0 and not Drawings(page).pictures:
+        pdf.check_content(page)
     if options.ocr == "always":
         return Survey([], [], [(0, 0, page.width, page.height)], warnings)
 
@@ -72,6 +74,8 @@ def read_sheets(page: PdfPage, warnings: list[str]) -> list[Sheet]:
 def layer_page(page: PdfPage, number: int, sheets: list[Sheet], warnings: list[str], options: Options) -> Page:
     """The page as its text layer has it."""
     text = text_of(sheets, reading=options.layout == "reading")
+    if not text and not warnings:
+        warnings = ["The page has no text."]
     if "\ufffd" in text:
         warnings = [*warnings, "Some characters have no known letter, and are written as U+FFFD."]
     words = layer_words(page, sheets) if options.words else ()
