@@ -130,7 +130,8 @@ class Contract(WithBrokers):
             inbox.assert_quiet()
             holder.kill()
         delivery = inbox.get()
-        assert (delivery.message.body, delivery.redelivered) == (b"held", True)
+        assert delivery.message.body == b"held"
+        assert delivery.redelivered or not site.marks_every_redelivery
 
     def test_prefetch_limits_the_messages_in_hand(self, broker, name):
         send(broker, name, *numbered(6))

@@ -29,7 +29,8 @@ class NetworkContract(Contract):
         proxy.cut()
         second = inbox.get()
         assert first.lost
-        assert (second.message.body, second.redelivered, second.lost) == (b"held", True, False)
+        assert (second.message.body, second.lost) == (b"held", False)
+        assert second.redelivered or not site.marks_every_redelivery
         first.ack()
         inbox.consumer.close()
         assert remaining(broker, name) == [b"held"]

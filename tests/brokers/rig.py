@@ -26,6 +26,7 @@ class Site:
     login: str = "guest:guest"
     tells_depth: bool = True
     makes_any_queue: bool = False
+    marks_every_redelivery: bool = True
 
     def url(self, *, port=None, login=None, options=""):
         if self.scheme == "sqlite":

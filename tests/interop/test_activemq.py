@@ -17,10 +17,23 @@ pytestmark = pytest.mark.interop
 def site(activemq):
     artemis = isinstance(activemq, Artemis)
     product = "artemis" if artemis else "ActiveMQ"
-    return Site("amqp", product, activemq.port, login=activemq.login, tells_depth=artemis, makes_any_queue=True)
+    traits = {"tells_depth": artemis, "makes_any_queue": True, "marks_every_redelivery": not artemis}
+    return Site("amqp", product, activemq.port, login=activemq.login, **traits)
 
 
 class TestActiveMQ(NetworkContract):
+    def test_a_message_whose_connections_keep_breaking_gets_marked(self, site, proxy, connect, name):
+        """Artemis counts a delivery on a broken connection only some of the time."""
+        broker = connect(site.url(port=proxy.port))
+        send(broker, name, b"held")
+        inbox = Inbox(broker, name)
+        assert not inbox.get().redelivered
+        for _ in range(20):
+            proxy.cut()
+            if inbox.get().redelivered:
+                return
+        pytest.fail("It was never marked.")
+
     def test_a_closed_queue_is_refused_and_the_others_still_work(self, activemq, broker, name):
         # Artemis is set up to deny the first name. To Classic, the second is another connection's private queue.
         closed = "forbidden.queue" if isinstance(activemq, Artemis) else "temp-queue://ID:other-1:1:1"

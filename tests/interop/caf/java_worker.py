@@ -2,10 +2,12 @@
 
 import json
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tests.caf.peers import get
 from tests.support.java import classpath, compile_java, java_command
+from tests.support.running import wait_for
 from tests.support.servers import free_port, kill_group, spawn
 
 FRAMEWORK = [
@@ -21,7 +23,7 @@ RETRY_LIMIT = 1
 
 @contextmanager
 def java_worker(folder, rabbitmq, name, *, output, store, **options):
-    """Runs Obedient on `<name>-in`. Gives its process, its health port and its admin port, before it is ready."""
+    """Runs Obedient on `<name>-in`. Gives its process, its health port and its admin port, once it is ready."""
     class_path = compile_java([Path(__file__).with_name("Obedient.java")], classpath(*FRAMEWORK))
     services = folder / "META-INF" / "services"
     services.mkdir(parents=True)
@@ -35,11 +37,24 @@ def java_worker(folder, rabbitmq, name, *, output, store, **options):
     main = "com.hpe.caf.worker.core.WorkerApplication"
     command = java_command(f"{folder}{os.pathsep}{class_path}", main, "server", "worker.yaml")
     environment = {**os.environ, "CAF_APPNAME": "caf/worker", "CAF_CONFIG_PATH": str(folder)}
-    process = spawn(command, environment, folder / "log", folder)
-    try:
-        yield process, *ports
-    finally:
-        kill_group(process)
+    # Dropwizard's first health checks race, and now and then leave its route at 503 for good with all of them healthy.
+    for attempt in range(3):
+        process = spawn(command, environment, log := folder / f"log-{attempt}", folder)
+        try:
+            if _gets_healthy(process, ports[0], log):
+                yield process, *ports
+                return
+        finally:
+            kill_group(process)
+    raise AssertionError(log.read_text()[:8000])
+
+
+def _gets_healthy(process, port, log):
+    wait_for(lambda: process.poll() is not None or get(port, "/health-check")[0])
+    assert process.poll() is None, log.read_text()
+    with suppress(AssertionError):
+        return wait_for(lambda: get(port, "/health-check")[0] == 200, seconds=15)
+    return False
 
 
 def _configuration(rabbitmq, name, output, store, options):

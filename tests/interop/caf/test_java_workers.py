@@ -45,9 +45,6 @@ def line(rabbitmq, tmp_path_factory):
             name: stack.enter_context(java_worker(folder / name, rabbitmq, name, output=output, store=store))
             for name, output in (("first", "ours-in"), ("w", "w-out"))
         }
-        for name, (process, port, _) in workers.items():
-            wait_for(lambda p=process, port=port: p.poll() is not None or get(port, "/health-check")[0] == 200)
-            assert process.poll() is None, (folder / name / "log").read_text()
         yield SimpleNamespace(queues=queues, ours=ours, java=workers["w"], store=store, poison=sent_by_java(queues))
 
 
