@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from docmill.errors import ExtractionError
-from tests.support.files import dejavu, picture, saved, tiff
+from tests.support.files import dejavu, picture, saved, system_font, tiff
 
 TEXT = "Harbour Bakery and Coffee House\nThank you for your order today\nPlease keep this receipt\nTotal due 13.45"
 CLEAN = picture(TEXT, font=dejavu())
@@ -103,6 +103,13 @@ def test_a_skewed_ruled_table_keeps_its_rows_and_lone_digits(read, engine):
         ImageDraw.Draw(image).rectangle((45, 50, 1470, 112 + 62 * number), outline=0, width=2)
     text = read(saved(turned(2.5, image)), engine=engine).text
     assert [tuple(re.split(" {2,}", line.strip())) for line in text.splitlines() if line] == table
+
+
+def test_a_till_s_single_spaces_stay_single_and_its_gaps_stay_gaps(read):
+    text = "Total incl. VAT at 6%     34.80\nPLASTIC BAGS (SMALL)       0.20\nThank you, call again"
+    till = picture(text, font=system_font("DejaVuSansMono.ttf"))
+    found = read(saved(till.resize((till.width * 5 // 4, till.height)))).text
+    assert re.split(r"\s{2,}|\n", found.strip()) == re.split(r"\s{2,}|\n", text)
 
 
 def test_every_frame_is_a_page(read):

@@ -184,7 +184,7 @@ def _words(text: _Text, page: Upright | None) -> list[Word]:
     strip = text.strip
     x, y = _origin(strip, page) if page else (0, strip.baseline)
     top, bottom = y - _ASCENT * strip.size, y + _DESCENT * strip.size
-    spans = lookalikes.resolved(spelling.words(text.letters, strip))
+    spans = spelling.with_narrow_spaces(lookalikes.resolved(spelling.words(text.letters, strip)), strip.size)
     return [
         Word(span.text, x + span.left, top, x + span.right, bottom, spelling.confidence(span.letters)) for span in spans
     ]

@@ -12,6 +12,7 @@ from docmill.extraction.ocr.languages import ALPHABETS
 from docmill.extraction.ocr.page import Array
 from docmill.extraction.ocr.strips import Strip
 
+_SPACE = 0.6  # in heights of the capitals
 _OWN_LETTER, _FOREIGN = 5.0, 0.2
 _OWN_RARE_LETTER = 100.0  # beyond Latin-1: the model has seen few of those
 
@@ -107,6 +108,22 @@ def words(letters: Sequence[Letter], strip: Strip) -> list[Span]:
             spans.append(Span(letters[first:index], left, max(gap[0], left + 1)))
             first, left = index, gap[1]
     return [*spans, Span(letters[first:], left, max(strip.right, left + 1))]
+
+
+def with_narrow_spaces(line: Sequence[Span], size: float) -> list[Span]:
+    """A till's space is as wide as its letters, and would pass for a gap between cells. The words take it in."""
+    spans = list(line)
+    if (steps := sum(len(span.letters) - 1 for span in line)) < 3:
+        return spans
+    pitch = sum(span.letters[-1].column - span.letters[0].column for span in line) / steps
+    for index, (before, after) in enumerate(pairwise(line)):
+        white, stride = after.left - before.right, after.letters[0].column - before.letters[-1].column
+        numbers = before.letters[-1].text.isdigit() and after.letters[0].text.isdigit()
+        if stride < 2.5 * pitch and _SPACE * size < white < 2 * pitch and not numbers:
+            excess = (white - _SPACE * size) / 2
+            spans[index] = spans[index]._replace(right=before.right + excess)
+            spans[index + 1] = after._replace(left=after.left - excess)
+    return spans
 
 
 def _is_space(before: Letter, after: Letter, white: float) -> bool:
