@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from benchmarks.machine import processor
-from benchmarks.timing import cost, cpu_seconds, in_turns
+from benchmarks.choosing import chosen
+from benchmarks.timing import cost, cpu_seconds, in_turns, megabytes
 from docmill.extraction import Reader
 from tests.support import files
 from tests.support.corpora import SCANS, TESSERACT, scans, score
@@ -50,7 +50,7 @@ def warm(rounds=2):
                 if counts:
                     ours += cpu_seconds(psutil.Process().pid) - before
                     theirs += cost(["tesseract", file, "-", "-l", language]).cpu_seconds
-        peak = max(child.memory_info().rss for child in psutil.Process().children()) / 2**20
+        peak = max(megabytes([child]) for child in psutil.Process().children())
     pages = rounds * len(scans())
     print("| CPU s/page, warm | Tesseract command | Ratio | The OCR process, MB |\n|--:|--:|--:|--:|")
     print(f"| {ours / pages:.2f} | {theirs / pages:.2f} | {ours / theirs:.2f}× | {peak:.0f} |")
@@ -67,11 +67,9 @@ def cores():
 
 
 def main():
-    print(processor())
-    for measure in (accuracy, warm, cores):
-        if measure.__name__ in sys.argv or len(sys.argv) == 1:
-            print()
-            measure()
+    for measure in chosen(__doc__, accuracy, warm, cores):
+        print()
+        measure()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.machine import processor
+from benchmarks.choosing import chosen
 from benchmarks.timing import in_turns, peak_megabytes
 from tests.support import files
 from tests.support.corpora import PDFS, pages_for_ocr, score, scored_pdfs, tool
@@ -86,12 +86,10 @@ def growth(folder):
 
 
 def main():
-    print(processor())
-    for measure in (beside_the_peers, start_up, growth):
-        if measure.__name__ in sys.argv or len(sys.argv) == 1:
-            print()
-            with tempfile.TemporaryDirectory() as folder:
-                measure(Path(folder))
+    for measure in chosen(__doc__, beside_the_peers, start_up, growth):
+        print()
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(folder))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python -m benchmarks.service [speed] [fairness] [idle] [memory]
 """
 
-import argparse
 import os
 import tempfile
 import time
@@ -11,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from benchmarks.machine import processor
+from benchmarks.choosing import chosen
+from benchmarks.pdf import PDFBOX
 from benchmarks.timing import cpu_seconds, family, megabytes
 from tests.service.rig import Rig, Source, write_config
 from tests.support.files import invoice_pdf, scan_pdf
@@ -20,7 +20,7 @@ from tests.support.jms import QPID_JMS
 from tests.support.proxy import Proxy
 from tests.support.servers import HOST, MinIO, RabbitMQ, connection_settings, kill_group, spawn
 
-JARS = (QPID_JMS, "org.apache.pdfbox:pdfbox:3.0.8", "io.minio:minio:8.5.17")
+JARS = (QPID_JMS, PDFBOX, "io.minio:minio:8.5.17")
 # Documents to warm up on, and then to time. Java's compiler needs the first ones more than docmill does.
 WARM_UP, TIMED, TIMED_SLOWLY = 2000, 2000, 200
 
@@ -148,17 +148,11 @@ def memory(broker, store, total=20_000, step=2000):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (speed, fairness, idle, memory)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measures", nargs="*", metavar="MEASURE", help="by default, all")
-    names = parser.parse_args().measures or list(measures)
-    if unknown := set(names) - set(measures):
-        parser.error(f"no such measure: {', '.join(unknown)}")
-    print(processor())
+    measures = chosen(__doc__, speed, fairness, idle, memory)
     with RabbitMQ() as broker, MinIO() as store:
-        for name in names:
+        for measure in measures:
             print()
-            measures[name](broker, store)
+            measure(broker, store)
 
 
 if __name__ == "__main__":

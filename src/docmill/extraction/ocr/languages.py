@@ -43,7 +43,7 @@ ALPHABETS = {
     "tur": "çğıİöşü",
 }
 IDEOGRAPHIC = frozenset({"chi_sim", "chi_tra", "jpn"})
-# The model lists these letters, but misreads them even in clean print, with RapidOCR's own settings too.
+# The model lists these letters, but misreads them even in clean print.
 MISREAD = {
     "aze": "əƏĞİ",
     "ces": "ďťĎŇŤŮ",
