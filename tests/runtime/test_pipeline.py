@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from docmill import DocumentWorker, TransientError
+from docmill import BulkDocumentWorker, DocumentWorker, TransientError
 from docmill.brokers.base import Message
 from docmill.runtime.job import Job
 from docmill.runtime.lobby import Lobby
@@ -44,6 +44,55 @@ def test_waits_double_up_to_a_minute():
     waits = [later - earlier for earlier, later in pairwise(times)]
     for wait, most in zip(waits, [0.5, 1, 2, 4, 8, 16, 32, 60, 60, 60], strict=True):
         assert 0.75 * most <= wait <= most
+
+
+@pytest.mark.parametrize("base", [DocumentWorker, BulkDocumentWorker])
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_try_that_an_outage_spoiled_spends_no_retry_though_the_outage_is_over_by_its_end(base, resumed):
+    tries = []
+
+    class Worker(base):
+        down = False
+
+        def check_health(self):
+            if self.down:
+                raise ConnectionError
+
+        def process_documents(self, batch):
+            for document in batch:
+                self.process_document(document)
+
+        def process_document(self, document):
+            tries.append(document.reference)
+            if len(tries) == 1:
+                self.outage_on_another_seat()
+                raise TransientError
+            if self.down or document.reference == "bad":
+                raise TransientError
+
+        def outage_on_another_seat(self):
+            self.down = True
+            rig.send(task("quick"))
+            rig.step()
+            assert rig.pipeline.outage
+            self.down = False
+            if resumed:
+                rig.now += 1
+                rig.pipeline.tick()
+                rig.step()
+            assert (rig.pipeline.outage is None) == resumed
+
+    with Rig(Worker, WIRE, retry_limit=1) as rig:
+        rig.send(task("slow"))
+        while rig.step():
+            pass
+        assert rig.pipeline.courier.waiting == 0  # nothing waits for a retry
+        rig.settle()
+        rig.send(task("bad"))
+        rig.settle()
+
+        assert sorted(references(rig.queue("out"))) == ["quick", "slow"]
+        assert references(rig.queue("dead")) == ["bad"]
 
 
 def test_messages_that_wait_for_a_retry_do_not_fill_the_window():

@@ -68,7 +68,7 @@ class Stage:
     def _each(self, host: Host, jobs: list[Job]) -> None:
         rest = deque(jobs)
         allowed = self._time_left(jobs)
-        since = self._now()
+        since, recoveries = self._now(), self.watch.recoveries
 
         def on_report(result: Result) -> None:
             nonlocal since
@@ -85,12 +85,12 @@ class Stage:
                 self._blame(rest.popleft(), error, allowed)
         else:
             if trouble:
-                self._judge(host, [rest.popleft()], trouble)
+                self._judge(host, [rest.popleft()], trouble, recoveries)
         finally:
             self.lobby.put_back(rest)
 
     def _batch(self, host: Host, offered: list[Job], wait: bool) -> None:
-        began = self._now()
+        began, recoveries = self._now(), self.watch.recoveries
         closes = began + self.step.batch_seconds
         waited = 0.0
 
@@ -118,7 +118,7 @@ class Stage:
         admitted = offered[: max(count, 1)]
         self.lobby.put_back(offered[len(admitted) :])
         if isinstance(results, Result) and results.kind in ("transient", "outage"):
-            self._judge(host, admitted, results)
+            self._judge(host, admitted, results, recoveries)
         elif isinstance(results, Result) or not count:
             self._fall_back(admitted, results.message if isinstance(results, Result) else "The batch was not iterated.")
         else:
@@ -148,12 +148,17 @@ class Stage:
         if not self.aborted:
             self.watch.begin_outage(str(error))
 
-    def _judge(self, host: Host, jobs: list[Job], trouble: Result) -> None:
-        """A transient error costs a retry only if the worker is healthy: otherwise it is no fault of the document's."""
+    def _judge(self, host: Host, jobs: list[Job], trouble: Result, recoveries: int) -> None:
+        """A transient error costs a retry only if the worker was healthy from the start of the try until now.
+
+        A check that passes is not enough: the outage that spoiled the try may have ended since.
+        """
         if trouble.kind == "crash":
             self._verdicts.crashed(jobs[0], trouble.code, trouble.message)
-        elif reason := trouble.message if trouble.kind == "outage" else self.watch.ask(host):
+            return
+        if reason := trouble.message if trouble.kind == "outage" else self.watch.ask(host):
             self._not_started(OutageError(reason))
+        if reason or self.watch.outage_since(recoveries):
             for job in jobs:
                 self.lobby.put(job)
         else:

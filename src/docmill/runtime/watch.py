@@ -29,6 +29,8 @@ class Watch:
         self._last_outage = float("-inf")
         self._checked = threading.Event()
         self.outage: str | None = None
+        self.recoveries = 0
+        """How many outages have ended."""
         self.broken: str | None = None
         """Why the worker last failed to start, if waiting is unlikely to mend that."""
 
@@ -64,9 +66,15 @@ class Watch:
         if self.outage is None:
             self._set(reason)
 
+    def outage_since(self, recoveries: int) -> bool:
+        """Whether there has been one at any time since `recoveries` was read."""
+        with self._lock:
+            return self.outage is not None or self.recoveries != recoveries
+
     def _set(self, reason: str | None) -> None:
         with self._lock:
             now, changed = self._now(), (reason is None) != (self.outage is None)
+            self.recoveries += changed and reason is None
             self.outage = reason
             self._due = now + self._interval_seconds
             if reason is not None:
