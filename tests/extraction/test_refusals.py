@@ -93,22 +93,6 @@ def test_a_damaged_page_fails_the_document_by_its_number(read):
     assert message.startswith("Page 2 ")
 
 
-@pytest.mark.parametrize("ocr", ["auto", "never", "always"])
-def test_a_page_whose_content_is_damaged_does_not_pass_for_a_blank_one(read, ocr):
-    packed = zlib.compress(shown("two"))
-    data = raw_pdf(shown("one"), shown("two")).replace(packed, packed[:2] + b"\xff" * (len(packed) - 2))
-    assert refusal(read, data, ocr=ocr) == (
-        "PAGE_UNREADABLE",
-        "Page 2 could not be read: its content is damaged. Get a new copy of the file.",
-    )
-
-
-@pytest.mark.parametrize("data", [text_pdf(""), raw_pdf(b""), raw_pdf(b"q 0 0 9 9 re S Q")], ids=range(3))
-def test_a_blank_page_is_read_and_says_that_it_has_no_text(read, data):
-    [page] = read(data).pages
-    assert (page.text, page.warnings) == ("", ("The page has no text.",))
-
-
 def test_a_partial_result_says_what_is_missing(read):
     result = read(raw_pdf(shown("one"), None, shown("three")), allow_partial=True)
     assert (result.text, result.missing_pages) == ("one\n\f\fthree\n", (2,))

@@ -1,7 +1,5 @@
 """Opens PDFs and their pages as a viewer would show them."""
 
-import ctypes
-import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
@@ -12,12 +10,12 @@ from numpy.typing import NDArray
 
 from docmill.errors import ExtractionError
 from docmill.extraction.layout.lines import Floats
+from docmill.extraction.pdf.access import Access
 from docmill.extraction.pdf.sheets import transformed
 
 Box = tuple[float, float, float, float]
 
 _ANNOTATIONS_WITH_TEXT = (pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP)
-_TAIL_BYTES = 4096
 
 pdfium.FPDF_InitLibrary()
 
@@ -72,18 +70,18 @@ class PdfPage:
 
 
 class Pdf:
-    def __init__(self, handle: Any, forms: Any, cut_off: bool) -> None:
-        self._handle, self._forms = handle, forms
+    def __init__(self, handle: Any, forms: Any, access: Access) -> None:
+        self.handle, self._forms, self.access = handle, forms, access
         self.page_count: int = pdfium.FPDF_GetPageCount(handle)
-        self.cut_off = cut_off
+        self.cut_off = not pdfium.FPDF_DocumentHasValidCrossReferenceTable(handle) and b"%%EOF" not in access.tail()
         self.is_xfa = bool(forms) and pdfium.FPDF_GetFormType(handle) == pdfium.FORMTYPE_XFA_FULL
 
     @contextmanager
     def page(self, index: int) -> Iterator[PdfPage]:
-        handle = pdfium.FPDF_LoadPage(self._handle, index)
+        handle = pdfium.FPDF_LoadPage(self.handle, index)
         if handle and pdfium.FPDFPage_GetAnnotCount(handle) > 0 and _has_text_in_annotations(handle):
             self._flatten(handle)
-            handle = pdfium.FPDF_LoadPage(self._handle, index)
+            handle = pdfium.FPDF_LoadPage(self.handle, index)
         if not handle:
             raise damaged_page("its part of the file is damaged or missing")
         text = pdfium.FPDFText_LoadPage(handle)
@@ -92,12 +90,6 @@ class Pdf:
         finally:
             pdfium.FPDFText_ClosePage(text)
             pdfium.FPDF_ClosePage(handle)
-
-    def check_content(self, page: PdfPage) -> None:
-        from docmill.extraction.pdf.integrity import has_damaged_content
-
-        if has_damaged_content(self._handle, page.index):
-            raise damaged_page("its content is damaged")
 
     def _flatten(self, page: Any) -> None:
         """Make fields, typed notes and stamps part of the page, and close it: they show when it is loaded again."""
@@ -119,11 +111,8 @@ def damaged_page(cause: str) -> ExtractionError:
 @contextmanager
 def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
     with ExitStack() as stack:
-        if isinstance(source, bytes):
-            handle = pdfium.FPDF_LoadMemDocument64(source, len(source), None)
-        else:
-            access = _file_access(source)
-            handle = pdfium.FPDF_LoadCustomDocument(access, None)
+        access = Access(source)
+        handle = access.load()
         if not handle:
             raise _refusal(pdfium.FPDF_GetLastError())
         stack.callback(pdfium.FPDF_CloseDocument, handle)
@@ -132,8 +121,7 @@ def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
             callbacks = pdfium.FPDF_FORMFILLINFO(version=1)  # none, so no script runs and no link is followed
             forms = pdfium.FPDFDOC_InitFormFillEnvironment(handle, callbacks)
             stack.callback(pdfium.FPDFDOC_ExitFormFillEnvironment, forms)
-        cut_off = not pdfium.FPDF_DocumentHasValidCrossReferenceTable(handle) and b"%%EOF" not in _tail(source)
-        pdf = Pdf(handle, forms, cut_off)
+        pdf = Pdf(handle, forms, access)
         if pdf.page_count < 1:
             raise _refusal(pdfium.FPDF_ERR_FORMAT)
         yield pdf
@@ -145,24 +133,6 @@ def _refusal(error: int) -> ExtractionError:
             "PASSWORD_PROTECTED", "The PDF is encrypted, and needs a password or a key. Send a copy that is not locked."
         )
     return ExtractionError("CORRUPT_FILE", "The PDF is corrupt or cut off, and cannot be opened. Get a new copy of it.")
-
-
-def _file_access(file: IO[bytes]) -> Any:
-    def read(_: Any, position: int, target: Any, size: int) -> int:
-        file.seek(position)
-        data = file.read(size)
-        ctypes.memmove(target, data, len(data))
-        return len(data) == size
-
-    callback = dict(pdfium.FPDF_FILEACCESS._fields_)["m_GetBlock"](read)
-    return pdfium.FPDF_FILEACCESS(m_FileLen=file.seek(0, io.SEEK_END), m_GetBlock=callback)
-
-
-def _tail(source: bytes | IO[bytes]) -> bytes:
-    if isinstance(source, bytes):
-        return source[-_TAIL_BYTES:]
-    source.seek(max(source.seek(0, io.SEEK_END) - _TAIL_BYTES, 0))
-    return source.read()
 
 
 def _visible_box(page: Any) -> Box:

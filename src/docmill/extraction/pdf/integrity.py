@@ -1,33 +1,65 @@
-"""Tells a damaged page from a blank one. PDFium draws nothing for either, and does not say which it met."""
+"""Tells whether a page's content or pictures are damaged. PDFium draws what it can, and reports nothing."""
 
-import base64
 import ctypes
 import re
-import zlib
 from typing import Any
 
 import pypdfium2_raw as pdfium
 
-_DECODERS = {
-    b"ASCII85Decode": lambda data: base64.a85decode(data.strip().removesuffix(b"~>")),
-    b"FlateDecode": lambda data: zlib.decompressobj().decompress(data),
-}
+from docmill.extraction.pdf.document import Pdf, PdfPage, damaged_page
+from docmill.extraction.pdf.drawings import Drawings
+from docmill.extraction.pdf.streams import Damage, damage_in, drawing_streams
 
 
-def has_damaged_content(document: Any, index: int) -> bool:
-    copy = _page_alone(document, index)
+def check_content(pdf: Pdf, page: PdfPage, warnings: list[str]) -> None:
+    """It takes a copy of the page and its resources, so it is only for a file that is in doubt."""
+    if pdf.access.is_large and pdfium.FPDF_GetSecurityHandlerRevision(pdf.handle) >= 0 and not _is_empty(page):
+        return  # every encrypted file is in doubt, and each page's resources can be nearly the whole of it
+    copy = _page_alone(pdf.handle, page.index)
+    own = _content_numbers(copy)
+    for stream in drawing_streams(copy):
+        is_own = any(number in own for number in re.findall(rb"(\d+) 0 obj", stream.head))
+        if (is_own or stream.is_form) and (damage := stream.damage):
+            # Pages can share their list of forms, so a damaged one may be another page's.
+            if damage is Damage.CERTAIN and (is_own or _is_empty(page)):
+                raise damaged_page("its content is damaged")
+            if (warning := "The page's content seems damaged, so its text may be incomplete or wrong.") not in warnings:
+                warnings.append(warning)
+
+
+def check_pictures(drawings: Drawings, warnings: list[str]) -> None:
+    """Only the largest is taken for the scan: the others may be logos."""
+    largest = drawings.largest_picture()
+    damages = [(_picture_damage(picture), picture) for picture, _ in drawings.pictures]
+    if any(damage is Damage.CERTAIN and largest and picture is largest[0] for damage, picture in damages):
+        raise damaged_page("its picture is damaged")
+    if any(damage for damage, _ in damages):
+        warnings.append("A picture seems damaged or cut off, so its text may be incomplete or wrong.")
+
+
+def _is_empty(page: PdfPage) -> bool:
+    return pdfium.FPDFText_CountChars(page.text) <= 0 and not Drawings(page).may_hold_text
+
+
+def _content_numbers(copy: bytes) -> list[bytes]:
+    """/Contents is a stream, a list of streams, or a reference to such a list."""
     contents = re.search(rb"/Contents\s*(\[[^\]]*|\d+ 0 R)", copy)
-    for number in re.findall(rb"(\d+) 0 R", contents[1]) if contents else ():
-        if stream := re.search(rb"\n%s 0 obj\s*<<(.{,500}?)>>stream\r\n(.*?)\r\nendstream" % number, copy, re.DOTALL):
-            data = stream[2]
-            for name in re.findall(rb"/(\w+Decode)\b", stream[1]):
-                if name not in _DECODERS:
-                    break
-                try:
-                    data = _DECODERS[name](data)
-                except (zlib.error, ValueError):
-                    return True
-    return False
+    numbers: list[bytes] = re.findall(rb"(\d+) 0 R", contents[1]) if contents else []
+    if len(numbers) == 1 and (listed := re.search(rb"\n%s 0 obj\s*\[([^\]]*)" % numbers[0], copy)):
+        return re.findall(rb"(\d+) 0 R", listed[1])
+    return numbers
+
+
+def _picture_damage(picture: Any) -> Damage:
+    count = pdfium.FPDFImageObj_GetImageFilterCount(picture)
+    filters = [_fetched(pdfium.FPDFImageObj_GetImageFilter, picture, n).rstrip(b"\0") for n in range(count)]
+    return damage_in(_fetched(pdfium.FPDFImageObj_GetImageDataRaw, picture), filters)
+
+
+def _fetched(function: Any, *arguments: object) -> bytes:
+    buffer = ctypes.create_string_buffer(function(*arguments, None, 0))
+    function(*arguments, buffer, len(buffer))
+    return buffer.raw
 
 
 def _page_alone(document: Any, index: int) -> bytes:

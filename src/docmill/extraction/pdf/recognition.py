@@ -14,6 +14,7 @@ from docmill.extraction.ocr.result import Reading
 from docmill.extraction.options import Options
 from docmill.extraction.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.pdf.drawings import Drawings
+from docmill.extraction.pdf.integrity import check_pictures
 from docmill.extraction.pdf.pieces import LEVEL
 from docmill.extraction.pdf.sheets import Sheet, mirrored, text_of, transformed
 from docmill.extraction.pdf.survey import layer_page, layer_words, survey
@@ -29,6 +30,7 @@ def recognise_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
         sound, garbage, regions, warnings = survey(pdf, page, options)
         area = _around(regions, page)
         drawings = Drawings(page)
+        check_pictures(drawings, warnings)
         scale = _scale(area, drawings, options)
         _hide(page, sound)
         reading = read_picture(Image.fromarray(page.render(scale, area)), engine)

@@ -9,6 +9,7 @@ from docmill.extraction.options import Options
 from docmill.extraction.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.pdf.drawings import Drawings
 from docmill.extraction.pdf.garbage import garbage_words
+from docmill.extraction.pdf.integrity import check_content
 from docmill.extraction.pdf.ligatures import infer_ligatures
 from docmill.extraction.pdf.pieces import find_pieces, read_glyphs
 from docmill.extraction.pdf.plain import plain_sheet
@@ -34,8 +35,8 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
         warnings.append("The file is cut off, so the page may be incomplete.")
     if pdf.is_xfa:
         warnings.append("This is a dynamic XFA form. Its fields are not read: print it to a PDF first.")
-    if pdfium.FPDFText_CountChars(page.text) <= 0 and not Drawings(page).pictures:
-        pdf.check_content(page)
+    if pdf.access.in_doubt:
+        check_content(pdf, page, warnings)
     if options.ocr == "always":
         return Survey([], [], [(0, 0, page.width, page.height)], warnings)
 
