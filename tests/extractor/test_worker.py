@@ -9,6 +9,8 @@ import sys
 import threading
 
 import pytest
+from prometheus_client import REGISTRY
+from structlog.testing import CapturingLogger
 
 from docmill import Chain, DocumentWorker, StorageRef, TextExtractor, testing
 from docmill.brokers.base import Message
@@ -40,6 +42,19 @@ def test_later_actions_read_the_text_of_bytes_and_objects(tmp_path):
     assert [result.failures for result in results] == [[]] * 4
     read = [result.document for result in results[:3]] + results[3].document.subdocuments
     assert [document.field("NUMBER").values for document in read] == [["11"], ["22"], ["22"], ["33"], []]
+
+
+def test_a_pages_warning_is_logged_and_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "log", log := CapturingLogger())
+    data = raw_pdf(b"", shown("two"), b"")
+    FolderStore(tmp_path / "store").put("boost.app.a", "a.pdf", data)
+    sources = {"in a field": {"FILE": data}, "in a bucket": {"BUCKET": "boost.app.a", "KEY": "a.pdf"}}
+    documents = [testing.document(fields | {"TENANT": "a"}, reference=name) for name, fields in sources.items()]
+    before = REGISTRY.get_sample_value("docmill_warned_pages_total")
+    testing.run(TextExtractor, documents, settings={"data_dir": tmp_path})
+    told = {"problem": "The page has no text.", "pages": [1, 3], "tenant": "a"}
+    assert [call.kwargs for call in log.calls] == [told | {"document": name} for name in sources]
+    assert REGISTRY.get_sample_value("docmill_warned_pages_total") == before + 4
 
 
 def test_a_storage_reference_is_read_and_needs_no_object_store(tmp_path):

@@ -119,7 +119,8 @@ def _read_all(
         reading.check_size(pair.source.size)
         java = store.get(pair.bucket, pair.text.key).decode(errors="replace")
         with reading.room_for(pair.source.size):
-            return java, reading.read(store.get(pair.bucket, pair.source.key), "", "").text
+            data = store.get(pair.bucket, pair.source.key)
+            return java, reading.read(data, "", "", f"{pair.bucket}/{pair.source.key}").text
 
     ahead: deque[tuple[Pair, Future[tuple[str, str]]]] = deque()
     with ThreadPoolExecutor(width) as threads, closing(Reading(settings)) as reading:

@@ -13,6 +13,7 @@ from pathlib import Path
 from docmill.cli.reading import open_reader, tell
 from docmill.errors import ConfigError, DocmillError
 from docmill.extraction import Extraction, Reader, details
+from docmill.extraction.result import pages_by_warning
 
 _PLAIN_FLAGS = ("--lang", "--engine", "--ocr", "--layout", "--out", "--jobs")
 
@@ -132,12 +133,8 @@ def _as_json(file: Path, result: Extraction) -> bytes:
 
 
 def _warn(file: Path, result: Extraction) -> None:
-    pages: dict[str, list[str]] = {}
-    for page in result.pages:
-        for warning in page.warnings:
-            pages.setdefault(warning, []).append(str(page.number))
-    for warning, numbers in pages.items():
-        tell(file, f"page{'s' * (len(numbers) > 1)} {', '.join(numbers)}: {warning}")
+    for warning, numbers in pages_by_warning(result).items():
+        tell(file, f"page{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}: {warning}")
 
 
 @contextmanager

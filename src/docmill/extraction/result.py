@@ -75,6 +75,14 @@ class Extraction:
         return [page for page in self.pages if page.method in ("ocr", "mixed")]
 
 
+def pages_by_warning(result: Extraction) -> dict[str, list[int]]:
+    numbers: dict[str, list[int]] = {}
+    for page in result.pages:
+        for warning in page.warnings:
+            numbers.setdefault(warning, []).append(page.number)
+    return numbers
+
+
 class Look(NamedTuple):
     page_count: int
     used_ocr: bool

@@ -11,6 +11,7 @@ import structlog
 from docmill.errors import ExtractionError
 from docmill.extraction import Extraction, Look, Reader, details
 from docmill.extraction.ocr.engines import choose_engine
+from docmill.extraction.result import pages_by_warning
 from docmill.extractor import metrics
 from docmill.extractor.media import check_bytes
 from docmill.extractor.parts import reading_options
@@ -73,13 +74,16 @@ class Reading:
                 self._held_bytes -= size
                 self._room.notify_all()
 
-    def read(self, data: bytes, content_type: str, tenant: str) -> Extraction:
+    def read(self, data: bytes, content_type: str, tenant: str, document: str | None) -> Extraction:
         self.check_size(len(data))
         check_bytes(content_type, data)
         with metrics.EXTRACT.time():
             result = self._reader.read(data, group=tenant)
         for method, count in collections.Counter(page.method for page in result.pages).items():
             metrics.PAGES.labels(method).inc(count)
+        metrics.WARNED_PAGES.inc(sum(bool(page.warnings) for page in result.pages))
+        for warning, pages in pages_by_warning(result).items():
+            log.warning("Pages need attention", problem=warning, pages=pages, document=document, tenant=tenant or None)
         return result
 
     def look(self, data: bytes, tenant: str) -> Look:

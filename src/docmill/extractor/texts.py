@@ -38,6 +38,7 @@ class Request:
     content_type: str = ""
     tenant: str = ""
     force: bool = False
+    document: str | None = None
     started: float = field(default_factory=time.monotonic)
     done: tuple[str, Extraction] | None = None
     """A source's ETag and its extraction, kept so that a lost race costs no second reading."""
@@ -95,7 +96,8 @@ class Texts:
                 raise Missing(bucket, key)
             if request.done is None or request.done[0] != source.info.etag:
                 with self._downloaded(bucket, source) as data:
-                    request.done = source.info.etag, self._reading.read(data, request.content_type, request.tenant)
+                    result = self._reading.read(data, request.content_type, request.tenant, request.document)
+                request.done = source.info.etag, result
         return self._write(request, place, source.info, request.done[1])
 
     def _reuse(self, bucket: str, text: Info, source: Download | None) -> Stored | None:

@@ -77,7 +77,7 @@ class TextExtractor(DocumentWorker):
                 raise _no_source("FILE is text")
             case _:
                 raise _no_source("FILE has several values")
-        result = self._reading.read(data, content_type, _first(document, "TENANT"))
+        result = self._reading.read(data, content_type, _first(document, "TENANT"), document.reference)
         summary = Summary.of(result, round(1000 * (time.monotonic() - started)))
         details = details_json(result).decode() if self.settings.write_details else None
         _set_outputs(document, summary, TEXT=result.text, DETAILS=details)
@@ -94,6 +94,7 @@ class TextExtractor(DocumentWorker):
             content_type=_first(document, "CONTENT_TYPE"),
             tenant=_first(document, "TENANT"),
             force=_first(document, "FORCE").lower() == "true",
+            document=document.reference,
         )
         self._rules.check(request.tenant, request.bucket)
         check_declared(request.content_type)
