@@ -1,7 +1,10 @@
 """Damage inside a page, of which PDFium draws what it can without a word."""
 
 import base64
+import gc
+import io
 import random
+import weakref
 import zlib
 
 import pytest
@@ -10,6 +13,7 @@ from hypothesis import strategies as st
 from reportlab.lib.pdfencrypt import StandardEncryption
 
 from docmill.errors import ExtractionError
+from docmill.extraction.pdf.document import open_pdf
 from docmill.extraction.pdf.streams import Damage, damage_in, drawing_streams
 from tests.extraction.test_refusals import refusal
 from tests.support.files import lines, pdf, picture, raw_pdf, saved, shown, text_pdf
@@ -127,6 +131,19 @@ def test_an_encrypted_file_is_checked_too(read):
     assert read(data).pages[0].warnings == ()
     at = data.index(b"stream\n") + 300
     assert is_noticed(read, data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+
+
+def test_a_closed_file_is_freed_without_waiting_for_the_collector():
+    source = io.BytesIO(text_pdf("one"))
+    kept = weakref.ref(source)
+    gc.disable()
+    try:
+        with open_pdf(source) as opened:
+            assert opened.page_count == 1
+        del source, opened
+        assert kept() is None
+    finally:
+        gc.enable()
 
 
 def is_noticed(read, data):

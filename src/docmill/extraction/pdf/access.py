@@ -2,6 +2,8 @@
 
 import ctypes
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import pypdfium2_raw as pdfium
@@ -14,18 +16,19 @@ _MARGIN_BYTES = 16
 
 
 class Access:
-    """It must outlive the document that it loads."""
-
     def __init__(self, source: bytes | IO[bytes]) -> None:
         self._source = source
         self.is_large = not isinstance(source, bytes)
         self.in_doubt = False
         """Whether a stream seems damaged, as an encrypted one does. Of a large file, among those read so far."""
 
-    def load(self) -> Any:
+    @contextmanager
+    def load(self) -> Iterator[Any]:
+        """PDFium's document, or a null handle. Close it inside the block."""
         if isinstance(source := self._source, bytes):
             self._look_over(source)
-            return pdfium.FPDF_LoadMemDocument64(source, len(source), None)
+            yield pdfium.FPDF_LoadMemDocument64(source, len(source), None)
+            return
 
         def read(_: Any, position: int, target: Any, size: int) -> int:
             before = _part(source, position - _MARGIN_BYTES, position)
@@ -38,8 +41,8 @@ class Access:
             return len(data) == size
 
         callback = dict(pdfium.FPDF_FILEACCESS._fields_)["m_GetBlock"](read)
-        self._access = pdfium.FPDF_FILEACCESS(m_FileLen=source.seek(0, io.SEEK_END), m_GetBlock=callback)
-        return pdfium.FPDF_LoadCustomDocument(self._access, None)
+        access = pdfium.FPDF_FILEACCESS(m_FileLen=source.seek(0, io.SEEK_END), m_GetBlock=callback)
+        yield pdfium.FPDF_LoadCustomDocument(access, None)
 
     def tail(self) -> bytes:
         if isinstance(self._source, bytes):

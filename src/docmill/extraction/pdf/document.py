@@ -112,7 +112,7 @@ def damaged_page(cause: str) -> ExtractionError:
 def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
     with ExitStack() as stack:
         access = Access(source)
-        handle = access.load()
+        handle = stack.enter_context(access.load())
         if not handle:
             raise _refusal(pdfium.FPDF_GetLastError())
         stack.callback(pdfium.FPDF_CloseDocument, handle)
