@@ -13,6 +13,9 @@ from typing import Self
 
 REPLY_PREFIX = "docmill.reply."
 
+OnEnd = Callable[[BaseException | None], None]
+"""Is told why a message was not sent, or None once it is safe with the broker."""
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
@@ -102,6 +105,10 @@ class Broker(ABC):
         It fails, rather than waits, while there is no connection. A queue named `docmill.reply.*` is never
         made here: if it is gone, the future fails with QueueGoneError, or the broker drops the message.
         """
+
+    def send(self, queue: str, message: Message, on_end: OnEnd) -> None:
+        """As `publish`, with a call for its end. An adapter can so save the future, and its locks, on a busy path."""
+        self.publish(queue, message).add_done_callback(lambda sent: on_end(sent.exception()))
 
     @abstractmethod
     def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:

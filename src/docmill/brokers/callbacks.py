@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from docmill.brokers.base import Delivery
+from docmill.brokers.base import Delivery, OnEnd
 
 log = structlog.get_logger()
 
@@ -16,6 +16,13 @@ def promise() -> Future[Any]:
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
     return future
+
+
+def tell_end(on_end: OnEnd, error: BaseException | None) -> None:
+    try:
+        on_end(error)
+    except Exception:
+        log.exception("A publisher failed on hearing of its message's end")
 
 
 def hand_over(on_delivery: Callable[[Delivery], None], delivery: Delivery) -> None:

@@ -5,7 +5,6 @@ import itertools
 import random
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from functools import partial
 
 import structlog
@@ -93,16 +92,14 @@ class Courier:
         if job.delivery.lost:  # it comes again, so publishing now would only make a duplicate
             self.forget(job)
         elif outgoing:
-            sent = self._broker.publish(*outgoing[0])
-            sent.add_done_callback(partial(self._published, job, outgoing, fallback, refusals))
+            self._broker.send(*outgoing[0], partial(self._published, job, outgoing, fallback, refusals))
         else:
             job.delivery.ack()
             self.forget(job)
 
     def _published(
-        self, job: Job, outgoing: Sequence[Outgoing], fallback: Fallback | None, refusals: int, sent: Future[None]
+        self, job: Job, outgoing: Sequence[Outgoing], fallback: Fallback | None, refusals: int, error: object
     ) -> None:
-        error = sent.exception()
         if error is None or isinstance(error, QueueGoneError):
             self._publish(job, outgoing[1:], fallback, 0)
             return

@@ -20,7 +20,8 @@ class Tracer:
 
     def end(self, job: Job, code: str, outgoing: Sequence[Outgoing]) -> Sequence[Outgoing]:
         """The outgoing messages, with the context."""
-        return _with_context(outgoing, carried(job.delivery.message))
+        message = job.delivery.message
+        return _with_context(outgoing, carried(message)) if message.properties else outgoing
 
     def close(self) -> None:
         pass

@@ -3,6 +3,7 @@
 import gc
 import json
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from docmill.wire.base import BadMessage
@@ -11,7 +12,7 @@ from docmill.wire.base import BadMessage
 def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object] | None = None) -> dict[str, Any]:
     """The JSON object in a body. `numbers` converts them, if given. Raises BadMessage."""
     try:
-        value = json.loads(body, parse_int=numbers, parse_float=numbers, parse_constant=numbers)
+        value = json.loads(body, cls=_decoder, numbers=numbers)  # type: ignore[arg-type]
     except RecursionError:
         raise too_deep(max_depth) from None
     except ValueError as error:
@@ -25,6 +26,12 @@ def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object]
     if any(isinstance(member, dict | list) for member in level):
         raise too_deep(max_depth)
     return value
+
+
+@cache
+def _decoder(numbers: Callable[[str], object] | None) -> json.JSONDecoder:
+    """Making one costs as much as reading a small body."""
+    return json.JSONDecoder(parse_int=numbers, parse_float=numbers, parse_constant=numbers)
 
 
 def too_deep(max_depth: int) -> BadMessage:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import structlog
 
-from docmill.brokers.base import Broker, Consumer, Delivery, Message
-from docmill.brokers.callbacks import promise
+from docmill.brokers.base import Broker, Consumer, Delivery, Message, OnEnd
+from docmill.brokers.callbacks import promise, tell_end
 from docmill.brokers.endpoints import Endpoint, Route
 from docmill.brokers.names import check_name
 from docmill.brokers.network.connection import Connection, Publication
@@ -77,13 +77,16 @@ class NetworkBroker(Broker):
 
     def publish(self, queue: str, message: Message) -> Future[None]:
         future = promise()
+        self.send(queue, message, lambda error: future.set_exception(error) if error else future.set_result(None))
+        return future
+
+    def send(self, queue: str, message: Message, on_end: OnEnd) -> None:
         try:
             check_name(queue)
-            if not self._mailbox.post(self._live_connection().publish, Publication(queue, message, future)):
+            if not self._mailbox.post(self._live_connection().publish, Publication(queue, message, on_end)):
                 raise BrokerError("The connection is closed.")
         except BrokerError as error:
-            future.set_exception(error)
-        return future
+            tell_end(on_end, error)
 
     def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:
         check_name(queue)

@@ -3,10 +3,10 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
 from typing import Any, cast
 
-from docmill.brokers.base import Message
+from docmill.brokers.base import Message, OnEnd
+from docmill.brokers.callbacks import tell_end
 from docmill.brokers.endpoints import Endpoint
 from docmill.brokers.names import gone, is_reply
 from docmill.brokers.network.feed import Feed, Terms
@@ -15,12 +15,12 @@ from docmill.errors import BrokerError, DocmillError
 
 
 class Publication:
-    __slots__ = ("future", "message", "queue", "repeated")
+    __slots__ = ("message", "on_end", "queue", "repeated")
 
-    def __init__(self, queue: str, message: Message, future: Future[None]) -> None:
+    def __init__(self, queue: str, message: Message, on_end: OnEnd) -> None:
         self.queue = queue
         self.message = message
-        self.future = future
+        self.on_end = on_end
         self.repeated = False
 
 
@@ -187,10 +187,7 @@ class Connection(asyncio.Protocol, ABC):
     def conclude(self, publication: Publication, error: BrokerError | None = None) -> None:
         if publication in self.unconfirmed:
             self.unconfirmed.remove(publication)
-            if error is None:
-                publication.future.set_result(None)
-            else:
-                publication.future.set_exception(error)
+            tell_end(publication.on_end, error)
 
     def missed(self, publication: Publication) -> None:
         """The message found no queue. One that was deleted since we declared it is made again."""
