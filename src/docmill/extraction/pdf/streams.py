@@ -2,12 +2,14 @@
 
 import enum
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from zlib_ng import zlib_ng  # a third quicker than zlib, and every page pays for it
+
+_InflateError = cast(type[Exception], zlib_ng.error)  # its stubs take the class for an instance
 
 _START = re.compile(rb">>\s*stream(?:\r\n|\n|\r)")
 _FILTERS = re.compile(rb"/Filter\s*(\[[^\]]*|/\w+)")
@@ -65,15 +67,15 @@ def damage_in(data: bytes, filters: Sequence[bytes]) -> Damage:
 def _flate_damage(data: bytes) -> Damage:
     if _PLAIN.fullmatch(data[:16]):
         return Damage.NONE  # empty, or not packed after all, which PDFium forgives
-    inflater, body = zlib.decompressobj(), memoryview(data)[:-_SLOPPY_BYTES]
+    inflater, body = zlib_ng.decompressobj(), memoryview(data)[:-_SLOPPY_BYTES]
     try:
         for start in range(0, len(body), _STEP_BYTES):
             inflater.decompress(body[start : start + _STEP_BYTES])
             if inflater.eof:
                 return Damage.NONE
-    except zlib.error as error:
+    except _InflateError as error:
         return Damage.POSSIBLE if "data check" in str(error) else Damage.CERTAIN
-    with suppress(zlib.error):
+    with suppress(_InflateError):
         inflater.decompress(data[-_SLOPPY_BYTES:])
     return Damage.NONE if inflater.eof or data.rstrip(b"\r\n").endswith(_FLUSHED) else Damage.POSSIBLE
 
