@@ -16,7 +16,7 @@ from docmill.errors import ExtractionError
 from docmill.extraction.pdf.document import open_pdf
 from docmill.extraction.pdf.streams import Damage, damage_in, drawing_streams
 from tests.extraction.test_refusals import refusal
-from tests.support.files import lines, pdf, picture, raw_pdf, saved, shown, text_pdf
+from tests.support.files import lines, packed_stream, pdf, picture, raw_pdf, saved, shown, text_pdf
 
 FIRST = b"".join(shown(f"Item {number} costs {number * 7919 % 1000}", y=800 - 15 * number) for number in range(25))
 SECOND = b"".join(shown(f"Item {number} costs {number * 7919 % 1000}", y=800 - 15 * number) for number in range(25, 50))
@@ -33,10 +33,6 @@ def unfinished(data):
 
 def broken(good=FIRST):
     return unfinished(good) + b"\xff" * 200
-
-
-def packed_stream(data, entries=b"", filters=b"/FlateDecode"):
-    return b"<< %s /Filter %s /Length %d >>\nstream\n%s\nendstream" % (entries, filters, len(data), data)
 
 
 @pytest.fixture(params=["small", "large"])

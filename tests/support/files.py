@@ -119,9 +119,12 @@ def tiff(*texts):
     return saved(first, "TIFF", save_all=True, append_images=others, compression="tiff_lzw")
 
 
+def packed_stream(data, entries=b"", filters=b"/FlateDecode"):
+    return b"<< %s /Filter %s /Length %d >>\nstream\n%s\nendstream" % (entries, filters, len(data), data)
+
+
 def stream(content, entries=b""):
-    packed = zlib.compress(content)
-    return b"<< %s /Filter /FlateDecode /Length %d >>\nstream\n%s\nendstream" % (entries, len(packed), packed)
+    return packed_stream(zlib.compress(content), entries)
 
 
 def raw_pdf(*contents, resources=b"", font=b"", page=b"", objects=()):

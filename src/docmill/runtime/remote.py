@@ -3,7 +3,6 @@
 import threading
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 
@@ -59,7 +58,7 @@ class Remote:
         with self._lock:
             self._asked[key] = job, self._now()
         message = replace(request, properties=properties, correlation_id=key, reply_to=self._reply_queue)
-        self._broker.publish(self._queue, message).add_done_callback(partial(self._sent, key))
+        self._broker.send(self._queue, message, partial(self._sent, key))
 
     def tick(self) -> None:
         now, limit = self._now(), self._policy.document_timeout_seconds
@@ -77,8 +76,8 @@ class Remote:
         with self._lock:
             return self._asked.pop(key, None)
 
-    def _sent(self, key: str, sent: Future[None]) -> None:
-        if (error := sent.exception()) and (asked := self._pop(key)):
+    def _sent(self, key: str, error: BaseException | None) -> None:
+        if error and (asked := self._pop(key)):
             self._verdicts.retry(asked[0], f"Cannot send to the queue {self._queue!r}: {error}")
 
     def _on_reply(self, delivery: Delivery) -> None:

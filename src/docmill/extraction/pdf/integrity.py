@@ -29,12 +29,13 @@ def check_content(pdf: Pdf, page: PdfPage, warnings: list[str]) -> None:
 
 def check_pictures(drawings: Drawings, warnings: list[str]) -> None:
     """Only the largest is taken for the scan: the others may be logos."""
+    damaged = [(picture, damage) for picture, _ in drawings.pictures if (damage := _picture_damage(picture))]
+    if not damaged:
+        return
     largest = drawings.largest_picture()
-    damages = [(_picture_damage(picture), picture) for picture, _ in drawings.pictures]
-    if any(damage is Damage.CERTAIN and largest and picture is largest[0] for damage, picture in damages):
+    if largest and any(picture is largest[0] and damage is Damage.CERTAIN for picture, damage in damaged):
         raise damaged_page("its picture is damaged")
-    if any(damage for damage, _ in damages):
-        warnings.append("A picture seems damaged or cut off, so its text may be incomplete or wrong.")
+    warnings.append("A picture seems damaged or cut off, so its text may be incomplete or wrong.")
 
 
 def _is_empty(page: PdfPage) -> bool:
