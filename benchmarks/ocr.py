@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.choosing import chosen
 from benchmarks.timing import cost, cpu_seconds, in_turns, megabytes
-from docmill.extraction import Reader
+from docmill.extraction import ExtractionPool
 from tests.support import files
 from tests.support.corpora import SCANS, TESSERACT, scans, score
 from tests.support.running import DOCMILL
@@ -41,7 +41,7 @@ def accuracy():
 def warm(rounds=2):
     """The two take turns page by page. docmill has read every page once before."""
     ours = theirs = 0.0
-    with Reader(jobs=1) as reader:
+    with ExtractionPool(jobs=1) as reader:
         for counts in (False, *[True] * rounds):
             for file in scans():
                 language = "swe" if "swedish" in file.parts else "eng"

@@ -13,7 +13,7 @@ from statistics import median
 from benchmarks.choosing import chosen
 from benchmarks.pdf import PDFBOX
 from benchmarks.timing import cpu_seconds, family, megabytes
-from tests.service.rig import Rig, Source, write_config
+from tests.app.rig import Rig, Source, write_config
 from tests.support.files import invoice_pdf, scan_pdf
 from tests.support.java import classpath, compile_java, java_command
 from tests.support.jms import QPID_JMS

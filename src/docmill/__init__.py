@@ -7,43 +7,43 @@ import importlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from docmill.batch import Batch as Batch
-    from docmill.chain import Action as Action
-    from docmill.chain import Chain as Chain
-    from docmill.document import Document as Document
-    from docmill.document import Failure as Failure
-    from docmill.document import Field as Field
-    from docmill.document import StorageRef as StorageRef
-    from docmill.errors import ConfigError as ConfigError
-    from docmill.errors import DocmillError as DocmillError
-    from docmill.errors import ExtractionError as ExtractionError
-    from docmill.errors import TransientError as TransientError
+    from docmill.core.batch import Batch as Batch
+    from docmill.core.chain import Action as Action
+    from docmill.core.chain import Chain as Chain
+    from docmill.core.document import Document as Document
+    from docmill.core.document import Failure as Failure
+    from docmill.core.document import Field as Field
+    from docmill.core.document import StorageRef as StorageRef
+    from docmill.core.errors import ConfigError as ConfigError
+    from docmill.core.errors import DocmillError as DocmillError
+    from docmill.core.errors import ExtractionError as ExtractionError
+    from docmill.core.errors import TransientError as TransientError
+    from docmill.core.worker import BulkDocumentWorker as BulkDocumentWorker
+    from docmill.core.worker import DocumentWorker as DocumentWorker
     from docmill.extraction import Extraction as Extraction
     from docmill.extraction import Page as Page
     from docmill.extraction import Word as Word
     from docmill.extraction import extract as extract
-    from docmill.extractor.worker import TextExtractor as TextExtractor
-    from docmill.worker import BulkDocumentWorker as BulkDocumentWorker
-    from docmill.worker import DocumentWorker as DocumentWorker
+    from docmill.text_extractor.worker import TextExtractor as TextExtractor
 
 # Loaded on first use, so that a worker's process never pays for extraction, nor extraction's for workers.
 _HOMES = {
-    "Action": "chain",
-    "Batch": "batch",
-    "BulkDocumentWorker": "worker",
-    "Chain": "chain",
-    "ConfigError": "errors",
-    "DocmillError": "errors",
-    "Document": "document",
-    "DocumentWorker": "worker",
+    "Action": "core.chain",
+    "Batch": "core.batch",
+    "BulkDocumentWorker": "core.worker",
+    "Chain": "core.chain",
+    "ConfigError": "core.errors",
+    "DocmillError": "core.errors",
+    "Document": "core.document",
+    "DocumentWorker": "core.worker",
     "Extraction": "extraction",
-    "ExtractionError": "errors",
-    "Failure": "document",
-    "Field": "document",
+    "ExtractionError": "core.errors",
+    "Failure": "core.document",
+    "Field": "core.document",
     "Page": "extraction",
-    "StorageRef": "document",
-    "TextExtractor": "extractor.worker",
-    "TransientError": "errors",
+    "StorageRef": "core.document",
+    "TextExtractor": "text_extractor.worker",
+    "TransientError": "core.errors",
     "Word": "extraction",
     "extract": "extraction",
 }

@@ -11,7 +11,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import REPLY_PREFIX, Message
-from docmill.errors import BrokerError, QueueGoneError
+from docmill.core.errors import BrokerError, QueueGoneError
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, WithBrokers, bodies, numbered, remaining, send
 from tests.support.running import wait_for
 

@@ -7,7 +7,7 @@ from structlog.testing import capture_logs
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import REPLY_PREFIX, Message
-from docmill.errors import BrokerError, ConfigError
+from docmill.core.errors import BrokerError, ConfigError
 from tests.brokers.contract import Contract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, numbered, remaining, send
 from tests.support.proxy import Proxy

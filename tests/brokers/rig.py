@@ -9,7 +9,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 from tests.support.servers import HOST
 
 PATIENCE_SECONDS = 30

@@ -11,7 +11,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, bodies, numbered, remaining, send
 
 PRELUDE = """
@@ -29,7 +29,7 @@ for number in range(10**6):
 """
 FILL_THE_DISK = """
 import resource
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 inbox = queue.SimpleQueue()
 broker.publish("held", Message(b"acked while full")).result()
 broker.consume("held", inbox.put, prefetch=1)

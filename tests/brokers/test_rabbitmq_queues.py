@@ -7,7 +7,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
-from docmill.errors import BrokerError, DocmillError
+from docmill.core.errors import BrokerError, DocmillError
 from tests.brokers.rig import (
     PATIENCE_SECONDS,
     Inbox,

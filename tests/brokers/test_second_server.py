@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from tests.brokers.rig import (
     PATIENCE_SECONDS,
     Inbox,

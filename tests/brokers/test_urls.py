@@ -12,7 +12,7 @@ from structlog.testing import capture_logs
 from docmill.brokers import open_broker, redact_url
 from docmill.brokers.base import Message
 from docmill.brokers.urls import parse_url
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import psutil
 import pytest
 
-from docmill.extractor.names import TEXT_FOLDER
-from tests.service.rig import FILLER, Rig, Source, digital
+from docmill.text_extractor.names import TEXT_FOLDER
+from tests.app.rig import FILLER, Rig, Source, digital
 from tests.support.files import image_file, locked_pdf, scan_pdf
 from tests.support.proxy import Proxy
 from tests.support.servers import HOST, connection_settings

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from docmill import StorageRef
 from docmill.brokers.base import Message
-from docmill.document import Document, apply_changes, changes_of
-from docmill.document.values import encode
-from docmill.wire import plain
+from docmill.core.document import Document, apply_changes, changes_of
+from docmill.core.document.values import encode
+from docmill.wire import json as json_wire
 
 names = st.sampled_from("ABC")
 references = st.none() | st.sampled_from("xyz")
@@ -83,7 +83,7 @@ def test_recorded_changes_turn_the_input_into_the_workers_document(data, edits, 
     for _ in range(edits):
         edit(source.draw, document, model, None)
     changes = changes_of(document)
-    sent, _ = plain.read_result(Message(json.dumps(plain.result(None, changes)).encode()), 100)
+    sent, _ = json_wire.read_result(Message(json.dumps(json_wire.result(None, changes)).encode()), 100)
 
     assert view(document) == model
     assert view(Document(apply_changes(data, changes), {})) == model

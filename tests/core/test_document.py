@@ -3,7 +3,7 @@ import enum
 import pytest
 
 from docmill import Failure, StorageRef
-from docmill.document import ChangeError, Document, apply_changes, changes_of, walk
+from docmill.core.document import ChangeError, Document, apply_changes, changes_of, walk
 from docmill.testing import document
 
 

@@ -163,6 +163,6 @@ def test_the_public_names_load_no_pdf_ocr_or_broker_library():
     code = "import sys; from docmill import *; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
 
-    assert "docmill.worker" in loaded
+    assert "docmill.core.worker" in loaded
     assert not {"pypdfium2", "rapidocr", "tesserocr", "onnxruntime", "numpy", "pika", "proton"} & set(loaded)
     assert not hasattr(docmill, "no_such_name")

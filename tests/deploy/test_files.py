@@ -14,11 +14,11 @@ from unittest import mock
 import pytest
 import yaml
 
-from docmill.cli.boost import EXTRACTOR, load_settings
-from docmill.config.workers import worker_settings
+from docmill.app.boost import EXTRACTOR, load_settings
 from docmill.runtime.backlog import backlog_queue
 from docmill.runtime.loading import load_worker
 from docmill.runtime.plan import plan, prefetch
+from docmill.settings.workers import worker_settings
 from tests.support import PROJECT
 from tests.support.running import DOCMILL, wait_for
 from tests.support.servers import free_port, kill_group, spawn

@@ -4,9 +4,9 @@ import re
 
 from pydantic import SecretStr
 
-from docmill.config import Settings
-from docmill.config.caf import CafSettings
-from docmill.extractor.settings import ExtractorSettings
+from docmill.settings import Settings
+from docmill.settings.caf import CafSettings
+from docmill.settings.extractor import ExtractorSettings
 from tests.support import PROJECT
 
 PAGE = PROJECT / "docs/settings.md"

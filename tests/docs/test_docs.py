@@ -85,7 +85,7 @@ def test_every_public_name_command_and_metric_is_documented():
 
 
 def test_every_error_code_is_on_the_operating_page():
-    codes = set(re.findall(r'(?:Error\(|Fault\(|code=|code: str = |\(job, )\s*"([A-Z]+(?:_[A-Z]+)+)"', SOURCE))
+    codes = set(re.findall(r'(?:Error\(|RuntimeFailure\(|code=|code: str = |\(job, )\s*"([A-Z]+(?:_[A-Z]+)+)"', SOURCE))
     text = (PROJECT / "docs/operating.md").read_text() + (PROJECT / "docs/moving-from-caf.md").read_text()
 
     assert len(codes) > 20

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from docmill.extraction import Reader
+from docmill.extraction import ExtractionPool
 
 
 @pytest.fixture(scope="package")
 def reader():
-    with Reader(jobs=2) as reader:
+    with ExtractionPool(jobs=2) as reader:
         yield reader
 
 

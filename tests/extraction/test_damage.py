@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reportlab.lib.pdfencrypt import StandardEncryption
 
-from docmill.errors import ExtractionError
-from docmill.extraction.pdf.document import open_pdf
-from docmill.extraction.pdf.streams import Damage, damage_in, drawing_streams
+from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.pdf.document import open_pdf
+from docmill.extraction.formats.pdf.streams import Damage, damage_in, drawing_streams
 from tests.extraction.test_refusals import refusal
 from tests.support.files import lines, packed_stream, pdf, picture, raw_pdf, saved, shown, text_pdf
 

@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter
 from reportlab.graphics import renderPDF
 from reportlab.graphics.shapes import Drawing, Path
 
-from docmill.errors import ExtractionError
+from docmill.core.errors import ExtractionError
 from tests.support.files import (
     image_file,
     invoice,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from docmill.brokers.base import REPLY_PREFIX, Message
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 from tests.brokers.network_contract import NetworkContract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, remaining, send
 from tests.support.activemq import Artemis

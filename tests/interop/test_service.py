@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from docmill.extractor.parts import open_store
-from docmill.extractor.settings import ExtractorSettings
-from tests.service.rig import digital, write_config
+from docmill.settings.extractor import ExtractorSettings
+from docmill.text_extractor.parts import open_store
+from tests.app.rig import digital, write_config
 from tests.support.running import DOCMILL, docmill, wait_for
 from tests.support.servers import connection_settings, kill_group, spawn
 

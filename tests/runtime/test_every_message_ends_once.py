@@ -10,12 +10,12 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from docmill import BulkDocumentWorker, Chain, DocumentWorker, TransientError
 from docmill.brokers.base import Message
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 from docmill.isolation import JobCrashed, JobTimedOut
-from docmill.testing.memory import MemoryBroker
-from docmill.testing.rig import InlineHost, Rig
+from docmill.testing.in_process import InlineHost, InProcessRuntime
+from docmill.testing.memory_broker import MemoryBroker
 from docmill.wire.base import ERROR_CODE
-from docmill.wire.plain import PlainWire
+from docmill.wire.json import JsonWire
 
 # For each kind of message: the queues that it must end in, and with which code.
 PLACES = {
@@ -107,8 +107,8 @@ class Messages(RuleBasedStateMachine):
         self.start()
 
     def start(self):
-        wire = PlainWire("in", "dead", output_queue="out", error_queue="error", max_depth=9)
-        self.rig = Rig(self.worker, wire, broker=self.broker, host=MortalHost, retry_limit=2, prefetch=4)
+        wire = JsonWire("in", "dead", output_queue="out", error_queue="error", max_depth=9)
+        self.rig = InProcessRuntime(self.worker, wire, broker=self.broker, host=MortalHost, retry_limit=2, prefetch=4)
 
     @rule(kinds=st.lists(st.sampled_from(list(PLACES)), min_size=1, max_size=8), tenant=st.sampled_from("ab"))
     def send(self, kinds, tenant):

@@ -9,17 +9,17 @@ from docmill import BulkDocumentWorker, DocumentWorker, TransientError
 from docmill.brokers.base import Message
 from docmill.runtime.job import Job
 from docmill.runtime.lobby import Lobby
-from docmill.testing.rig import Rig
+from docmill.testing.in_process import InProcessRuntime
 from docmill.wire.base import ERROR_CODE, REASON, REDELIVERIES, REDELIVERY_LIMIT
-from docmill.wire.plain import PlainWire
+from docmill.wire.json import JsonWire
 from tests.runtime.test_every_message_ends_once import RefusingBroker
 
-WIRE = PlainWire("in", "dead", output_queue="out", error_queue="error", max_depth=9)
+WIRE = JsonWire("in", "dead", output_queue="out", error_queue="error", max_depth=9)
 
 
 def rig_for(process=lambda _: None, **options):
     worker = type("Worker", (DocumentWorker,), {"process_document": lambda _, document: process(document)})
-    return Rig(worker, WIRE, **options)
+    return InProcessRuntime(worker, WIRE, **options)
 
 
 def task(reference, tenant="", **properties):
@@ -82,7 +82,7 @@ def test_a_try_that_an_outage_spoiled_spends_no_retry_though_the_outage_is_over_
                 rig.step()
             assert (rig.pipeline.outage is None) == resumed
 
-    with Rig(Worker, WIRE, retry_limit=1) as rig:
+    with InProcessRuntime(Worker, WIRE, retry_limit=1) as rig:
         rig.send(task("slow"))
         while rig.step():
             pass

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from docmill.errors import ExtractionError
+from docmill.core.errors import ExtractionError
 from docmill.stores.base import Conflict, Missing
 
 

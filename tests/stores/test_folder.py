@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from docmill.errors import ExtractionError, OutageError
+from docmill.core.errors import ExtractionError, OutageError
 from docmill.stores.base import Missing
 from docmill.stores.folder import FolderStore
 

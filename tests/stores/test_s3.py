@@ -10,7 +10,7 @@ import minio
 import pytest
 import trustme
 
-from docmill.errors import OutageError, TransientError
+from docmill.core.errors import OutageError, TransientError
 from docmill.stores.base import Conflict
 from docmill.stores.s3 import S3Store
 from tests.stores.s3 import s3_store, sdk

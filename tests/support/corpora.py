@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 from docmill.extraction import Options
-from docmill.extraction.pdf.document import open_pdf
-from docmill.extraction.pdf.survey import survey
+from docmill.extraction.formats.pdf.document import open_pdf
+from docmill.extraction.formats.pdf.survey import survey
 from tests.support import SHARED
 
 PDFS, SCANS, HARD = (SHARED / "corpus" / name for name in ("pdf", "scans", "hard"))

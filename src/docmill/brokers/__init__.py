@@ -6,7 +6,7 @@ from pathlib import Path
 from docmill.brokers.base import Broker
 from docmill.brokers.queue_style import QueueStyle
 from docmill.brokers.urls import parse_url, redact_url
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 
 __all__ = ["open_broker", "redact_url"]
 

@@ -3,7 +3,7 @@
 import re
 
 from docmill.brokers.base import REPLY_PREFIX
-from docmill.errors import BrokerError, QueueGoneError
+from docmill.core.errors import BrokerError, QueueGoneError
 
 _MAX_BYTES = 255
 # A reply queue's name comes from a message, and to ActiveMQ "a,b" and "a::b" name other queues.

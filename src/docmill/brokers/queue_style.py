@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from docmill.brokers.names import is_reply
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 
 REPLY_LIFE_MILLISECONDS = 5 * 60 * 1000
 # A quorum queue drops a message after 20 deliveries, and each restart costs a prefetched message one.

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 from docmill.brokers.endpoints import Endpoint, Route
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 
 _PORTS = {"amqp": 5672, "amqps": 5671, "rabbitmq": 5672, "rabbitmqs": 5671}
 _FORMS = "amqp://, amqps://, rabbitmq://, rabbitmqs://, failover:( or sqlite:"

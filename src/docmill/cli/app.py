@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from docmill.errors import ConfigError, DocmillError
+from docmill.core.errors import ConfigError, DocmillError
 
 
 def run(names: Sequence[str]) -> None:

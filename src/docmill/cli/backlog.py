@@ -2,9 +2,9 @@
 
 import typer
 
+from docmill.app.service import ConfigOption, connect
 from docmill.brokers.base import Message
 from docmill.cli.browsing import AnyWireOption, go_through, wires_of
-from docmill.cli.wiring import ConfigOption, connect
 from docmill.runtime.backlog import backlog_queue
 from docmill.wire.base import Outgoing
 

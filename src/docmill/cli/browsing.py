@@ -14,10 +14,10 @@ from typing import Annotated
 
 import typer
 
+from docmill.app.service import warn
+from docmill.app.wires import WireName, set_up
 from docmill.brokers.base import Broker, Delivery, Message
-from docmill.cli.wires import WireName, set_up
-from docmill.cli.wiring import warn
-from docmill.config import Config, load
+from docmill.settings import Config, load
 from docmill.wire.base import SEEN, Outgoing, Wire, stamped
 from docmill.wire.boost import BoostWire
 

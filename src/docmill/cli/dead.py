@@ -10,12 +10,12 @@ from typing import Annotated
 
 import typer
 
+from docmill.app.service import ConfigOption, connect
+from docmill.app.wires import WireName
 from docmill.brokers.base import Message
 from docmill.cli.browsing import AnyWireOption, go_through, wires_of
 from docmill.cli.showing import shown
-from docmill.cli.wires import WireName
-from docmill.cli.wiring import ConfigOption, connect
-from docmill.errors import ConfigError, DocmillError
+from docmill.core.errors import ConfigError, DocmillError
 from docmill.wire.base import ERROR_CODE, REASON, SEEN, BadMessage, Outgoing, Task, Wire
 
 command = typer.Typer(help="Work the dead-letter queue.", no_args_is_help=True)

@@ -8,16 +8,16 @@ from typing import Annotated
 
 import typer
 
-from docmill.cli.boost import EXTRACTOR, Event, Producer, boost_wire
+from docmill.app.boost import EXTRACTOR, Event, Producer, boost_wire
+from docmill.app.service import connect, running
 from docmill.cli.showing import shown
-from docmill.cli.wiring import connect, running
-from docmill.config import load
-from docmill.extractor.parts import open_store
-from docmill.extractor.settings import EMBEDDED, ExtractorSettings
-from docmill.extractor.tenants import BucketRules
 from docmill.runtime import logs
 from docmill.samples import write_samples
+from docmill.settings import load
+from docmill.settings.extractor import EMBEDDED, ExtractorSettings
 from docmill.stores.base import Store
+from docmill.text_extractor.parts import open_store
+from docmill.text_extractor.tenants import BucketRules
 
 _TENANT = "demo"
 _SHOWN_LINES = 40

@@ -12,21 +12,21 @@ from typing import Annotated, Literal
 
 import typer
 
+from docmill.app.boost import load_settings
+from docmill.app.service import ConfigOption, connect
 from docmill.brokers import redact_url
-from docmill.cli.boost import load_settings
 from docmill.cli.showing import shown
-from docmill.cli.wiring import ConfigOption, connect
-from docmill.config import Config
-from docmill.errors import ConfigError, DocmillError, TransientError
-from docmill.extraction import Reader
+from docmill.core.errors import ConfigError, DocmillError, TransientError
+from docmill.extraction import ExtractionPool
 from docmill.extraction.ocr.engines import choose_engine
-from docmill.extractor.parts import open_store, reading_options
-from docmill.extractor.settings import ExtractorSettings
-from docmill.extractor.tenants import BucketRules
 from docmill.runtime.backlog import backlog_queue
 from docmill.samples import write_samples
+from docmill.settings import Config
+from docmill.settings.extractor import ExtractorSettings
 from docmill.stores.base import Conflict, Store
 from docmill.stores.folder import FolderStore
+from docmill.text_extractor.parts import open_store, reading_options
+from docmill.text_extractor.tenants import BucketRules
 from docmill.wire.boost import TENANT
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
@@ -154,7 +154,7 @@ def _reading(settings: ExtractorSettings) -> Iterator[Finding]:
     options = reading_options(settings)
     with tempfile.TemporaryDirectory() as folder:
         digital, scan, _ = (file.read_bytes() for file in write_samples(Path(folder)))
-    with Reader(options, jobs=1, memory_limit_mb=settings.memory_limit_mb) as reader:
+    with ExtractionPool(options, jobs=1, memory_limit_mb=settings.memory_limit_mb) as reader:
         result = reader.read(digital, options=replace(options, ocr="never"))
         yield "ok", f"PDFium read a sample: {_beginning(result.text)}"
         if settings.ocr_mode == "never":

@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from docmill.cli.showing import shown
-from docmill.config import Settings
-from docmill.errors import DocmillError
+from docmill.core.errors import DocmillError
+from docmill.settings import Settings
 from docmill.testing.caf import task_in
 from docmill.testing.data_files import read_values
-from docmill.wire import plain
+from docmill.wire import json as json_wire
 from docmill.wire.base import Task
 from docmill.wire.json_body import too_deep
 
@@ -44,7 +44,7 @@ def _task(data: object, settings: Settings) -> Task:
     _check_size(data, settings)
     if isinstance(data, dict) and _CAF_KEYS & data.keys():
         return task_in(data)
-    return Task(*plain.read_request(data))
+    return Task(*json_wire.read_request(data))
 
 
 def _check_size(data: object, settings: Settings) -> None:

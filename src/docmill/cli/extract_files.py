@@ -11,9 +11,9 @@ from itertools import chain
 from pathlib import Path
 
 from docmill.cli.reading import open_reader, tell
-from docmill.errors import ConfigError, DocmillError
-from docmill.extraction import Extraction, Reader, details
-from docmill.extraction.result import pages_by_warning
+from docmill.core.errors import ConfigError, DocmillError
+from docmill.extraction import Extraction, ExtractionPool, details
+from docmill.extraction.model import pages_by_warning
 
 _PLAIN_FLAGS = ("--lang", "--engine", "--ocr", "--layout", "--out", "--jobs")
 
@@ -44,7 +44,7 @@ def shortcut(arguments: list[str]) -> None:
         sys.exit(130)
 
 
-def extract_files(reader: Reader, files: list[Path], out: Path | None, *, as_json: bool) -> int:
+def extract_files(reader: ExtractionPool, files: list[Path], out: Path | None, *, as_json: bool) -> int:
     """Returns the exit status: 1 if any file was refused."""
     targets = _targets(files, out, ".json" if as_json else ".txt") if out else None
     status, separator = 0, b""
@@ -70,7 +70,7 @@ def extract_files(reader: Reader, files: list[Path], out: Path | None, *, as_jso
     return status
 
 
-def _in_order(reader: Reader, files: list[Path], on_page: OnPage) -> Iterator[Callable[[], Extraction]]:
+def _in_order(reader: ExtractionPool, files: list[Path], on_page: OnPage) -> Iterator[Callable[[], Extraction]]:
     """A call for each file that gives its result. A few files ahead are in work meanwhile."""
     reads = (partial(reader.read, file, on_page=partial(on_page, place)) for place, file in enumerate(files))
     if len(files) == 1 or reader.jobs == 1:

@@ -8,7 +8,7 @@ import typer
 from docmill.cli.extract import Config, Engine, Lang, Layout, Ocr
 from docmill.cli.inspect_page import render
 from docmill.cli.reading import open_reader, tell
-from docmill.errors import DocmillError
+from docmill.core.errors import DocmillError
 
 _LONGEST_SIDE = 1800  # pixels
 

@@ -4,7 +4,7 @@ import re
 
 import regex
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 
 Pattern = regex.Pattern[str]
 

@@ -6,20 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from docmill.extraction import Options, Reader
-from docmill.extraction.options import split_languages
-from docmill.extraction.reader import MEMORY_LIMIT_MB
+from docmill.extraction import ExtractionPool, Options
+from docmill.extraction.pool import MEMORY_LIMIT_MB
+from docmill.settings.extraction import split_languages
 
 
 def open_reader(
     config: Path | None = None, jobs: int | None = None, *, lang: str | None = None, **flags: Any
-) -> Reader:
+) -> ExtractionPool:
     """Flags win over `DOCMILL_*` variables, and those over the file. No broker waits, so a file may take any time."""
     options, memory_limit_mb = Options(), MEMORY_LIMIT_MB
     if config or any(name.startswith("DOCMILL_") for name in os.environ):
-        from docmill.config import load
-        from docmill.extractor.parts import reading_options
-        from docmill.extractor.settings import ExtractorSettings
+        from docmill.settings import load
+        from docmill.settings.extractor import ExtractorSettings
+        from docmill.text_extractor.parts import reading_options
 
         loaded = load(config)
         for warning in loaded.warnings:
@@ -28,7 +28,7 @@ def open_reader(
     chosen = {name: value for name, value in flags.items() if value not in (None, False)}
     if lang is not None:
         chosen["languages"] = split_languages(lang)
-    return Reader(replace(options, document_timeout_seconds=None, **chosen), jobs, memory_limit_mb)
+    return ExtractionPool(replace(options, document_timeout_seconds=None, **chosen), jobs, memory_limit_mb)
 
 
 def tell(file: Path | str, message: object) -> None:

@@ -1,7 +1,7 @@
 """`docmill run`"""
 
-from docmill.cli.wires import TargetArgument, WireName, WireOption, set_up
-from docmill.cli.wiring import ConfigOption, serve
+from docmill.app.service import ConfigOption, serve
+from docmill.app.wires import TargetArgument, WireName, WireOption, set_up
 
 
 def command(target: TargetArgument, config: ConfigOption = None, wire: WireOption = WireName.json) -> None:

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from docmill.cli.boost import Producer, load_settings
+from docmill.app.boost import Producer, load_settings
+from docmill.app.service import ConfigOption, connect, warn
 from docmill.cli.showing import shown
-from docmill.cli.wiring import ConfigOption, connect, warn
-from docmill.errors import ConfigError, ExtractionError
-from docmill.extractor.parts import open_store
-from docmill.extractor.tenants import BucketRules
+from docmill.core.errors import ConfigError, ExtractionError
 from docmill.stores.base import check_bucket
+from docmill.text_extractor.parts import open_store
+from docmill.text_extractor.tenants import BucketRules
 
 
 def command(

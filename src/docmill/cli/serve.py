@@ -1,7 +1,7 @@
 """`docmill serve`"""
 
-from docmill.cli.boost import EXTRACTOR, boost_wire, load_settings
-from docmill.cli.wiring import ConfigOption, serve
+from docmill.app.boost import EXTRACTOR, boost_wire, load_settings
+from docmill.app.service import ConfigOption, serve
 
 
 def command(config: ConfigOption = None) -> None:

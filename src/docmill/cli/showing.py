@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from docmill.document import Data, added_failures
+from docmill.core.document import Data, added_failures
 
 JsonOption = Annotated[bool, typer.Option("--json", help="One line of JSON for each result.")]
 

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from docmill.app.replies import exchange
+from docmill.app.service import ConfigOption, connect, warn
+from docmill.app.wires import WireName, WireOption, set_up
 from docmill.cli.document_files import FilesArgument, read_tasks
-from docmill.cli.replies import exchange
 from docmill.cli.showing import JsonOption, show
-from docmill.cli.wires import WireName, WireOption, set_up
-from docmill.cli.wiring import ConfigOption, connect, warn
-from docmill.wire import plain
+from docmill.wire import json as json_wire
 from docmill.wire.caf import client as caf
 
 
@@ -30,14 +30,16 @@ def command(
     messages = [
         caf.request(task.document, task.custom_data, queue)
         if wire is WireName.caf
-        else plain.request(task.document, task.custom_data)
+        else json_wire.request(task.document, task.custom_data)
         for task in tasks
     ]
     with connect(setup.config) as broker:
         for index, reply in exchange(broker, queue, messages, timeout_seconds=timeout):
-            changes = caf.changes_in_reply(reply, depth) if wire is WireName.caf else plain.read_result(reply, depth)[0]
+            changes = (
+                caf.changes_in_reply(reply, depth) if wire is WireName.caf else json_wire.read_result(reply, depth)[0]
+            )
             task = tasks[index]
             passed &= show(
-                task.name, task.document.get("reference"), plain.result(None, changes)["changes"], as_json=json
+                task.name, task.document.get("reference"), json_wire.result(None, changes)["changes"], as_json=json
             )
     raise typer.Exit(0 if passed else 1)

@@ -6,14 +6,14 @@ from dataclasses import asdict
 
 import typer
 
+from docmill.app.service import ConfigOption, data_store, warn
+from docmill.app.wires import TargetArgument
 from docmill.cli.document_files import FilesArgument, read_tasks
 from docmill.cli.showing import JsonOption, show
-from docmill.cli.wires import TargetArgument
-from docmill.cli.wiring import ConfigOption, data_store, warn
-from docmill.config import load
-from docmill.config.workers import worker_settings
 from docmill.runtime import logs
 from docmill.runtime.loading import load_worker
+from docmill.settings import load
+from docmill.settings.workers import worker_settings
 from docmill.testing.results import run_tasks
 
 

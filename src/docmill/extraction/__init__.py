@@ -4,26 +4,37 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from docmill.extraction.options import Options, split_languages
-from docmill.extraction.report import details
-from docmill.extraction.result import Extraction, Look, Page
-from docmill.extraction.sniffing import MEDIA_TYPES, sniff
+from docmill.extraction.formats.detect import MEDIA_TYPES, sniff
+from docmill.extraction.model import Extraction, Page, Preview
+from docmill.extraction.render.json import details
 from docmill.extraction.words import Word
+from docmill.settings.extraction import Options, split_languages
 
 if TYPE_CHECKING:
-    from docmill.extraction.reader import Reader
+    from docmill.extraction.pool import ExtractionPool
 else:
 
     def __getattr__(name: str) -> object:
         """The parent's side is loaded on first use, so that each child starts without it."""
-        if name != "Reader":
+        if name != "ExtractionPool":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from docmill.extraction.reader import Reader
+        from docmill.extraction.pool import ExtractionPool
 
-        return Reader
+        return ExtractionPool
 
 
-__all__ = ["MEDIA_TYPES", "Extraction", "Look", "Options", "Page", "Reader", "Word", "details", "extract", "sniff"]
+__all__ = [
+    "MEDIA_TYPES",
+    "Extraction",
+    "ExtractionPool",
+    "Options",
+    "Page",
+    "Preview",
+    "Word",
+    "details",
+    "extract",
+    "sniff",
+]
 
 
 def extract(
@@ -45,7 +56,7 @@ def extract(
     Raises ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
     ConfigError if an option is wrong, or a language that the file needs is not installed.
     """
-    from docmill.extraction.reader import Reader
+    from docmill.extraction.pool import ExtractionPool
 
     options = Options(
         languages=split_languages(lang),
@@ -57,4 +68,4 @@ def extract(
         document_timeout_seconds=None,
     )
     data = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else Path(source)
-    return Reader.shared().read(data, options=options)
+    return ExtractionPool.shared().read(data, options=options)

@@ -2,7 +2,7 @@
 
 import errno
 
-from docmill.errors import CrashError, DocmillError, ExtractionError, OutageError
+from docmill.core.errors import CrashError, DocmillError, ExtractionError, OutageError
 from docmill.isolation import JobCrashed, JobOutOfMemory, JobTimedOut
 
 

@@ -4,16 +4,16 @@ import gc
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from docmill.errors import ExtractionError
-from docmill.extraction.options import Options
-from docmill.extraction.result import Page
-from docmill.extraction.sources import Parcel, unpack
+from docmill.core.errors import ExtractionError
+from docmill.extraction.model import Page
+from docmill.extraction.sources import SourceHandle, unpack
 from docmill.extraction.words import placed
 from docmill.isolation import report
+from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
+    from docmill.extraction.formats.pdf.document import Pdf
     from docmill.extraction.ocr.engines import Engine
-    from docmill.extraction.pdf.document import Pdf
 
 Surveyed = Page | ExtractionError | Literal["needs OCR"]
 
@@ -23,10 +23,10 @@ class Progress(NamedTuple):
     page: Surveyed | None
 
 
-def survey_pdf(parcel: Parcel, start: int, stop: int, options: Options) -> Progress:
+def survey_pdf(parcel: SourceHandle, start: int, stop: int, options: Options) -> Progress:
     """Read those pages' text layers. Each but the last is reported, so the parent knows where a loss happened."""
     _load_parser()
-    from docmill.extraction.pdf.document import open_pdf
+    from docmill.extraction.formats.pdf.document import open_pdf
 
     with open_pdf(unpack(parcel)) as pdf:
         count = _within_limit(pdf.page_count, options)
@@ -42,14 +42,14 @@ def survey_pdf(parcel: Parcel, start: int, stop: int, options: Options) -> Progr
 def _load_parser() -> None:
     """Modules are never garbage, so the collector need not go through them, as they load or later."""
     gc.disable()
-    import docmill.extraction.pdf.survey  # noqa: F401
+    import docmill.extraction.formats.pdf.survey  # noqa: F401
 
     gc.freeze()
     gc.enable()
 
 
 def _survey_page(pdf: "Pdf", index: int, options: Options) -> Surveyed:
-    from docmill.extraction.pdf.survey import layer_page, survey
+    from docmill.extraction.formats.pdf.survey import layer_page, survey
 
     try:
         with pdf.page(index) as page:
@@ -59,8 +59,8 @@ def _survey_page(pdf: "Pdf", index: int, options: Options) -> Surveyed:
         return error
 
 
-def count_image_pages(parcel: Parcel, options: Options) -> int:
-    from docmill.extraction.ocr.frames import count_frames
+def count_image_pages(parcel: SourceHandle, options: Options) -> int:
+    from docmill.extraction.formats.image import count_frames
 
     return _within_limit(count_frames(unpack(parcel)), options)
 
@@ -74,19 +74,19 @@ def _within_limit(count: int, options: Options) -> int:
     return count
 
 
-def recognise_pdf(parcel: Parcel, index: int, options: Options, engine: "Engine") -> Page:
-    from docmill.extraction.pdf.document import open_pdf
-    from docmill.extraction.pdf.recognition import recognise_page
+def recognise_pdf(parcel: SourceHandle, index: int, options: Options, engine: "Engine") -> Page:
+    from docmill.extraction.formats.pdf.document import open_pdf
+    from docmill.extraction.formats.pdf.recognition import recognise_page
 
     with open_pdf(unpack(parcel)) as pdf:
         return recognise_page(pdf, index, options, engine)
 
 
-def recognise_image(parcel: Parcel, index: int, options: Options, engine: "Engine") -> Page:
+def recognise_image(parcel: SourceHandle, index: int, options: Options, engine: "Engine") -> Page:
     import numpy as np
 
+    from docmill.extraction.formats.image import read_frame
     from docmill.extraction.layout import lay_out
-    from docmill.extraction.ocr.frames import read_frame
 
     frame = read_frame(unpack(parcel), index, max_pixels=options.max_pixels)
 
@@ -100,19 +100,19 @@ def recognise_image(parcel: Parcel, index: int, options: Options, engine: "Engin
     return Page(index + 1, text, "ocr", reading.confidence, reading.engine, *frame.size, "px", warnings, words)
 
 
-def picture_of_page(parcel: Parcel, is_pdf: bool, index: int, longest_side: int, options: Options) -> bytes:
+def picture_of_page(parcel: SourceHandle, is_pdf: bool, index: int, longest_side: int, options: Options) -> bytes:
     """The page as a viewer shows it, as a JPEG."""
     import io
 
     from PIL import Image
 
     if is_pdf:
-        from docmill.extraction.pdf.document import open_pdf
+        from docmill.extraction.formats.pdf.document import open_pdf
 
         with open_pdf(unpack(parcel)) as pdf, pdf.page(index) as page:
             picture = Image.fromarray(page.render(longest_side / max(page.width, page.height), colour=True))
     else:
-        from docmill.extraction.ocr.frames import read_frame
+        from docmill.extraction.formats.image import read_frame
 
         picture = read_frame(unpack(parcel), index, max_pixels=options.max_pixels)
         picture.thumbnail((longest_side, longest_side))

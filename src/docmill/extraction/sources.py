@@ -12,10 +12,10 @@ from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
-from docmill.errors import ExtractionError
+from docmill.core.errors import ExtractionError
 from docmill.isolation import ask
 
-Parcel = bytes | int  # the file, or its size
+SourceHandle = bytes | int  # the file, or its size
 
 _SMALL_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 17
@@ -26,7 +26,7 @@ class Source(NamedTuple):
     """The parent's side."""
 
     size: int
-    parcel: Parcel
+    parcel: SourceHandle
     block: Callable[[int], bytes]
 
 
@@ -76,7 +76,7 @@ def _checked(source: Source, max_bytes: int) -> Source:
     return source
 
 
-def unpack(parcel: Parcel) -> bytes | IO[bytes]:
+def unpack(parcel: SourceHandle) -> bytes | IO[bytes]:
     """The job's side."""
     return parcel if isinstance(parcel, bytes) else io.BufferedReader(_Remote(parcel))
 

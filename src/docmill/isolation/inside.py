@@ -7,7 +7,7 @@ import signal
 import sys
 from typing import Any
 
-from docmill.errors import DocmillError
+from docmill.core.errors import DocmillError
 from docmill.isolation.channel import Channel
 
 _channel: Channel

@@ -1,6 +1,6 @@
 """The ways in which a job can end without its process's say."""
 
-from docmill.errors import DocmillError, OutageError
+from docmill.core.errors import DocmillError, OutageError
 
 
 class JobError(DocmillError):

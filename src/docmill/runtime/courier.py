@@ -10,7 +10,7 @@ from functools import partial
 import structlog
 
 from docmill.brokers.base import Broker
-from docmill.errors import QueueGoneError
+from docmill.core.errors import QueueGoneError
 from docmill.runtime.job import Job
 from docmill.wire.base import Outgoing
 

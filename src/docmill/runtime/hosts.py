@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
+from docmill.core.worker import DataStore
 from docmill.isolation import Child, JobCrashed, JobError, JobTimedOut, StartError
 from docmill.runtime import metrics
-from docmill.runtime.plan import Policy, Step
+from docmill.runtime.plan import RuntimeSettings, Step
 from docmill.runtime.runner import Runner
-from docmill.worker import DataStore
 
 Callback = Callable[[Any], object] | None
 
@@ -38,7 +38,7 @@ class Host(Protocol):
 
 
 def hosts_for(
-    target: str, index: int, step: Step, policy: Policy, store: DataStore, prepare: Callable[[], object] | None
+    target: str, index: int, step: Step, policy: RuntimeSettings, store: DataStore, prepare: Callable[[], object] | None
 ) -> list[Host]:
     """The seats of a target's step. `prepare` is called in each new process, and must be picklable."""
     if step.threaded:
@@ -52,7 +52,7 @@ def hosts_for(
 
 
 class ProcessHost:
-    def __init__(self, recipe: tuple[object, ...], policy: Policy) -> None:
+    def __init__(self, recipe: tuple[object, ...], policy: RuntimeSettings) -> None:
         self._recipe = recipe
         self._start_seconds = max(policy.document_timeout_seconds, 600)  # a model may take long to load
         self._child = Child(memory_limit_mb=policy.memory_limit_mb, prepare=self._set_up, on_loss=metrics.count_restart)

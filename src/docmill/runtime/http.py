@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from docmill.runtime.service import Runtime
 
 Reply = tuple[int, str, bytes]

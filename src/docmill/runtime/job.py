@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from docmill.brokers.base import Delivery
-from docmill.document import Data, Response
+from docmill.core.document import Data, Response
 from docmill.runtime.runner import Item
 from docmill.wire.base import Task
 

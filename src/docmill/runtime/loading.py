@@ -8,8 +8,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from docmill.chain import Action, Chain, Worker
-from docmill.errors import ConfigError
+from docmill.core.chain import Action, Chain, Worker
+from docmill.core.errors import ConfigError
 
 _ACTION_KEYS = {"worker": str, "queue": str, "name": str, "when": dict, "on_failure": str, "settings": dict}
 

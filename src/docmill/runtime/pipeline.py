@@ -7,18 +7,18 @@ from functools import partial
 import structlog
 
 from docmill.brokers.base import Broker, Consumer, Delivery
-from docmill.document import Response, added_failures, apply_changes
-from docmill.errors import BrokerError
+from docmill.core.document import Response, added_failures, apply_changes
+from docmill.core.errors import BrokerError
 from docmill.runtime.backlog import Backlog, backlog_queue
 from docmill.runtime.courier import Courier
 from docmill.runtime.job import Job
-from docmill.runtime.plan import Policy, Step, prefetch
+from docmill.runtime.plan import RuntimeSettings, Step, prefetch
 from docmill.runtime.remote import Remote
 from docmill.runtime.runner import Result
 from docmill.runtime.stage import Stage
 from docmill.runtime.tracing import Tracer
 from docmill.runtime.verdicts import Verdicts
-from docmill.wire.base import ALONE, Answer, BadMessage, Fault, Later, Task, Wire
+from docmill.wire.base import ALONE, BadMessage, DeferredDecode, ImmediateReply, RuntimeFailure, Task, Wire
 
 _log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ class Pipeline:
         broker: Broker,
         wire: Wire,
         steps: Sequence[Step],
-        policy: Policy,
+        policy: RuntimeSettings,
         *,
         tracer: Tracer,
         offload: Callable[[Callable[[], None]], object],
@@ -138,7 +138,7 @@ class Pipeline:
         self.courier.hold(job)
         self._decode(job, partial(self._open, job), spent=False)
 
-    def _open(self, job: Job) -> Task | Answer | Later | None:
+    def _open(self, job: Job) -> Task | ImmediateReply | DeferredDecode | None:
         message, limit = job.delivery.message, self._policy.max_message_bytes
         if len(message.body) > limit:
             reason = f"The message has {len(message.body)} bytes, and max_message_bytes is {limit}."
@@ -152,7 +152,9 @@ class Pipeline:
             self._decode(job, partial(self._wire.decode, message), spent=True)
         return None
 
-    def _decode(self, job: Job, decode: Callable[[], Task | Answer | Later | None], *, spent: bool) -> None:
+    def _decode(
+        self, job: Job, decode: Callable[[], Task | ImmediateReply | DeferredDecode | None], *, spent: bool
+    ) -> None:
         """A `spent` message has been redelivered too often, and is decoded only so that it can be answered."""
         try:
             decoded = decode()
@@ -169,9 +171,9 @@ class Pipeline:
                 self._verdicts.give_up_redelivered(job)
             else:
                 self._enter(job)
-        elif isinstance(decoded, Answer):
+        elif isinstance(decoded, ImmediateReply):
             self._verdicts.answer_at_once(job, decoded)
-        elif isinstance(decoded, Later):
+        elif isinstance(decoded, DeferredDecode):
             self._offload(partial(self._decode, job, decoded.resolve, spent=spent))
 
     def _enter(self, job: Job) -> None:
@@ -185,7 +187,9 @@ class Pipeline:
 
     def _advance(self, job: Job, result: Result) -> None:
         action = self._steps[job.step].step.action
-        fault = Fault(result.code, result.message, result.stack, raised=True) if result.kind == "raised" else None
+        fault = (
+            RuntimeFailure(result.code, result.message, result.stack, raised=True) if result.kind == "raised" else None
+        )
         job.changes += result.changes
         job.response = _merged(job.response, result.response)
         job.step += 1

@@ -4,15 +4,15 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from docmill.chain import Action, Worker, actions_of
-from docmill.errors import ConfigError
-from docmill.worker import BulkDocumentWorker
+from docmill.core.chain import Action, Worker, actions_of
+from docmill.core.errors import ConfigError
+from docmill.core.worker import BulkDocumentWorker
 
 _HOOKS = ("start", "process_document", "process_documents", "check_health", "close")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Policy:
+class RuntimeSettings:
     """The settings that the runtime heeds. docs/settings.md describes them."""
 
     retry_limit: int = 10
@@ -48,19 +48,19 @@ class Step:
         return self.action._name
 
 
-def plan(worker: Worker, policy: Policy, settings: Callable[[Action], object]) -> list[Step]:
+def plan(worker: Worker, policy: RuntimeSettings, settings: Callable[[Action], object]) -> list[Step]:
     actions = actions_of(worker)
     return [Step(action) if action._queue else _step(action, policy, settings(action)) for action in actions]
 
 
-def prefetch(steps: Sequence[Step], policy: Policy) -> int:
+def prefetch(steps: Sequence[Step], policy: RuntimeSettings) -> int:
     """Enough for every seat to fill a batch while the last one's results are on their way, whatever is set."""
     least = 2 * sum(step.seats * step.batch_size for step in steps)
     usual = max(128, least * 3 // 2, *(4 * step.seats for step in steps))
     return min(max(policy.prefetch or usual, least), 65535)  # the protocol's own ceiling
 
 
-def _step(action: Action, policy: Policy, settings: object) -> Step:
+def _step(action: Action, policy: RuntimeSettings, settings: object) -> Step:
     kind, worker = action._kind, action._worker
     assert worker is not None
     if missing := sorted(kind.__abstractmethods__):

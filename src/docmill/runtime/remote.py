@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 
 from docmill.brokers.base import REPLY_PREFIX, Broker, Delivery
-from docmill.document import Document, apply_changes
+from docmill.core.document import Document, apply_changes
 from docmill.runtime.job import Job
-from docmill.runtime.plan import Policy, Step
+from docmill.runtime.plan import RuntimeSettings, Step
 from docmill.runtime.runner import Result
 from docmill.runtime.tracing import carried
 from docmill.runtime.verdicts import Verdicts
-from docmill.wire import plain
+from docmill.wire import json as json_wire
 from docmill.wire.base import BadMessage
 
 
@@ -23,7 +23,7 @@ class Remote:
     def __init__(
         self,
         step: Step,
-        policy: Policy,
+        policy: RuntimeSettings,
         verdicts: Verdicts,
         broker: Broker,
         *,
@@ -53,7 +53,7 @@ class Remote:
             self._advance(job, Result("done"))
             return
         key = uuid.uuid4().hex
-        request = plain.request(*job.item)
+        request = json_wire.request(*job.item)
         properties = carried(job.delivery.message)
         with self._lock:
             self._asked[key] = job, self._now()
@@ -87,7 +87,7 @@ class Remote:
         job, since = asked
         job.worked += self._now() - since
         try:
-            changes, response = plain.read_result(delivery.message, 3 * self._policy.max_message_depth)
+            changes, response = json_wire.read_result(delivery.message, 3 * self._policy.max_message_depth)
             apply_changes(job.document, changes)
         except (BadMessage, ValueError, TypeError, AttributeError) as error:
             reason = f"The answer from the queue {self._queue!r} is no result of this document: {error}"

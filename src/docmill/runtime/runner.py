@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
-from docmill.batch import Batch
-from docmill.chain import Action
-from docmill.document import Data, Document, Response, changes_of
-from docmill.document.values import text
-from docmill.errors import CrashError, DocmillError, OutageError, TransientError
-from docmill.worker import BulkDocumentWorker, DataStore, DocumentWorker
+from docmill.core.batch import Batch
+from docmill.core.chain import Action
+from docmill.core.document import Data, Document, Response, changes_of
+from docmill.core.document.values import text
+from docmill.core.errors import CrashError, DocmillError, OutageError, TransientError
+from docmill.core.worker import BulkDocumentWorker, DataStore, DocumentWorker
 
 Item = tuple[Data, Mapping[str, str]]
 """A task's document and custom data."""
@@ -178,7 +178,7 @@ def set_up(target: str, index: int, pickled: bytes) -> None:
     """In a new child. The settings are unpickled last, because their class lies in the worker's module."""
     import pickle
 
-    from docmill.chain import actions_of
+    from docmill.core.chain import actions_of
     from docmill.runtime.loading import load_worker
 
     global _runner

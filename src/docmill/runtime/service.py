@@ -11,11 +11,11 @@ from typing import NamedTuple
 import structlog
 
 from docmill.brokers.base import Broker
-from docmill.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerError, ConfigError, DocmillError
 from docmill.runtime import metrics
 from docmill.runtime.hosts import Host
 from docmill.runtime.pipeline import Pipeline
-from docmill.runtime.plan import Policy, Step
+from docmill.runtime.plan import RuntimeSettings, Step
 from docmill.runtime.stage import Stage
 from docmill.runtime.tracing import Tracer
 from docmill.wire.base import Wire
@@ -46,7 +46,7 @@ class Runtime:
         broker: Broker,
         wire: Wire,
         steps: Sequence[Step],
-        policy: Policy,
+        policy: RuntimeSettings,
         *,
         hosts: Callable[[int, Step], Sequence[Host]],
         tracer: Tracer,

@@ -5,17 +5,17 @@ from collections.abc import Callable
 
 import structlog
 
-from docmill.errors import OutageError
+from docmill.core.errors import OutageError
 from docmill.isolation import JobError, JobOutOfMemory, JobTimedOut
 from docmill.runtime import metrics
 from docmill.runtime.hosts import Host
 from docmill.runtime.job import Job
 from docmill.runtime.lobby import Lobby
-from docmill.runtime.plan import Policy, Step
+from docmill.runtime.plan import RuntimeSettings, Step
 from docmill.runtime.runner import Item, Result
 from docmill.runtime.verdicts import Verdicts
 from docmill.runtime.watch import Watch
-from docmill.wire.base import Fault
+from docmill.wire.base import RuntimeFailure
 
 _log = structlog.get_logger()
 
@@ -30,7 +30,7 @@ class Stage:
     def __init__(
         self,
         step: Step,
-        policy: Policy,
+        policy: RuntimeSettings,
         verdicts: Verdicts,
         *,
         advance: Callable[[Job, Result], None],
@@ -182,5 +182,5 @@ class Stage:
             job.worked += allowed
             reason = f"{self.step.name} did not finish the document within its {self._limit_seconds:g} seconds."
             self._verdicts.answer(
-                job, Fault("DOCUMENT_TIMEOUT", f"{reason} Raise document_timeout_seconds, or split it.")
+                job, RuntimeFailure("DOCUMENT_TIMEOUT", f"{reason} Raise document_timeout_seconds, or split it.")
             )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from docmill.brokers.base import Message
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from docmill.runtime.job import Job
 from docmill.wire.base import Outgoing, stamped
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import structlog
 
-from docmill.document import added_failures
+from docmill.core.document import added_failures
 from docmill.runtime import metrics
 from docmill.runtime.courier import Courier, backoff_seconds
 from docmill.runtime.job import Job
-from docmill.runtime.plan import Policy
+from docmill.runtime.plan import RuntimeSettings
 from docmill.runtime.tracing import Tracer
-from docmill.wire.base import ALONE, CRASHES, Answer, Fault, Outcome, Outgoing, Wire, count, stamped
+from docmill.wire.base import ALONE, CRASHES, ImmediateReply, Outcome, Outgoing, RuntimeFailure, Wire, count, stamped
 
 _log = structlog.get_logger()
 
@@ -20,11 +20,13 @@ _BATCH_RETRIES = 2
 
 
 class Verdicts:
-    def __init__(self, wire: Wire, courier: Courier, policy: Policy, tracer: Tracer, now: Callable[[], float]) -> None:
+    def __init__(
+        self, wire: Wire, courier: Courier, policy: RuntimeSettings, tracer: Tracer, now: Callable[[], float]
+    ) -> None:
         self._wire, self._courier, self._policy, self._tracer, self._now = wire, courier, policy, tracer, now
         self.answered = 0
 
-    def answer(self, job: Job, fault: Fault | None = None, *, set_aside: bool = False) -> None:
+    def answer(self, job: Job, fault: RuntimeFailure | None = None, *, set_aside: bool = False) -> None:
         """Send the task's result, with its changes so far."""
         message, limit = job.delivery.message, self._policy.max_message_bytes
         seconds = self._now() - job.arrived
@@ -32,7 +34,10 @@ class Verdicts:
             outgoing = self._wire.encode(message, job.task, Outcome(job.changes, job.response, fault, job.worked))
             if any(len(each.message.body) > limit for each in outgoing):
                 mend = "Put large values in the data store, or raise max_message_bytes."
-                fault, set_aside = Fault("RESULT_TOO_LARGE", f"The result has more than {limit} bytes. {mend}"), True
+                fault, set_aside = (
+                    RuntimeFailure("RESULT_TOO_LARGE", f"The result has more than {limit} bytes. {mend}"),
+                    True,
+                )
                 outgoing = self._wire.encode(message, job.task, Outcome(fault=fault, seconds=job.worked))
         except Exception as error:
             _log.exception("Cannot encode a result", **job.labels)
@@ -52,7 +57,7 @@ class Verdicts:
             outgoing = [self._dead_letter(job, fault.code, fault.message), *outgoing]
         self._courier.send(job, outgoing, None if set_aside else partial(self._undeliverable, job))
 
-    def answer_at_once(self, job: Job, answer: Answer) -> None:
+    def answer_at_once(self, job: Job, answer: ImmediateReply) -> None:
         metrics.count_outcome(answer.code, self._now() - job.arrived)
         _log.info("Message needs no worker", code=answer.code, reason=answer.reason or None)
         outgoing = self._tracer.end(job, answer.code, answer.outgoing)
@@ -111,7 +116,7 @@ class Verdicts:
 
     def _give_up(self, job: Job, code: str, reason: str) -> None:
         job.changes, job.response = [], None
-        self.answer(job, Fault(code, reason), set_aside=True)
+        self.answer(job, RuntimeFailure(code, reason), set_aside=True)
 
     def _undeliverable(self, job: Job, reason: str) -> list[Outgoing]:
         _log.warning("Message set aside", code="RESULT_REFUSED", reason=reason, **job.labels)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import structlog
 
-from docmill.errors import OutageError
+from docmill.core.errors import OutageError
 from docmill.isolation import JobError
 from docmill.runtime.hosts import Host
 from docmill.runtime.lobby import Lobby

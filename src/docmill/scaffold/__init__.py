@@ -13,7 +13,7 @@ from importlib import metadata, resources
 from pathlib import Path
 from string import Template
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from docmill.errors import ExtractionError, TransientError
+from docmill.core.errors import ExtractionError, TransientError
 
 MAX_KEY_BYTES = 1024
 MAX_NAME_BYTES = 255  # of one part of a key, on file systems and so on MinIO

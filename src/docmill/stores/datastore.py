@@ -6,8 +6,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from docmill.document import StorageRef
-from docmill.errors import DocmillError, OutageError, TransientError
+from docmill.core.document import StorageRef
+from docmill.core.errors import DocmillError, OutageError, TransientError
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _NO_FILE_CAN_BE_THERE = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP)

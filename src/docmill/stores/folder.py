@@ -20,7 +20,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from docmill.errors import DocmillError, ExtractionError, OutageError, TransientError
+from docmill.core.errors import DocmillError, ExtractionError, OutageError, TransientError
 from docmill.stores.base import Conflict, Download, Info, Missing, Store, bad_key, check_address, check_bucket
 
 _VERSION = 1

@@ -11,7 +11,7 @@ import obstore
 from obstore import exceptions
 from obstore.store import S3Store as Client
 
-from docmill.errors import DocmillError, OutageError, TransientError
+from docmill.core.errors import DocmillError, OutageError, TransientError
 from docmill.stores.base import (
     Conflict,
     Download,

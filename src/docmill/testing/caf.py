@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from docmill.document import Data, Document
-from docmill.errors import DocmillError
+from docmill.core.document import Data, Document
+from docmill.core.errors import DocmillError
 from docmill.testing.data_files import read_values
 from docmill.testing.results import Result
 from docmill.wire.base import Task

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from docmill.errors import DocmillError
+from docmill.core.errors import DocmillError
 
 
 class _Loader(yaml.SafeLoader):

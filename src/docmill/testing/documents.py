@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from docmill.document import Data, Document, apply_changes, changes_of
-from docmill.document.values import Value, encode
+from docmill.core.document import Data, Document, apply_changes, changes_of
+from docmill.core.document.values import Value, encode
 
 
 def document(

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from docmill.brokers.base import Message
-from docmill.chain import Worker, actions_of
-from docmill.document import Document, Failure, Response, added_failures, apply_changes
-from docmill.errors import ConfigError
-from docmill.runtime.plan import Policy
+from docmill.core.chain import Worker, actions_of
+from docmill.core.document import Document, Failure, Response, added_failures, apply_changes
+from docmill.core.errors import ConfigError
+from docmill.core.worker import DataStore
+from docmill.runtime.plan import RuntimeSettings
 from docmill.testing.documents import data_of
-from docmill.testing.rig import Rig
-from docmill.wire import plain
+from docmill.testing.in_process import InProcessRuntime
+from docmill.wire import json as json_wire
 from docmill.wire.base import CRASHES, Outcome, Outgoing, Task, Wire, count
-from docmill.worker import DataStore
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def run(
     settings: Mapping[str, object] | None = None,
     store: DataStore | None = None,
     max_batch_size: int | None = None,
-    retry_limit: int = Policy.retry_limit,
+    retry_limit: int = RuntimeSettings.retry_limit,
 ) -> list[Result]:
     """Start the worker, give it the documents, and close it. The results are in the documents' order.
 
@@ -53,11 +53,11 @@ def run(
 
 
 def run_tasks(worker: Worker, tasks: Sequence[Task], **options: Any) -> list[Result]:
-    """The options are those of a Rig."""
+    """The options are those of a InProcessRuntime."""
     if remote := next((action._queue for action in actions_of(worker) if action._queue), None):
         raise ConfigError(f"The action behind {remote!r} needs a broker. Use `docmill run` and `docmill submit`.")
     wire = _Recorder(tasks)
-    with Rig(worker, wire, **options) as rig:
+    with InProcessRuntime(worker, wire, **options) as rig:
         for index in range(len(wire.tasks)):
             rig.send(Message(b"%d" % index))
         rig.settle()
@@ -85,6 +85,6 @@ class _Recorder(Wire):
         failures = Document({"failures": list(added_failures(changes))}, {}).failures
         tries = 1 + self.retries(message) + count(message, CRASHES)
         self.results[int(message.body)] = Result(
-            document, plain.result(None, changes)["changes"], failures, tries, False
+            document, json_wire.result(None, changes)["changes"], failures, tries, False
         )
         return []

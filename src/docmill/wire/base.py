@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from docmill.brokers.base import REPLY_PREFIX, Message
-from docmill.document import Data, Response
-from docmill.errors import DocmillError
+from docmill.core.document import Data, Response
+from docmill.core.errors import DocmillError
 
 # Our own message properties. They are Java identifiers, because JMS allows no other names.
 OURS = "docmill"
@@ -43,7 +43,7 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ImmediateReply:
     """A message that needs no worker: these are published, and it is settled. `code` is for logs and metrics."""
 
     code: str
@@ -52,10 +52,10 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Later:
+class DeferredDecode:
     """Decoding needs I/O. The runtime calls `resolve` on a thread that may block."""
 
-    resolve: Callable[[], Task | Answer]
+    resolve: Callable[[], Task | ImmediateReply]
 
 
 class BadMessage(DocmillError):
@@ -67,7 +67,7 @@ class BadMessage(DocmillError):
         self.outgoing = outgoing
 
 
-class Fault(NamedTuple):
+class RuntimeFailure(NamedTuple):
     """A failure that the runtime found, as opposed to one that the worker added."""
 
     code: str
@@ -85,7 +85,7 @@ class Outcome(NamedTuple):
     changes: Sequence[Data] = ()
     """To be applied in order. Those of a chain's actions follow each other, so a field may come up twice."""
     response: Response | None = None
-    fault: Fault | None = None
+    fault: RuntimeFailure | None = None
     """Not among `changes`: each wire has its own way to tell of it."""
     seconds: float = 0.0
 
@@ -104,7 +104,7 @@ class Wire(ABC):
         """Those that are known beforehand. They are made at the start."""
 
     @abstractmethod
-    def decode(self, message: Message) -> Task | Answer | Later:
+    def decode(self, message: Message) -> Task | ImmediateReply | DeferredDecode:
         """Raises BadMessage."""
 
     @abstractmethod

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from docmill.brokers.base import Message
-from docmill.document import Data, added_failures, apply_changes
+from docmill.core.document import Data, added_failures, apply_changes
 from docmill.wire.base import BadMessage, Outcome, Outgoing, Task, Wire, private_reply_queue
 from docmill.wire.boost_command import Command, read_command
 from docmill.wire.json_body import load_object

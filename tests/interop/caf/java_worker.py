@@ -5,10 +5,10 @@ import os
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.caf.peers import get
 from tests.support.java import classpath, compile_java, java_command
 from tests.support.running import wait_for
 from tests.support.servers import free_port, kill_group, spawn
+from tests.wire.caf.peers import get
 
 FRAMEWORK = [
     "com.github.cafdataprocessing:worker-document:6.1.1-1480",

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 from docmill.brokers.base import Message
-from docmill.document import apply_changes
+from docmill.core.document import apply_changes
 from docmill.stores.datastore import FileDataStore
-from tests.caf.messages import opened, orders, task, tracking, values
-from tests.caf.peers import Queues, get, job_service
-from tests.caf.process import Worker
-from tests.caf.rig import deliver, set_up
 from tests.interop.caf.java_worker import RETRY_LIMIT, java_worker
 from tests.support.running import wait_for
+from tests.wire.caf.messages import opened, orders, task, tracking, values
+from tests.wire.caf.peers import Queues, get, job_service
+from tests.wire.caf.process import Worker
+from tests.wire.caf.rig import deliver, set_up
 
 pytestmark = pytest.mark.interop
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.caf.messages import orders, values
-from tests.caf.rig import changes, deliver
 from tests.interop.caf.java_worker import FRAMEWORK
 from tests.support.java import classpath, compile_java, java_command
+from tests.wire.caf.messages import orders, values
+from tests.wire.caf.rig import changes, deliver
 
 pytestmark = pytest.mark.interop
 

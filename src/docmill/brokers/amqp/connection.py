@@ -18,7 +18,7 @@ from docmill.brokers.names import is_reply
 from docmill.brokers.network.connection import Connection, Publication
 from docmill.brokers.network.feed import Feed, Terms
 from docmill.brokers.queue_style import QueueStyle
-from docmill.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 

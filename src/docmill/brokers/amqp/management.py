@@ -12,7 +12,7 @@ import structlog
 
 from docmill.brokers.amqp.links import Handle, Link, Session
 from docmill.brokers.network.connection import Connection
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 log = structlog.get_logger()
 

@@ -8,7 +8,7 @@ from docmill.brokers.amqp.values import NULL, TRUE, Span, locate, read, sized, w
 from docmill.brokers.base import Message
 from docmill.brokers.names import is_reply
 from docmill.brokers.queue_style import REPLY_LIFE_MILLISECONDS
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 _HEADER, _ANNOTATIONS, _PROPERTIES, _APPLICATION_PROPERTIES, _DATA, _SEQUENCE, _VALUE = 0x70, *range(0x72, 0x78)
 _SECTION_NAMES = {

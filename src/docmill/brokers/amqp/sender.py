@@ -6,7 +6,7 @@ import cproton as pn
 
 from docmill.brokers.amqp.links import Handle, Link, Session, condition_text
 from docmill.brokers.network.connection import Connection, Publication
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 _NO_QUEUE = ("(amqp:not-found)", "(amqp:resource-deleted)")
 

@@ -17,7 +17,7 @@ from docmill.brokers.embedded.consumer import EmbeddedConsumer
 from docmill.brokers.embedded.database import Database, envelope
 from docmill.brokers.embedded.presence import Presence
 from docmill.brokers.names import check_name, gone, is_reply
-from docmill.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 

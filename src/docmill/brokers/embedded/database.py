@@ -8,7 +8,7 @@ from pathlib import Path
 
 from docmill.brokers.base import Message
 from docmill.brokers.names import is_reply
-from docmill.errors import BrokerError, ConfigError
+from docmill.core.errors import BrokerError, ConfigError
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"dmlq")

@@ -20,7 +20,7 @@ from docmill.brokers.network.feed import Terms
 from docmill.brokers.network.mailbox import Mailbox
 from docmill.brokers.network.subscription import Subscription
 from docmill.brokers.network.tls import explain, make_context
-from docmill.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 

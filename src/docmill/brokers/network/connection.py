@@ -11,7 +11,7 @@ from docmill.brokers.endpoints import Endpoint
 from docmill.brokers.names import gone, is_reply
 from docmill.brokers.network.feed import Feed, Terms
 from docmill.brokers.network.tls import explain
-from docmill.errors import BrokerError, DocmillError
+from docmill.core.errors import BrokerError, DocmillError
 
 
 class Publication:

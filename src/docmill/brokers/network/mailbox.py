@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import structlog
 
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 log = structlog.get_logger()
 
@@ -80,7 +80,7 @@ class Mailbox:
         try:
             return answer.result(_ANSWER_SECONDS)
         except TimeoutError:
-            raise BrokerError(f"The broker gave no answer in {_ANSWER_SECONDS} seconds. Look at its log.") from None
+            raise BrokerError(f"The broker gave no answer in {_ANSWER_SECONDS} seconds. Preview at its log.") from None
 
     def _deliver(self) -> None:
         with self._lock:

@@ -10,7 +10,7 @@ from docmill.brokers.base import Consumer
 from docmill.brokers.names import is_reply
 from docmill.brokers.network.connection import Connection
 from docmill.brokers.network.feed import Feed, Terms
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 log = structlog.get_logger()
 

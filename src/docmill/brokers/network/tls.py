@@ -6,7 +6,7 @@ from pathlib import Path
 import structlog
 
 from docmill.brokers.endpoints import Endpoint
-from docmill.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 

@@ -8,7 +8,7 @@ from pika.amqp_object import Method
 
 from docmill.brokers.network.connection import Connection
 from docmill.brokers.rabbitmq.frames import CONTENT_HEADER, DELIVER, RETURN, method_frame
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 
 class RefusedError(BrokerError):

@@ -19,7 +19,7 @@ from docmill.brokers.rabbitmq.channel import Channel, RefusedError, decode_metho
 from docmill.brokers.rabbitmq.frames import FRAME, FRAME_OVERHEAD, frame, method_frame
 from docmill.brokers.rabbitmq.publisher import Publisher
 from docmill.brokers.rabbitmq.subscriber import Subscriber
-from docmill.errors import BrokerError, ConfigError
+from docmill.core.errors import BrokerError, ConfigError
 
 log = structlog.get_logger()
 

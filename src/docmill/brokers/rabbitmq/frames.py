@@ -7,7 +7,7 @@ from pika import spec
 from pika.amqp_object import Method
 
 from docmill.brokers.base import Message
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 FRAME = struct.Struct(">BHI")  # type, channel, size of the payload
 FRAME_END = b"\xce"

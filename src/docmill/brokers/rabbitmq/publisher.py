@@ -8,7 +8,7 @@ from pika import spec
 from docmill.brokers.network.connection import Connection, Publication
 from docmill.brokers.rabbitmq.channel import Channel, RefusedError, decode_method
 from docmill.brokers.rabbitmq.frames import ACK, NACK, content_frames, publish_frame
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 
 class Publisher(Channel):

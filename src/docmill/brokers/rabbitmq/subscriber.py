@@ -14,7 +14,7 @@ from docmill.brokers.network.connection import Connection
 from docmill.brokers.network.feed import Feed, Terms
 from docmill.brokers.rabbitmq.channel import Channel, RefusedError
 from docmill.brokers.rabbitmq.frames import ack_frame, decode_message
-from docmill.errors import BrokerError
+from docmill.core.errors import BrokerError
 
 _LARGEST_PREFETCH = 65535
 

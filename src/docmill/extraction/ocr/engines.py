@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from docmill.extraction.ocr.languages import KNOWN, MISREAD
 
 ENGINES = ("auto", "rapidocr", "tesseract")

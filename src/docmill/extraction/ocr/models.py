@@ -9,7 +9,7 @@ import onnxruntime
 from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from docmill.extraction.ocr.quantising import quantise
 
 _IDEOGRAPHIC = re.compile("[\u2e80-\ua4cf\uf900-\ufaff\ufe30-\uffef\U00020000-\U0003ffff]")

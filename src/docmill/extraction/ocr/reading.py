@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from docmill.extraction.formats.image import grey
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, RENDER_DPI, RENDER_MAX_SIDE, Engine
-from docmill.extraction.ocr.frames import grey
 from docmill.extraction.ocr.page import Array, Survey, resize
 from docmill.extraction.ocr.result import Reading
 from docmill.extraction.ocr.upright import Upright

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from tesserocr import PSM, RIL, PyTessBaseAPI, iterate_level
 
-from docmill.errors import ConfigError
+from docmill.core.errors import ConfigError
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.page import Array, Survey, background, resize
 from docmill.extraction.ocr.upright import Upright

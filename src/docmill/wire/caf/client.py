@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Mapping
 
 from docmill.brokers.base import Message
-from docmill.document import Data
-from docmill.wire.base import ERROR_CODE, BadMessage, Fault
+from docmill.core.document import Data
+from docmill.wire.base import ERROR_CODE, BadMessage, RuntimeFailure
 from docmill.wire.caf import envelope, payloads
 from docmill.wire.json_body import load_object
 
@@ -23,7 +23,7 @@ def changes_in_reply(message: Message, max_depth: int) -> list[Data]:
     data = envelope.read(message.body, max_depth).get("taskData")
     if (status := reply.get("taskStatus")) != envelope.RESULT_SUCCESS:
         text = data.decode(errors="replace") if isinstance(data, bytes) else ""
-        return [Fault(str(message.properties.get(ERROR_CODE, status)), text).as_change()]
+        return [RuntimeFailure(str(message.properties.get(ERROR_CODE, status)), text).as_change()]
     try:
         result = payloads.check(
             payloads.DOCUMENT_TASK, load_object(data, max_depth) if isinstance(data, bytes) else data

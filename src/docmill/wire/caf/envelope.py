@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
-from docmill.document import Data
+from docmill.core.document import Data
 from docmill.wire.base import BadMessage
 from docmill.wire.caf import shapes
 from docmill.wire.json_body import load_object

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from docmill.document import ChangeError, Data, apply_changes
+from docmill.core.document import ChangeError, Data, apply_changes
 from docmill.wire.caf import shapes
 
 FIELDS_TASK = "DocumentWorker"

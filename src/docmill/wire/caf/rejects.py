@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from docmill.brokers.base import Message
-from docmill.document import Data
+from docmill.core.document import Data
 from docmill.wire.base import BadMessage
 from docmill.wire.caf.envelope import NEW_TASK, RESULT_EXCEPTION, dump, same_queue
 from docmill.wire.json_body import load_object

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from docmill.document import Data, Response, added_failures
-from docmill.wire.base import Fault, Outcome
+from docmill.core.document import Data, Response, added_failures
+from docmill.wire.base import Outcome, RuntimeFailure
 from docmill.wire.caf import payloads
 from docmill.wire.caf.envelope import RESULT_EXCEPTION, RESULT_SUCCESS
 from docmill.wire.caf.payloads import DOCUMENT_TASK, FIELDS_TASK
@@ -36,7 +36,7 @@ class Replies:
             return self._reply(classifier, request, outcome)
         except ValueError as error:  # the worker asked for what no reply can carry, which counts as its exception
             changes = outcome.changes if classifier == DOCUMENT_TASK else ()
-            fault = Fault("WORKER_ERROR", f"The worker's result cannot be sent. {error}", raised=True)
+            fault = RuntimeFailure("WORKER_ERROR", f"The worker's result cannot be sent. {error}", raised=True)
             return self._reply(classifier, request, Outcome(changes, fault=outcome.fault or fault))
 
     def _reply(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
@@ -59,12 +59,12 @@ class Replies:
         result = payloads.document_result(request, f"{self.name}:{self.version}", changes, response.custom_data)
         return Reply(queue, RESULT_SUCCESS, classifier, 3 if "scripts" in result else 1, result)
 
-    def _as_java_tells_it(self, fault: Fault) -> Fault:
+    def _as_java_tells_it(self, fault: RuntimeFailure) -> RuntimeFailure:
         if fault.raised:
             return fault._replace(code="DW-GENERAL_FAILURE")
         if fault.code in ("DOCUMENT_TIMEOUT", "RESULT_TOO_LARGE"):  # one attempt, which Java has no words for
-            return Fault("DW-PROCESSING_FAILED", fault.message)
-        return Fault("DW-PROCESSING_FAILED", f"{self.friendly_name} max processing attempts exceeded.")
+            return RuntimeFailure("DW-PROCESSING_FAILED", fault.message)
+        return RuntimeFailure("DW-PROCESSING_FAILED", f"{self.friendly_name} max processing attempts exceeded.")
 
 
 def _chosen(queue: object, configured: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from docmill.document import Data
+from docmill.core.document import Data
 from docmill.wire.caf.envelope import RESULT_SUCCESS, same_queue
 
 REPORT_TASK = "TrackingReportTask"

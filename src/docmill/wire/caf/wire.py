@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from docmill.brokers.base import Message
-from docmill.document import Data
+from docmill.core.document import Data
 from docmill.wire.base import (
     ERROR_CODE,
-    Answer,
     BadMessage,
-    Later,
+    DeferredDecode,
+    ImmediateReply,
     Outcome,
     Outgoing,
     Task,
@@ -66,14 +66,14 @@ class CafWire(Wire):
         queues = (self._replies.output_queue, self._replies.failure_queue, self._retry_queue, self._paused_queue)
         return [queue for queue in dict.fromkeys(queues) if queue and queue != self.input_queue]
 
-    def decode(self, message: Message) -> Task | Answer | Later:
+    def decode(self, message: Message) -> Task | ImmediateReply | DeferredDecode:
         request = envelope.read(message.body, self._max_depth)
         url = tracking.due_url(tracked, self._now()) if (tracked := request.get("tracking")) else None
         if not (url and self._jobs.allows(url)):
             return self._admit(message, request, None)
         if status := self._jobs.remembered(url):
             return self._admit(message, request, status)
-        return Later(lambda: self._admit(message, request, self._jobs.ask(url)))
+        return DeferredDecode(lambda: self._admit(message, request, self._jobs.ask(url)))
 
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
         request = task.envelope
@@ -99,16 +99,16 @@ class CafWire(Wire):
         properties = {name: value for name, value in message.properties.items() if name not in (RETRY, REJECTED)}
         return super().revive(replace(message, body=body, properties=properties))
 
-    def _admit(self, message: Message, request: Data, status: tracking.JobStatus | None) -> Task | Answer:
+    def _admit(self, message: Message, request: Data, status: tracking.JobStatus | None) -> Task | ImmediateReply:
         if status:
             if status.name in tracking.ENDED:
-                return Answer("JOB_ENDED", reason=f"The status of the task's job is {status.name}.")
+                return ImmediateReply("JOB_ENDED", reason=f"The status of the task's job is {status.name}.")
             checked = {"lastStatusCheckTime": self._now(), "statusCheckIntervalMillis": status.interval_millis}
             request["tracking"] |= checked
         if self._forward and (to := request.get("to")) and not same_queue(to, self.input_queue):
-            return Answer("FORWARDED", [self._pass_on(message, request, to)])
+            return ImmediateReply("FORWARDED", [self._pass_on(message, request, to)])
         if status and status.name == tracking.PAUSED and self._paused_queue:
-            return Answer("JOB_PAUSED", [self._pass_on(message, request, self._paused_queue)])
+            return ImmediateReply("JOB_PAUSED", [self._pass_on(message, request, self._paused_queue)])
         classifier = request.get("taskClassifier") or ""
         if (newest := payloads.NEWEST_API_VERSION.get(classifier)) is None:
             reason = f"No task type is called {classifier[:100]!r}. Send a {payloads.DOCUMENT_TASK}."
@@ -116,7 +116,7 @@ class CafWire(Wire):
         if (version := request.get("taskApiVersion") or 0) > newest:
             reason = f"{classifier} is known up to API version {newest}, and this one has version {version}."
             if self.retries(message) < self._retry_limit:  # a newer worker may share the queue during an upgrade
-                return Answer("TASK_VERSION_TOO_NEW", [self.retry(message)], reason)
+                return ImmediateReply("TASK_VERSION_TOO_NEW", [self.retry(message)], reason)
             raise self._invalid(message, request, "TASK_VERSION_TOO_NEW", reason)
         return self._task(message, request, classifier)
 

@@ -1,0 +1,1 @@
+"""Builds brokers, stores and services from the settings."""

@@ -1,0 +1,120 @@
+"""Sets up `--wire caf`: its settings, its wire, and the health routes that a Java worker's probes call."""
+
+import json
+import os
+import socket
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from docmill.app.service import data_store
+from docmill.core.errors import ConfigError, TransientError
+from docmill.runtime.http import Reply, Routes
+from docmill.runtime.service import Health, Runtime
+from docmill.settings import Config, load
+from docmill.settings.caf import CafSettings, from_variables
+from docmill.stores.datastore import FileDataStore
+from docmill.wire.caf.job_service import HttpJobService
+from docmill.wire.caf.replies import Replies
+from docmill.wire.caf.wire import CafWire
+
+_log = structlog.get_logger()
+
+_LIVENESS = ("worker-alive", "deadlocks", "queue")
+
+
+def setup(
+    path: Path | None, worker_name: str, worker_version: str
+) -> tuple[Config, CafWire, Callable[[Runtime], Mapping[int, Routes]]]:
+    """Raises ConfigError."""
+    config = load(path, defaults=from_variables(os.environ))
+    settings, caf = config.settings, config.parse(CafSettings)
+    if caf.caf_paused_queue == settings.input_queue:
+        raise ConfigError("caf_paused_queue is the same as input_queue, so paused tasks would go round. Change one.")
+    name = caf.caf_worker_name or worker_name
+    replies = Replies(
+        name=name,
+        version=caf.caf_worker_version or worker_version,
+        friendly_name=caf.caf_friendly_name or name,
+        output_queue=settings.output_queue,
+        failure_queue=settings.error_queue if "error_queue" in config.values else settings.output_queue,
+        exception_on_failure=caf.caf_exception_on_failure,
+    )
+    wire = CafWire(
+        settings.input_queue,
+        settings.dead_letter_queue,
+        replies,
+        jobs=HttpJobService(caf.caf_status_hosts),
+        retry_queue=caf.caf_retry_queue,
+        paused_queue=caf.caf_paused_queue,
+        retry_limit=settings.retry_limit,
+        max_depth=settings.max_message_depth,
+        forward=caf.caf_forward,
+        report_progress=caf.caf_report_progress,
+        pass_scripts_on=caf.caf_scripts == "pass",
+    )
+    return config, wire, partial(_listeners, config, caf)
+
+
+def _listeners(config: Config, caf: CafSettings, runtime: Runtime) -> Mapping[int, Routes]:
+    store = data_store(config)
+    routes = {
+        "caf_health_port": {"/health-check": lambda query: _last_run(_checks(runtime.health(), store), query)},
+        "caf_admin_port": {"/healthcheck": lambda _: _run_now(_checks(runtime.health(fresh=True), store))},
+    }
+    ports: dict[int, dict[str, Callable[[dict[str, str]], Reply]]] = defaultdict(dict)
+    for key, served in routes.items():
+        if not (port := getattr(caf, key)):
+            continue
+        # Several workers on one machine all have the default ports. A port that was asked for must be had.
+        if key in config.values or _is_free(config.settings.http_host, port):
+            ports[port].update(served)
+        else:
+            _log.warning("A CAF health route is off, because its port is taken. Set another", setting=key, port=port)
+    return ports
+
+
+def _is_free(host: str, port: int) -> bool:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError:
+        return False
+    return True
+
+
+def _checks(health: Health, store: FileDataStore) -> dict[str, bool]:
+    try:
+        store.check()
+        store_is_well = True
+    except TransientError:
+        store_is_well = False
+    return {
+        "worker-alive": health.alive,
+        "deadlocks": health.alive,
+        "queue": health.connected,
+        "worker-ready": health.outage is None and not health.stopping,
+        "configuration": True,  # a bad one ends the process at its start
+        "store": store_is_well,
+        "transient": health.outage is None,
+    }
+
+
+def _last_run(checks: dict[str, bool], query: dict[str, str]) -> Reply:
+    """As Dropwizard answers: `type` picks the checks that decide the status, and `name` those in the body."""
+    body = [
+        {"name": name, "healthy": healthy, "type": "ALIVE" if name in _LIVENESS else "READY", "critical": True}
+        for name, healthy in checks.items()
+        if query.get("name", "").lower() in ("all", name)
+    ]
+    deciding = _LIVENESS if query.get("type", "").upper() == "ALIVE" else checks
+    return 200 if all(checks[name] for name in deciding) else 503, "application/json", json.dumps(body).encode()
+
+
+def _run_now(checks: dict[str, bool]) -> Reply:
+    timestamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    body = {name: {"healthy": healthy, "timestamp": timestamp} for name, healthy in checks.items()}
+    return 200 if all(checks.values()) else 500, "application/json", json.dumps(body).encode()

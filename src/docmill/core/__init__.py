@@ -1,0 +1,1 @@
+"""Documents, workers, chains and errors: what every other package builds on."""

@@ -1,0 +1,65 @@
+"""What a worker's author subclasses."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol
+
+from docmill.core.batch import Batch
+from docmill.core.document import Document, StorageRef
+
+
+class DataStore(Protocol):
+    """Where the bytes of storage references lie."""
+
+    def read(self, ref: StorageRef) -> bytes: ...
+
+    def write(self, data: bytes, *, prefix: str = "") -> StorageRef: ...
+
+
+class DocumentWorker(ABC):
+    """Changes one document at a time. A document can arrive twice, so make every effect harmless to repeat.
+
+    Each process has an instance of its own. For typed settings, annotate `settings` with a dataclass or a
+    pydantic model. It and `store` are there from `start` on.
+    """
+
+    settings: Any
+    store: DataStore
+
+    process_subdocuments: ClassVar[bool] = True
+    """Whether each subdocument is passed in too, after its parent. If not, only root documents are."""
+
+    threads: ClassVar[int] = 0
+    """Above 0, one instance serves that many threads of the main process, which a crash then takes down."""
+
+    def start(self) -> None:  # noqa: B027
+        """Open connections or load models. Raise TransientError to wait for what is not up yet."""
+
+    @abstractmethod
+    def process_document(self, document: Document) -> None:
+        """Read and change the document.
+
+        Call `document.add_failure` if it is at fault, and raise TransientError if another try could succeed.
+        Any other exception becomes a failure on this document.
+        """
+
+    def check_health(self) -> None:  # noqa: B027
+        """Raise, with the reason, while no document can succeed. Intake pauses until this passes again."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release what `start` opened. Not called in a process that crashed or was killed."""
+
+
+class BulkDocumentWorker(DocumentWorker):
+    """Changes many documents at a time.
+
+    If a batch raises, crashes or hangs, its changes are thrown away, and each of its documents goes through
+    `process_document` alone. A TransientError puts them all back on the queue.
+    """
+
+    max_batch_size: ClassVar[int] = 100
+    max_batch_time: ClassVar[int] = 200
+    """How long a batch may wait for more documents, in milliseconds from its first. Settings override both."""
+
+    @abstractmethod
+    def process_documents(self, batch: Batch) -> None:
+        """Iterate the batch, and change its documents."""

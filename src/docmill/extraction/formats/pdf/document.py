@@ -1,0 +1,151 @@
+"""Opens PDFs and their pages as a viewer would show them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+import numpy as np
+import pypdfium2_raw as pdfium  # pypdfium2's bindings without its helpers, which would double their start-up
+from numpy.typing import NDArray
+
+from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.pdf.access import Access
+from docmill.extraction.formats.pdf.sheets import transformed
+from docmill.extraction.layout.lines import Floats
+
+Box = tuple[float, float, float, float]
+
+_ANNOTATIONS_WITH_TEXT = (pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP)
+
+pdfium.FPDF_InitLibrary()
+
+
+class PdfPage:
+    """`box` (left, bottom, right, top) is in the page's own space. As shown, it is `width` by `height` points."""
+
+    def __init__(self, index: int, handle: Any, text: Any) -> None:
+        self.index, self.handle, self.text = index, handle, text
+        self.box = left, bottom, right, top = _visible_box(handle)
+        self.turns: int = pdfium.FPDFPage_GetRotation(handle) % 4
+        self.width, self.height = (right - left, top - bottom)[:: -1 if self.turns % 2 else 1]
+
+    def shown(self, boxes: Floats) -> Floats:
+        """From the page's own space to points from the top left corner of the page as shown."""
+        left, bottom, right, top = self.box
+        matrices = (
+            (1, 0, 0, -1, -left, top),
+            (0, 1, 1, 0, -bottom, -left),
+            (-1, 0, 0, 1, right, -bottom),
+            (0, -1, -1, 0, top, right),
+        )
+        return transformed(boxes, matrices[self.turns])
+
+    @property
+    def from_shown(self) -> tuple[float, ...]:
+        """The matrix that undoes `shown`."""
+        left, bottom, right, top = self.box
+        return (
+            (1, 0, 0, -1, left, top),
+            (0, 1, 1, 0, left, bottom),
+            (-1, 0, 0, 1, right, bottom),
+            (0, -1, -1, 0, right, top),
+        )[self.turns]
+
+    def render(self, scale: float, area: Box | None = None, *, colour: bool = False) -> NDArray[np.uint8]:
+        """The page, or that area of it as shown, at `scale` pixels to the point: grey, or RGB."""
+        left, top, right, bottom = (round(side * scale) for side in area or (0, 0, self.width, self.height))
+        width, height = max(right - left, 1), max(bottom - top, 1)
+        pixels = np.full((height, width, 4), 255, np.uint8)
+        bitmap = pdfium.FPDFBitmap_CreateEx(width, height, pdfium.FPDFBitmap_BGRx, pixels.ctypes.data, 4 * width)
+        size = round(self.width * scale), round(self.height * scale)
+        flags = pdfium.FPDF_REVERSE_BYTE_ORDER | (pdfium.FPDF_ANNOT if colour else 0)
+        pdfium.FPDF_RenderPageBitmap(bitmap, self.handle, -left, -top, *size, 0, flags)
+        pdfium.FPDFBitmap_Destroy(bitmap)
+        if colour:
+            return pixels[..., :3]
+        grey = pixels[..., 1] * np.uint16(150)
+        grey += pixels[..., 0] * np.uint16(77)
+        grey += pixels[..., 2] * np.uint16(29)
+        return (grey >> 8).astype(np.uint8)
+
+
+class Pdf:
+    def __init__(self, handle: Any, forms: Any, access: Access) -> None:
+        self.handle, self._forms, self.access = handle, forms, access
+        self.page_count: int = pdfium.FPDF_GetPageCount(handle)
+        self.cut_off = not pdfium.FPDF_DocumentHasValidCrossReferenceTable(handle) and b"%%EOF" not in access.tail()
+        self.is_xfa = bool(forms) and pdfium.FPDF_GetFormType(handle) == pdfium.FORMTYPE_XFA_FULL
+
+    @contextmanager
+    def page(self, index: int) -> Iterator[PdfPage]:
+        handle = pdfium.FPDF_LoadPage(self.handle, index)
+        if handle and pdfium.FPDFPage_GetAnnotCount(handle) > 0 and _has_text_in_annotations(handle):
+            self._flatten(handle)
+            handle = pdfium.FPDF_LoadPage(self.handle, index)
+        if not handle:
+            raise damaged_page("its part of the file is damaged or missing")
+        text = pdfium.FPDFText_LoadPage(handle)
+        try:
+            yield PdfPage(index, handle, text)
+        finally:
+            pdfium.FPDFText_ClosePage(text)
+            pdfium.FPDF_ClosePage(handle)
+
+    def _flatten(self, page: Any) -> None:
+        """Make fields, typed notes and stamps part of the page, and close it: they show when it is loaded again."""
+        if self._forms:
+            pdfium.FORM_OnAfterLoadPage(page, self._forms)  # draws the values that the file leaves to the viewer
+        box = _visible_box(page)
+        pdfium.FPDFPage_SetMediaBox(page, *box)  # flattening overlooks boxes that the page inherits
+        pdfium.FPDFPage_SetCropBox(page, *box)
+        pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
+        if self._forms:
+            pdfium.FORM_OnBeforeClosePage(page, self._forms)
+        pdfium.FPDF_ClosePage(page)
+
+
+def damaged_page(cause: str) -> ExtractionError:
+    return ExtractionError("PAGE_UNREADABLE", f"{cause}. Get a new copy of the file.")
+
+
+@contextmanager
+def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
+    with ExitStack() as stack:
+        access = Access(source)
+        handle = stack.enter_context(access.load())
+        if not handle:
+            raise _refusal(pdfium.FPDF_GetLastError())
+        stack.callback(pdfium.FPDF_CloseDocument, handle)
+        forms = None
+        if pdfium.FPDF_GetFormType(handle) != pdfium.FORMTYPE_NONE:
+            callbacks = pdfium.FPDF_FORMFILLINFO(version=1)  # none, so no script runs and no link is followed
+            forms = pdfium.FPDFDOC_InitFormFillEnvironment(handle, callbacks)
+            stack.callback(pdfium.FPDFDOC_ExitFormFillEnvironment, forms)
+        pdf = Pdf(handle, forms, access)
+        if pdf.page_count < 1:
+            raise _refusal(pdfium.FPDF_ERR_FORMAT)
+        yield pdf
+
+
+def _refusal(error: int) -> ExtractionError:
+    if error in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+        return ExtractionError(
+            "PASSWORD_PROTECTED", "The PDF is encrypted, and needs a password or a key. Send a copy that is not locked."
+        )
+    return ExtractionError("CORRUPT_FILE", "The PDF is corrupt or cut off, and cannot be opened. Get a new copy of it.")
+
+
+def _visible_box(page: Any) -> Box:
+    box = pdfium.FS_RECTF()
+    pdfium.FPDF_GetPageBoundingBox(page, box)
+    return box.left, box.bottom, max(box.right, box.left + 1), max(box.top, box.bottom + 1)
+
+
+def _has_text_in_annotations(page: Any) -> bool:
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, index)
+        kind = pdfium.FPDFAnnot_GetSubtype(annotation)
+        pdfium.FPDFPage_CloseAnnot(annotation)
+        if kind in _ANNOTATIONS_WITH_TEXT:
+            return True
+    return False

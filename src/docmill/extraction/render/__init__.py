@@ -1,0 +1,1 @@
+"""Turns an extraction into an output format."""

@@ -1,0 +1,125 @@
+"""The settings of `--wire caf`, and the `CAF_*` variables that a Java worker's deployment already has."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+from urllib.parse import quote, urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+
+from docmill.core.errors import ConfigError
+from docmill.settings.settings import Settings, _Lower, _Queue
+
+
+def _split(hosts: object) -> object:
+    return hosts.replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+
+def _host_and_port(host: str) -> str:
+    try:
+        parts = urlsplit(f"//{host}")
+        if parts.hostname and parts.netloc == host and parts.port != 0 and not set(host) & set("@*\"'"):
+            return host
+    except ValueError:
+        pass
+    raise ValueError("write a host's name or address, such as job-service, job-service:8080 or [::1]")
+
+
+def _host(host: str) -> str:
+    host = f"[{host}]" if host.count(":") > 1 and not host.startswith("[") else host
+    if any(mark.isspace() or mark in ",()" for mark in host) or urlsplit(f"//{_host_and_port(host)}").port:
+        raise ValueError("write one host's name or address alone. The port is CAF_RABBITMQ_PORT")
+    return host
+
+
+class CafSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    caf_worker_name: str | None = Field(
+        None, description="The worker's name in `sourceInfo` and in the change log. By default that of its class."
+    )
+    caf_worker_version: str | None = Field(None, description="Its version there. By default that of its package.")
+    caf_friendly_name: str | None = Field(None, description="Its name in a poison task's failure. By default the same.")
+    caf_retry_queue: _Queue | None = Field(None, description="Where a task goes for another try, if not back.")
+    caf_paused_queue: _Queue | None = Field(
+        None, description="Where the tasks of a paused job go. Without one, they are processed."
+    )
+    caf_forward: bool = Field(True, description="Whether a task whose `to` names another queue is sent there.")
+    caf_report_progress: bool = Field(True, description="Whether a job's tracking pipe gets `Progress` reports.")
+    caf_exception_on_failure: bool = Field(
+        False, description="Whether a `DocumentWorkerTask` with new failures is answered with `RESULT_EXCEPTION`."
+    )
+    caf_status_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host_and_port)], ...], BeforeValidator(_split)] = (
+        Field((), description="The job services that may be asked for a status: `host` or `host:port`, with commas.")
+    )
+    caf_scripts: Annotated[Literal["fail", "pass"], _Lower] = Field(
+        "fail", description="For a task with scripts: `fail` it, or `pass` them on without running them."
+    )
+    caf_health_port: int = Field(8080, ge=0, lt=65536, description="Serves `/health-check` on `http_host`. 0 is off.")
+    caf_admin_port: int = Field(8081, ge=0, lt=65536, description="Serves `/healthcheck` on `http_host`. 0 is off.")
+
+
+# The variables that are one of our settings under another name.
+_KEYS = {
+    "CAF_WORKER_INPUT_QUEUE": "input_queue",
+    "CAF_WORKER_OUTPUT_QUEUE": "output_queue",
+    "CAF_WORKER_FAILURE_QUEUE": "error_queue",
+    "CAF_WORKER_REJECT_QUEUE": "dead_letter_queue",
+    "CAF_WORKER_RETRY_QUEUE": "caf_retry_queue",
+    "CAF_WORKER_PAUSED_QUEUE": "caf_paused_queue",
+    "CAF_WORKER_RETRY_LIMIT": "retry_limit",
+    "CAF_WORKER_THREADS": "processes",
+    "CAF_WORKER_DATASTORE_PATH": "data_store_path",
+    "CAF_WORKER_FRIENDLY_NAME": "caf_friendly_name",
+    "CAF_WORKER_ENABLE_DIVERTED_TASK_CHECKING": "caf_forward",
+    "CAF_RABBITMQ_QUEUE_TYPE": "queue_type",
+    "CAF_RABBITMQ_MAX_PRIORITY": "max_priority",
+    "CAF_READINESS_CHECK_INTERVAL_SECONDS": "health_interval_seconds",
+    "CAF_LOG_LEVEL": "log_level",
+}
+_MUST_LEAD_AWAY = ("output_queue", "error_queue", "dead_letter_queue", "caf_paused_queue")
+_KEYS_IF_POSITIVE = {"CAF_WORKER_MAX_BATCH_SIZE": "max_batch_size", "CAF_WORKER_MAX_BATCH_TIME": "max_batch_time"}
+
+
+def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
+    """Our settings for the `CAF_*` variables, as defaults. Raises ConfigError, which names the variable."""
+
+    def read(name: str, kind: Any, default: Any = None) -> Any:
+        if not (text := environment.get(name, "").strip()):
+            return default
+        try:
+            return TypeAdapter(kind).validate_python(text)
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
+            raise ConfigError(f"Variable {name}: {reason}.") from None
+
+    base = read("CAF_WORKER_BASE_QUEUE_NAME", _Queue) or read("CAF_WORKER_NAME", _Queue, "worker")
+    values: dict[str, Any] = {
+        "input_queue": f"{base}-in",
+        "output_queue": f"{base}-out",
+        "dead_letter_queue": f"{base}-reject",
+        "processes": 1,
+        "data_store_path": "/mnt/caf-datastore-root",
+        "caf_report_progress": not read("CAF_WORKER_DISABLE_ZERO_PROGRESS_REPORTING", bool, False),
+        "keep_delivery_limit": True,  # else RabbitMQ refuses a Java worker's declaration of a queue that we made
+    }
+    for name, key in _KEYS.items():
+        values[key] = read(name, _type_of(key), values.get(key))
+        if key in _MUST_LEAD_AWAY and values[key] == values["input_queue"]:
+            raise ConfigError(f"Variable {name}: it is the input queue, so messages would go round for ever.")
+    for name, key in _KEYS_IF_POSITIVE.items():
+        if read(name, int, 0) > 0:
+            values[key] = read(name, _type_of(key))
+    if (buffer := read("CAF_RABBITMQ_PREFETCH_BUFFER", Annotated[int, Field(ge=0)])) is not None:
+        values["prefetch"] = values["processes"] + buffer
+
+    secure = read("CAF_RABBITMQ_PROTOCOL", Annotated[Literal["amqp", "amqps"], _Lower]) == "amqps"
+    host = read("CAF_RABBITMQ_HOST", Annotated[str, AfterValidator(_host)], "127.0.0.1")
+    port = read("CAF_RABBITMQ_PORT", Annotated[int, Field(gt=0, lt=65536)], 5672)
+    user = environment.get("CAF_RABBITMQ_USERNAME", "").strip() or "guest"
+    password = environment.get("CAF_RABBITMQ_PASSWORD", "").strip("\r\n") or "guest"  # a space may be meant
+    login = ":".join(quote(part, safe="", errors="surrogateescape") for part in (user, password))
+    return values | {"broker_url": f"rabbitmq{'s' * secure}://{login}@{host}:{port}"}
+
+
+def _type_of(key: str) -> Any:
+    return (Settings.model_fields.get(key) or CafSettings.model_fields[key]).rebuild_annotation()

@@ -1,0 +1,175 @@
+"""The default wire: a plain JSON document in, and its changes out. docs/workers.md has the format."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from docmill.brokers.base import Message
+from docmill.core.document import Data, Response, added_failures
+from docmill.wire.base import BadMessage, Outcome, Outgoing, Task, Wire, private_reply_queue
+from docmill.wire.json_body import load_object
+
+_DOCUMENT_KEYS = ("reference", "fields", "failures", "subdocuments")
+_FAILURE_KEYS = ("failureId", "failureMessage", "failureStack")
+_ENCODINGS = ("utf8", "base64", "storage_ref")
+
+
+class JsonWire(Wire):
+    def __init__(
+        self, input_queue: str, dead_letter_queue: str, *, output_queue: str, error_queue: str, max_depth: int
+    ) -> None:
+        super().__init__(input_queue, dead_letter_queue)
+        self._output_queue, self._error_queue, self._max_depth = output_queue, error_queue, max_depth
+
+    @property
+    def output_queues(self) -> Sequence[str]:
+        return [self._output_queue, self._error_queue]
+
+    def decode(self, message: Message) -> Task:
+        try:
+            # A number stays the text that was written: 1.10 is not 1.1.
+            document, custom_data = read_request(load_object(message.body, self._max_depth, numbers=str))
+        except BadMessage as error:
+            if queue := private_reply_queue(message):
+                failure = {"failureId": error.code, "failureMessage": str(error)}
+                error.outgoing = [Outgoing(queue, _result(message, None, [{"addFailure": failure}], None))]
+            raise
+        return Task(document, custom_data, custom_data.get("tenantId", ""), document.get("reference"))
+
+    def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
+        changes, response = outcome.all_changes(), outcome.response or Response()
+        if any(added_failures(changes)):
+            queue = self._error_queue if response.failure_queue is None else response.failure_queue
+        else:
+            queue = self._output_queue if response.success_queue is None else response.success_queue
+        queue = private_reply_queue(message) or queue
+        return [Outgoing(queue, _result(message, task.name, changes, response))] if queue else []
+
+
+def request(document: Data, custom_data: Mapping[str, str]) -> Message:
+    return _message({**document, "customData": dict(custom_data)} if custom_data else document)
+
+
+def read_request(data: object) -> tuple[Data, dict[str, str]]:
+    """A document and its custom data, from what a producer or a person wrote. Raises BadMessage."""
+    members = dict(_object(data, "The document", (*_DOCUMENT_KEYS, "customData")))
+    custom_data = _object(members.pop("customData", None), "customData")
+    texts = {key: _text(value, f"customData {key!r}") for key, value in custom_data.items() if value is not None}
+    return _document(members), texts
+
+
+def result(reference: str | None, changes: Sequence[Data], response: Response | None = None) -> Data:
+    """A result's body, in which text values are plain strings."""
+    body: Data = {"reference": reference, "changes": [], "failures": []}
+    if changes:
+        body |= {"changes": _converted(changes, _plain), "failures": list(added_failures(changes))}
+    return {**body, "customData": response.custom_data} if response and response.custom_data else body
+
+
+def read_result(message: Message, max_depth: int) -> tuple[list[Data], Response | None]:
+    """The changes in a result. Raises BadMessage."""
+    body = load_object(message.body, max_depth, numbers=str)
+    if not isinstance(body.get("changes"), list):
+        raise BadMessage("The message has no list of changes.")
+    custom_data = read_request({"customData": body.get("customData")})[1]
+    return _converted(body["changes"], lambda value: _value(value, "A value")), Response(custom_data)
+
+
+def _result(source: Message, reference: str | None, changes: Sequence[Data], response: Response | None) -> Message:
+    return _message(result(reference, changes, response), source.correlation_id)
+
+
+def _message(body: Data, correlation_id: object = None) -> Message:
+    return Message(json.dumps(body).encode(), correlation_id=correlation_id, content_type="application/json")
+
+
+def _plain(value: Data) -> object:
+    return value.get("data") or "" if value.get("encoding") in (None, "utf8") else value
+
+
+def _converted(changes: Sequence[Data], convert: Callable[[Any], object]) -> list[Data]:
+    """Changes with each of their field values converted."""
+
+    def fields(table: Data) -> Data:
+        return {name: [convert(value) for value in values] for name, values in table.items()}
+
+    def document(data: Data) -> Data:
+        children = [document(child) for child in data.get("subdocuments", ())]
+        converted = {"fields": fields(data.get("fields", {})), "subdocuments": children}
+        return {name: converted.get(name, member) for name, member in data.items()}
+
+    def operation(name: str, argument: Any) -> Any:
+        if name in ("addFields", "setFields"):
+            return fields(argument)
+        if name == "addSubdocument":
+            return document(argument)
+        if name == "updateSubdocument":
+            argument = {**argument, "changes": _converted(argument["changes"], convert)}
+        return {**argument, "index": int(argument["index"])} if name.endswith("Subdocument") else argument
+
+    return [{name: operation(name, argument) for name, argument in change.items()} for change in changes]
+
+
+def _document(data: object) -> Data:
+    members = _object(data, "A subdocument", _DOCUMENT_KEYS)
+    document: Data = {}
+    if (reference := members.get("reference")) is not None:
+        document["reference"] = _text(reference, "A reference")
+    if fields := _object(members.get("fields"), "fields"):
+        document["fields"] = {name: _values(name, values) for name, values in fields.items()}
+    if failures := _several(members.get("failures")):
+        tables = (_object(failure, "A failure", _FAILURE_KEYS) for failure in failures)
+        document["failures"] = [{key: _text(v, key) for key, v in table.items() if v is not None} for table in tables]
+    if children := _several(members.get("subdocuments")):
+        document["subdocuments"] = [_document(child) for child in children]
+    return document
+
+
+def _values(name: str, values: object) -> list[Data]:
+    read = []
+    for value in values if isinstance(values, list) else [values]:
+        if isinstance(value, str):
+            read.append({"data": value})
+        elif isinstance(value, dict) and len(value) == 1 and isinstance(value.get("data"), str):
+            read.append(value)
+        elif value is not None:
+            read.append(_value(value, f"A value of {name!r}"))
+    return read
+
+
+def _value(value: object, what: str) -> Data:
+    if not isinstance(value, dict):
+        return {"data": _text(value, what)}
+    members = _object(value, what, ("data", "encoding"))
+    data, encoding = members.get("data"), members.get("encoding") or "utf8"
+    if encoding not in _ENCODINGS:
+        raise BadMessage(f"{what} has the encoding {encoding!r}. Use one of {', '.join(_ENCODINGS)}.")
+    plain = {"data": "" if data is None else _text(data, what)}
+    return plain if encoding == "utf8" else {**plain, "encoding": encoding}
+
+
+def _several(value: object) -> list[object]:
+    """A list, for which its only item may stand. Null stands for nothing."""
+    if value is None:
+        return []
+    return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
+
+
+def _text(value: object, what: str) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        raise BadMessage(f"{what} must be text, not {'a list' if isinstance(value, list) else 'an object'}.")
+    return value
+
+
+def _object(value: object, what: str, keys: Sequence[str] = ()) -> Data:
+    if value is None:
+        return {}
+    if not isinstance(value, dict) or not {str}.issuperset(map(type, value)):
+        raise BadMessage(f"{what} must be an object, with text for keys.")
+    if keys and value.keys() - keys:
+        unknown = next(key for key in value if key not in keys)
+        mend = ' Fields go inside "fields".' if "fields" in keys else ""
+        raise BadMessage(f"{what} has the unknown key {unknown!r}. It may have {', '.join(keys)}.{mend}")
+    return value

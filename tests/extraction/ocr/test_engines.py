@@ -1,0 +1,60 @@
+"""Which engine reads, and what is said when none can."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from docmill.core.errors import ConfigError
+from docmill.extraction.ocr.engines import choose_engine, model_files
+from tests.support.files import image_file, text_pdf
+
+
+@pytest.fixture
+def tessdata(tmp_path):
+    """Has a file for Greek, which is none that Tesseract could load."""
+    (tmp_path / "ell.traineddata").write_text("damaged")
+    return tmp_path
+
+
+def test_auto_takes_rapidocr_for_its_languages_and_tesseract_for_the_others(tessdata):
+    assert choose_engine("auto", "ENG + swe")[:2] == ("rapidocr", ("eng", "swe"))
+    assert choose_engine("auto", "ell", tesseract_data_path=tessdata)[:3] == ("tesseract", ("ell",), str(tessdata))
+
+
+@pytest.mark.parametrize(
+    ("engine", "language", "mend"),
+    [
+        ("easyocr", "eng", "auto, rapidocr, tesseract"),
+        ("auto", "en", "three-letter codes"),
+        ("auto", "../eng", "three-letter codes"),
+        ("auto", "eng+xyz", "apt-get install tesseract-ocr-xyz"),
+        ("rapidocr", "ell", "Set ocr_engine to auto or tesseract"),
+    ],
+)
+def test_a_choice_that_cannot_work_names_the_mend(engine, language, mend):
+    with pytest.raises(ConfigError, match=mend):
+        choose_engine(engine, language)
+
+
+def test_damaged_language_data_is_the_set_up_s_fault_not_the_file_s(read, tessdata):
+    with pytest.raises(ConfigError, match="Install that data again"):
+        read(image_file("word"), languages=("ell",), tesseract_data_path=tessdata)
+
+
+def test_a_digital_file_needs_no_language_data(read):
+    assert read(text_pdf("word"), languages=("xyz",)).text == "word\n"
+
+
+def test_a_user_s_own_recogniser_is_used(read, tmp_path):
+    with pytest.raises(ConfigError, match="must hold one recogniser"):
+        choose_engine(model_dir=tmp_path)
+    _, recogniser = model_files(Path(choose_engine().folder))
+    shutil.copy(recogniser, tmp_path / "rec.onnx")
+    assert read(image_file("Total due 13.45"), ocr_model_dir=tmp_path).text == "Total due 13.45\n"
+
+
+def test_a_damaged_model_is_the_set_up_s_fault_not_the_file_s(read, tmp_path):
+    (tmp_path / "rec.onnx").write_text("no model")
+    with pytest.raises(ConfigError, match=r"rec\.onnx"):
+        read(image_file("word"), ocr_model_dir=tmp_path)

@@ -1,0 +1,85 @@
+import pytest
+
+from docmill import Action, Chain, ConfigError
+from docmill.core.chain import actions_of
+from docmill.settings import load
+from docmill.settings.workers import worker_settings
+from tests.runtime.workers import Tag, TagSettings
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def save(content):
+        (tmp_path / "config.properties").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load(None)
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "input_queue=kö\nretry_limit=3\n",
+        "\ufeffinput_queue=kö\r\nretry_limit=3",
+        "  input_queue = kö \t\rretry_limit : 3\u00a0\r\routput_queue=\r",
+        "! comment\ninput_queue k\\u00f6\nretry_limit=\\\n   3\n",
+        "# Köer, in Latin-1\n".encode("latin-1") + "input_queue=kö\nretry_limit=3".encode(),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, content):
+    config = saved(content)
+
+    assert (config.values, config.warnings) == ({"input_queue": "kö", "retry_limit": "3"}, [])
+    assert (config.settings.retry_limit, config.settings.dead_letter_queue) == (3, "kö.dead")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("input_queue=a".encode("utf-16"), "Save it as UTF-8"),
+        ("input_queue=kö".encode("latin-1"), "'input_queue' is not UTF-8"),
+        ("temp_dir=C:\\users", "escape"),
+        ("retry_limit=3 # a few", "retry_limit"),
+        ("retry_limit=-1", "retry_limit"),
+        ("document_timeout_seconds=nan", "document_timeout_seconds"),
+        ('input_queue="a"', "input_queue: write the queue's name alone"),
+        ("input_queue=a\nerror_queue=a", "error_queue is the same as input_queue"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(saved, content, words):
+    with pytest.raises(ConfigError, match=words) as refusal:
+        saved(content)
+
+    assert str(refusal.value).count("Setting ") <= 1
+
+
+def test_a_named_file_must_exist(tmp_path):
+    with pytest.raises(ConfigError, match="No such file"):
+        load(tmp_path / "missing.properties")
+
+
+def test_a_variable_wins_and_a_doubtful_key_gets_a_warning_without_its_value(saved, monkeypatch):
+    monkeypatch.setenv("DOCMILL_RETRY_LIMIT", "5")
+    monkeypatch.setenv("DOCMILL_BROKER", "amqp://user:s3cret@host")
+    config = saved("retry_limit=3\nretry_limit=4\ns3_secretkey=s3cret\ns3cretTail\nlog_level=WARN")
+
+    assert (config.settings.retry_limit, config.settings.log_level) == (5, "warning")
+    assert config.embedded_queue
+    said = " ".join(config.warnings)
+    assert all(words in said for words in ("more than once", "is s3_secret_key", "is broker_url"))
+    assert "s3cret" not in said
+
+
+def test_a_workers_keys_reach_every_action_or_the_one_named(saved, monkeypatch):
+    monkeypatch.setenv("DOCMILL_WORKER_SECOND_ONE_TAG", "named")
+    config = saved('worker.tag=all\nworker.more=["x"]\nworker.tga=typo')
+    chain = Chain(Tag, Action(Tag, name="second-one", settings={"tag": "declared"}))
+    settings = worker_settings(chain, config)
+
+    assert [settings(action) for action in actions_of(chain)] == [
+        TagSettings("all", ["x"]),
+        TagSettings("named", ["x"]),
+    ]
+    assert config.warnings == ["'worker.tga' is no setting, and is ignored. The nearest known one is worker.tag."]

@@ -1,0 +1,179 @@
+"""The extractor as a worker: its fields, limits and place in a chain."""
+
+import errno
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+
+import pytest
+from prometheus_client import REGISTRY
+from structlog.testing import CapturingLogger
+
+from docmill import Chain, DocumentWorker, StorageRef, TextExtractor, testing
+from docmill.brokers.base import Message
+from docmill.core.errors import ExtractionError
+from docmill.stores.base import Download
+from docmill.stores.datastore import FileDataStore
+from docmill.stores.folder import FolderStore
+from docmill.testing.in_process import InProcessRuntime
+from docmill.text_extractor import reading, texts
+from docmill.text_extractor.tenants import BucketRules
+from docmill.wire.boost import BoostWire
+from docmill.wire.json import JsonWire
+from tests.support.files import invoice_pdf, raw_pdf, shown
+from tests.text_extractor.bench import pdf
+
+
+class FindNumber(DocumentWorker):
+    def process_document(self, document):
+        for text in document.field("TEXT").values:
+            document.field("NUMBER").set(*re.findall(r"Invoice number (\d+)", text))
+
+
+def test_later_actions_read_the_text_of_bytes_and_objects(tmp_path):
+    FolderStore(tmp_path / "store").put("boost.app.a", "a.pdf", invoice_pdf("22"))
+    in_bucket = {"BUCKET": "boost.app.a", "KEY": "a.pdf"}
+    mail = testing.document(subdocuments=[testing.document({"FILE": invoice_pdf("33")}), testing.document()])
+    documents = [*map(testing.document, [{"FILE": invoice_pdf("11")}, in_bucket, in_bucket]), mail]
+    results = testing.run(Chain(TextExtractor, FindNumber), documents, settings={"data_dir": tmp_path})
+    assert [result.failures for result in results] == [[]] * 4
+    read = [result.document for result in results[:3]] + results[3].document.subdocuments
+    assert [document.field("NUMBER").values for document in read] == [["11"], ["22"], ["22"], ["33"], []]
+
+
+def test_a_pages_warning_is_logged_and_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "log", log := CapturingLogger())
+    data = raw_pdf(b"", shown("two"), b"")
+    FolderStore(tmp_path / "store").put("boost.app.a", "a.pdf", data)
+    sources = {"in a field": {"FILE": data}, "in a bucket": {"BUCKET": "boost.app.a", "KEY": "a.pdf"}}
+    documents = [testing.document(fields | {"TENANT": "a"}, reference=name) for name, fields in sources.items()]
+    before = REGISTRY.get_sample_value("docmill_warned_pages_total")
+    testing.run(TextExtractor, documents, settings={"data_dir": tmp_path})
+    told = {"problem": "The page has no text.", "pages": [1, 3], "tenant": "a"}
+    assert [call.kwargs for call in log.calls] == [told | {"document": name} for name in sources]
+    assert REGISTRY.get_sample_value("docmill_warned_pages_total") == before + 4
+
+
+def test_a_storage_reference_is_read_and_needs_no_object_store(tmp_path):
+    store = FileDataStore(tmp_path)
+    value = {"data": store.write(invoice_pdf("44")).key, "encoding": "storage_ref"}
+    wire = JsonWire("in", "dead", output_queue="out", error_queue="errors", max_depth=100)
+    with InProcessRuntime(
+        Chain(TextExtractor, FindNumber), wire, store=store, settings={"data_dir": tmp_path / "unused"}
+    ) as rig:
+        rig.send(Message(json.dumps({"fields": {"FILE": [value]}}).encode()))
+        rig.settle()
+        assert b'"44"' in rig.queue("out")[0].body
+    assert not (tmp_path / "unused").exists()
+
+
+def test_a_document_with_no_single_source_fails():
+    fields = [{}, {"FILE": "/etc/passwd"}, {"FILE": [b"a", StorageRef("b")]}, {"KEY": "a.pdf"}]
+    results = testing.run(TextExtractor, list(map(testing.document, fields)))
+    assert [[failure.id for failure in result.failures] for result in results] == [["NO_SOURCE"]] * 4
+
+
+def test_importing_it_loads_no_pdf_ocr_or_s3_library():
+    code = "import sys; from docmill import TextExtractor; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pypdfium2", "numpy", "PIL", "obstore", "rapidocr", "prometheus_client"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "declared", ["", " Application/PDF; q=1", "image/jpg", "image/png", "application/octet-stream"]
+)
+def test_the_bytes_decide_among_supported_types(bench, declared):
+    assert "Alpha" in bench.extract("a", pdf("Alpha"), CONTENT_TYPE=declared)["TEXT"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "code", "message"),
+    [
+        ("text/html; charset=utf-8", "UNSUPPORTED_TYPE", "Unsupported content type: text/html; charset=utf-8"),
+        ("", "UNSUPPORTED_TYPE", "Unsupported content type: application/octet-stream"),
+        ("application/pdf", "CORRUPT_FILE", "The file is said to be application/pdf"),
+    ],
+)
+def test_other_types_are_refused(bench, declared, code, message):
+    result = bench.extract("a", b"<html>", CONTENT_TYPE=declared)
+    assert (result["code"], result["message"][: len(message)]) == (code, message)
+
+
+def test_a_file_past_the_limit_is_refused_unread(make_bench, monkeypatch):
+    bench = make_bench(max_file_bytes=100)
+    monkeypatch.setattr("docmill.stores.folder.Download", lambda info, _: Download(info, pytest.fail))
+    assert bench.extract("a.pdf", pdf("Alpha"))["code"] == "FILE_TOO_LARGE"
+
+
+def test_large_files_wait_for_room_and_small_ones_do_not(make_bench, monkeypatch):
+    monkeypatch.setattr(texts, "SMALL_FILE_BYTES", 10_000)
+    bench = make_bench()
+    large = threading.Thread(target=bench.extract, args=("large.pdf", pdf("Large") + b"\n" * 10_000))
+    with bench.worker._reading.room_for(reading._LARGE_FILES_BYTES):
+        large.start()
+        assert "Small" in bench.extract("small.pdf", pdf("Small"))["TEXT"]
+        while not bench.worker._reading._waiting:
+            large.join(0.01)
+        assert bench.store.stat(bench.bucket, "extracted-text/large.txt") is None
+    large.join()
+    assert "Large" in bench.text("extracted-text/large.txt")
+
+
+def test_a_details_file_lies_beside_the_text_and_is_made_if_it_is_missing(make_bench):
+    assert "DETAILS_KEY" not in make_bench().extract("d/a.pdf", pdf("Alpha"))
+    bench = make_bench(write_details=True)
+    result = bench.extract("d/a.pdf")
+    assert result["DETAILS_KEY"] == "d/extracted-text/a.json"
+    assert bench.extract("d/a.pdf") == result
+    bench.extract("d/a.pdf", pdf("Bravo"))
+    details = json.loads(bench.text(result["DETAILS_KEY"]))
+    assert (details["version"], details["pages"][0]["words"][0]["text"]) == (1, "Bravo")
+
+
+def test_a_partial_text_names_its_missing_pages_and_is_never_reused(make_bench):
+    result = make_bench(allow_partial=True).extract("a.pdf", raw_pdf(shown("One"), None, shown("Three")))
+    assert (result["PAGE_COUNT"], result["MISSING_PAGES"]) == ("3", "2")
+    assert make_bench().extract("a.pdf")["code"] == "PAGE_UNREADABLE"
+
+
+def test_a_full_disk_pauses_the_service_and_fails_no_document(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    FolderStore(tmp_path / "store").put("boost.app.a", "a.pdf", pdf("Alpha"))
+    wire = BoostWire("in", "out", "errors", "dead")
+    with InProcessRuntime(TextExtractor, wire, settings={"data_dir": tmp_path}, retry_limit=0) as rig:
+        monkeypatch.setattr(os, "fsync", full)
+        rig.send(Message(b'{"UUID": "1", "serverFilename": "a.pdf", "location": "boost.app.a"}'))
+        while rig.step():
+            pass
+        assert "No space left" in rig.pipeline.outage
+        monkeypatch.undo()
+        rig.settle()
+        assert [len(rig.queue(name)) for name in ("out", "errors", "dead")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("tenant", "bucket", "code"),
+    [
+        ("t1", "boost.app.t1", None),
+        ("org-7", "boost.app.seven", None),
+        ("org-7", "archive", None),
+        ("t1", "boost.app.t2", "TENANT_MISMATCH"),
+        ("*", "boost.app.t2", "TENANT_MISMATCH"),
+        ("seven", "boost.app.seven", "TENANT_MISMATCH"),
+        ("org-7", "boost.app.org-7", "TENANT_MISMATCH"),
+        ("t1", "boost.application", "BUCKET_NOT_ALLOWED"),
+    ],
+)
+def test_tenants_are_tied_to_buckets_by_a_table_and_then_a_template(tenant, bucket, code):
+    rules = BucketRules("boost.app.*, archive", "boost.app.{tenant}, org-7 = boost.app.seven, org-7=archive")
+    try:
+        rules.check(tenant, bucket)
+    except ExtractionError as error:
+        assert error.code == code
+    else:
+        assert code is None
