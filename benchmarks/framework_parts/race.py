@@ -13,6 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from tests.support import PROJECT
 from tests.support.servers import kill_group, spawn
 
@@ -45,7 +46,7 @@ def race(runner, rabbitmq, broker):
     broker.declare(results)
     for start in range(0, runner.documents, 1000):
         numbers = range(start, min(start + 1000, runner.documents))
-        for sent in [broker.publish(source, runner.message(number, source)) for number in numbers]:
+        for sent in [publish_future(broker, source, runner.message(number, source)) for number in numbers]:
             sent.result()
     environment = {
         **os.environ,

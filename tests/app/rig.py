@@ -12,6 +12,7 @@ import psutil
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
 from docmill.settings.extractor import ExtractorSettings
 from docmill.text_extractor.parts import open_store
@@ -147,7 +148,7 @@ class Rig:
 
     def publish(self, *messages):
         self.wait(lambda: self.broker.connected, "a connection")
-        for confirmation in [self.broker.publish(self.input, message) for message in messages]:
+        for confirmation in [publish_future(self.broker, self.input, message) for message in messages]:
             confirmation.result(120)
 
     def send(self, *sources, **changes):

@@ -11,6 +11,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, QueueGoneError
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, WithBrokers, bodies, numbered, remaining, send
 from tests.support.running import wait_for
@@ -56,7 +57,7 @@ class Contract(WithBrokers):
         assert Inbox(broker, name).get().message.properties["reason"].endswith(" name")
 
     def test_a_message_that_cannot_be_sent_fails_alone(self, broker, name):
-        futures = [broker.publish(name, Message(b"x", {"value": value})) for value in (1, object(), 2)]
+        futures = [publish_future(broker, name, Message(b"x", {"value": value})) for value in (1, object(), 2)]
         errors = [future.exception(PATIENCE_SECONDS) for future in futures]
         assert [type(error) for error in errors] == [type(None), BrokerError, type(None)]
 
@@ -70,7 +71,7 @@ class Contract(WithBrokers):
 
     @pytest.mark.parametrize("bad", ["", "a\nb", "x" * 256, "\ud800"], ids=["empty", "line break", "long", "surrogate"])
     def test_an_impossible_queue_name_is_refused(self, broker, bad):
-        assert "No queue can be named" in str(broker.publish(bad, Message(b"")).exception(PATIENCE_SECONDS))
+        assert "No queue can be named" in str(publish_future(broker, bad, Message(b"")).exception(PATIENCE_SECONDS))
         with pytest.raises(BrokerError):
             broker.consume(bad, print, prefetch=1)
 
@@ -198,7 +199,7 @@ class Contract(WithBrokers):
 
     def test_callbacks_may_publish_and_settle(self, broker, name):
         def forward(delivery):
-            broker.publish(f"{name}.out", delivery.message).add_done_callback(lambda _: delivery.ack())
+            publish_future(broker, f"{name}.out", delivery.message).add_done_callback(lambda _: delivery.ack())
 
         send(broker, name, *numbered(300))
         broker.consume(name, forward, prefetch=20)
@@ -239,7 +240,7 @@ class Contract(WithBrokers):
         send(broker, REPLY_PREFIX + name, b"in time")
         asker.close()
         assert not broker.depth(REPLY_PREFIX + name)
-        error = broker.publish(REPLY_PREFIX + name, Message(b"late")).exception(PATIENCE_SECONDS)
+        error = publish_future(broker, REPLY_PREFIX + name, Message(b"late")).exception(PATIENCE_SECONDS)
         if site.makes_any_queue:  # and the reply expires in it
             assert error is None
         else:
@@ -249,14 +250,14 @@ class Contract(WithBrokers):
 
     @pytest.mark.parametrize("suffix", ["x,{}", "x::{}", "x" * 300], ids=["composite", "qualified", "long"])
     def test_a_reply_address_cannot_name_another_queue(self, broker, name, suffix):
-        future = broker.publish(REPLY_PREFIX + suffix.format(name), Message(b"stray"))
+        future = publish_future(broker, REPLY_PREFIX + suffix.format(name), Message(b"stray"))
         assert isinstance(future.exception(PATIENCE_SECONDS), QueueGoneError)
 
     def test_a_subscription_may_come_before_the_connection(self, site, broker, name):
         send(broker, name, b"early")
         with open_broker(site.url()) as other:
             inbox = Inbox(other, name)
-            assert isinstance(other.publish(name, Message(b"")).exception(0), BrokerError)
+            assert isinstance(publish_future(other, name, Message(b"")).exception(0), BrokerError)
             other.connect(PATIENCE_SECONDS)
             assert inbox.get().message.body == b"early"
 
@@ -264,11 +265,11 @@ class Contract(WithBrokers):
         before = set(threading.enumerate())
         broker = connect(site.url())
         inbox = Inbox(broker, name)
-        last = broker.publish(name, Message(b"last"))
+        last = publish_future(broker, name, Message(b"last"))
         broker.close(), broker.close(), inbox.consumer.close()
         assert last.done()
         assert set(threading.enumerate()) <= before
-        assert isinstance(broker.publish(name, Message(b"")).exception(0), BrokerError)
+        assert isinstance(publish_future(broker, name, Message(b"")).exception(0), BrokerError)
         for call in (broker.declare, broker.depth):
             with pytest.raises(BrokerError):
                 call(name)

@@ -7,6 +7,7 @@ from structlog.testing import capture_logs
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, ConfigError
 from tests.brokers.contract import Contract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, numbered, remaining, send
@@ -59,21 +60,21 @@ class NetworkContract(Contract):
         broker = connect(site.url(port=proxy.port))
         send(broker, name, b"first")
         proxy.freeze()
-        future = broker.publish(name, Message(b"unheard"))
+        future = publish_future(broker, name, Message(b"unheard"))
         with pytest.raises(TimeoutError):
             future.result(0.3)
         proxy.refuse()
         proxy.thaw()
         assert isinstance(future.exception(PATIENCE_SECONDS), BrokerError)
         assert not broker.connected
-        assert isinstance(broker.publish(name, Message(b"offline")).exception(0), BrokerError)
+        assert isinstance(publish_future(broker, name, Message(b"offline")).exception(0), BrokerError)
 
     def test_no_confirmed_message_is_lost_among_cuts(self, site, proxy, connect, broker, name):
         publisher, confirmed = connect(site.url(port=proxy.port)), set()
         for wave in range(3):
             wait_for(lambda wave=wave: proxy.connections > wave and publisher.connected)
             sent = [b"%d.%b" % (wave, body) for body in numbered(400)]
-            futures = {body: publisher.publish(name, Message(body)) for body in sent}
+            futures = {body: publish_future(publisher, name, Message(body)) for body in sent}
             next(iter(futures.values())).result(PATIENCE_SECONDS)
             proxy.cut()
             confirmed |= {body for body, future in futures.items() if future.exception(PATIENCE_SECONDS) is None}
@@ -112,6 +113,6 @@ class NetworkContract(Contract):
     def test_a_queue_for_each_of_many_tenants(self, site, connect, name):
         broker = connect(site.url(), queue_type="classic")
         for _ in range(2):
-            futures = [broker.publish(f"{name}.{tenant}", Message(b"event")) for tenant in range(40)]
+            futures = [publish_future(broker, f"{name}.{tenant}", Message(b"event")) for tenant in range(40)]
             assert [future.exception(PATIENCE_SECONDS) for future in futures] == [None] * 40
         assert remaining(broker, f"{name}.0") == [b"event"] * 2

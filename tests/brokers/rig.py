@@ -9,6 +9,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
 from tests.support.servers import HOST
 
@@ -88,7 +89,7 @@ def failure_to_connect(broker, kind=BrokerError):
 
 
 def send(broker, name, *messages):
-    futures = [broker.publish(name, Message(each) if isinstance(each, bytes) else each) for each in messages]
+    futures = [publish_future(broker, name, Message(each) if isinstance(each, bytes) else each) for each in messages]
     for future in futures:
         assert future.result(PATIENCE_SECONDS) is None
 

@@ -17,6 +17,7 @@ from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, bodies
 PRELUDE = """
 import os, queue, sys
 from docmill.brokers import open_broker
+from docmill.brokers.callbacks import publish_future
 from docmill.brokers.base import Message
 broker = open_broker(sys.argv[1])
 broker.connect(30)
@@ -24,27 +25,27 @@ broker.connect(30)
 PUBLISH_FOR_EVER = """
 for number in range(10**6):
     body = f"{os.getpid()}.{number}"
-    broker.publish("queue", Message(body.encode())).result()
+    publish_future(broker, "queue", Message(body.encode())).result()
     print(body, flush=True)
 """
 FILL_THE_DISK = """
 import resource
 from docmill.core.errors import BrokerError
 inbox = queue.SimpleQueue()
-broker.publish("held", Message(b"acked while full")).result()
+publish_future(broker, "held", Message(b"acked while full")).result()
 broker.consume("held", inbox.put, prefetch=1)
 held = inbox.get()
 hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
 resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, hard))
 stored = 0
-while not (error := broker.publish("queue", Message(b"%d" % stored + b" " * 20_000)).exception()):
+while not (error := publish_future(broker, "queue", Message(b"%d" % stored + b" " * 20_000)).exception()):
     stored += 1
 assert type(error) is BrokerError and "has room" in str(error), error
 resource.setrlimit(resource.RLIMIT_FSIZE, (0, hard))
 held.ack()
-assert broker.publish("queue", Message(b"no room")).exception()
+assert publish_future(broker, "queue", Message(b"no room")).exception()
 resource.setrlimit(resource.RLIMIT_FSIZE, (hard, hard))
-broker.publish("queue", Message(b"%d" % stored)).result()
+publish_future(broker, "queue", Message(b"%d" % stored)).result()
 print(stored + 1, flush=True)
 os._exit(0)
 """

@@ -7,6 +7,7 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, DocmillError
 from tests.brokers.rig import (
     PATIENCE_SECONDS,
@@ -54,7 +55,7 @@ class TestBothProtocols(WithBrokers):
     def test_an_existing_queue_is_used_as_it_is_and_its_refusal_is_heard(self, broker, other, name):
         other.queue_declare(name, durable=True, arguments={"x-max-length": 1, "x-overflow": "reject-publish"})
         send(broker, name, b"fits")
-        error = broker.publish(name, Message(b"too many")).exception(PATIENCE_SECONDS)
+        error = publish_future(broker, name, Message(b"too many")).exception(PATIENCE_SECONDS)
         assert isinstance(error, BrokerError)
         assert name in str(error)
         assert Inbox(broker, name).get().message.body == b"fits"
@@ -80,7 +81,7 @@ class TestBothProtocols(WithBrokers):
         for closed in (f"{name}.private", "amq.reserved"):
             with pytest.raises(BrokerError, match="refused"):
                 broker.consume(closed, print, prefetch=1)
-        assert "refused" in str(broker.publish("amq.reserved", Message(b"")).exception(PATIENCE_SECONDS))
+        assert "refused" in str(publish_future(broker, "amq.reserved", Message(b"")).exception(PATIENCE_SECONDS))
         assert remaining(broker, name) == []
 
     def test_a_missing_virtual_host_is_named(self, site):
@@ -100,7 +101,7 @@ class TestAmqp(WithBrokers):
 
     def test_more_queues_at_once_than_a_session_has_links(self, site, connect, name):
         broker = connect(site.url())
-        futures = [broker.publish(f"docmill.reply.{name}.{number}", Message(b"")) for number in range(300)]
+        futures = [publish_future(broker, f"docmill.reply.{name}.{number}", Message(b"")) for number in range(300)]
         assert {type(future.exception(PATIENCE_SECONDS)).__name__ for future in futures} == {"QueueGoneError"}
 
 
@@ -125,5 +126,5 @@ class TestHeaders(WithBrokers):
 
     def test_headers_too_large_for_a_frame_fail_alone(self, broker, name):
         message = Message(b"x", {"reason": "x" * 200_000})
-        assert "properties" in str(broker.publish(name, message).exception(PATIENCE_SECONDS))
+        assert "properties" in str(publish_future(broker, name, message).exception(PATIENCE_SECONDS))
         send(broker, name, replace(message, properties={}))

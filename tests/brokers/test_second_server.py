@@ -9,6 +9,7 @@ from structlog.testing import capture_logs
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import ConfigError
 from tests.brokers.rig import (
     PATIENCE_SECONDS,
@@ -124,7 +125,7 @@ class TestOwnServer(WithBrokers):
     def test_a_message_over_the_brokers_limit_fails_alone(self, connect, second, scheme, name):
         broker = connect(f"{scheme}://{HOST}:{second.port}")
         sent = [b"before", b"x" * (LARGEST_MESSAGE + 1), b"after"]
-        futures = [broker.publish(name, Message(body)) for body in sent]
+        futures = [publish_future(broker, name, Message(body)) for body in sent]
         before, large, after = (future.exception(PATIENCE_SECONDS) for future in futures)
         assert (before, after) == (None, None)
         assert str(LARGEST_MESSAGE) in str(large)

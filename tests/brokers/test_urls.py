@@ -11,6 +11,7 @@ from structlog.testing import capture_logs
 
 from docmill.brokers import open_broker, redact_url
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.brokers.urls import parse_url
 from docmill.core.errors import ConfigError
 
@@ -144,7 +145,7 @@ def test_a_password_that_is_not_escaped_is_never_shown(place, before, after):
     url = place.format(f"{before}hunter2{after}")
     with capture_logs() as logs:
         try:
-            told = str(open_broker(url).publish("queue", Message(b"")).exception())
+            told = str(publish_future(open_broker(url), "queue", Message(b"")).exception())
         except ConfigError as error:
             told = "".join(traceback.format_exception(type(error), error, None))
     assert "hunter2" not in f"{told} {logs} {redact_url(url)}"

@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.cli import backlog, dead
 from docmill.core.errors import ConfigError, DocmillError
 from docmill.wire.base import ERROR_CODE, REASON, RETRIES
@@ -20,7 +21,7 @@ def site(request, tmp_path, monkeypatch):
 
 
 def fill(site, queue, messages):
-    for sent in [site.broker.publish(queue, message) for message in messages]:
+    for sent in [publish_future(site.broker, queue, message) for message in messages]:
         sent.result(60)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
 from tests.brokers.network_contract import NetworkContract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, remaining, send
@@ -40,7 +41,7 @@ class TestActiveMQ(NetworkContract):
         with pytest.raises(BrokerError, match="refused"):
             broker.consume(closed, print, prefetch=1)
         if isinstance(activemq, Artemis):
-            assert "refused" in str(broker.publish(closed, Message(b"")).exception(PATIENCE_SECONDS))
+            assert "refused" in str(publish_future(broker, closed, Message(b"")).exception(PATIENCE_SECONDS))
         send(broker, name, b"fine")
         assert remaining(broker, name) == [b"fine"]
 

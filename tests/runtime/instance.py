@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from tests.support import PROJECT
 from tests.support.running import DOCMILL, fetch, metric, wait_for
 from tests.support.servers import free_port, kill_group, spawn
@@ -39,7 +40,7 @@ class Site:
 
     def send(self, orders, **properties):
         bodies = [json.dumps({"reference": name, "fields": {"DO": order}}) for name, order in orders.items()]
-        for sent in [self.broker.publish(self.input, Message(body.encode(), properties)) for body in bodies]:
+        for sent in [publish_future(self.broker, self.input, Message(body.encode(), properties)) for body in bodies]:
             sent.result(60)
 
     def codes(self, count):

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from concurrent.futures import Future
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -47,13 +46,11 @@ class MortalHost(InlineHost):
 class RefusingBroker(MemoryBroker):
     refusals = 0
 
-    def publish(self, queue, message):
+    def publish(self, queue, message, on_end):
         if not self.refusals:
-            return super().publish(queue, message)
+            return super().publish(queue, message, on_end)
         self.refusals -= 1
-        refused = Future()
-        refused.set_exception(BrokerError("Full."))
-        return refused
+        return on_end(BrokerError("Full."))
 
 
 def kind_of(document):

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from docmill.brokers.base import REPLY_PREFIX, Broker, Delivery, Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, DocmillError
 
 
@@ -22,7 +23,7 @@ def exchange(
     try:
         for key, message in zip(waiting, messages, strict=True):
             asking = replace(message, reply_to=REPLY_PREFIX + token, correlation_id=key)
-            broker.publish(queue, asking).add_done_callback(events.put)
+            publish_future(broker, queue, asking).add_done_callback(events.put)
         while waiting:
             try:
                 event = events.get(timeout=timeout_seconds)

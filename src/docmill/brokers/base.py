@@ -6,7 +6,6 @@ call `publish`, `ack`, `release`, `park`, `pause` and `resume`, none of which wa
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Self
@@ -99,16 +98,12 @@ class Broker(ABC):
         """Make a durable queue if it is missing, and wait for that. Raises BrokerError."""
 
     @abstractmethod
-    def publish(self, queue: str, message: Message) -> Future[None]:
-        """Send a message. The future ends when the broker has it safe in that queue, or with BrokerError.
+    def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
+        """Send a message. `on_end` gets None when the broker has it safe in that queue, or else a BrokerError.
 
         It fails, rather than waits, while there is no connection. A queue named `docmill.reply.*` is never
-        made here: if it is gone, the future fails with QueueGoneError, or the broker drops the message.
+        made here: if it is gone, the error is QueueGoneError, or the broker drops the message.
         """
-
-    def send(self, queue: str, message: Message, on_end: OnEnd) -> None:
-        """As `publish`, with a call for its end. An adapter can so save the future, and its locks, on a busy path."""
-        self.publish(queue, message).add_done_callback(lambda sent: on_end(sent.exception()))
 
     @abstractmethod
     def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
 
 import structlog
 
-from docmill.brokers.base import Delivery, OnEnd
+from docmill.brokers.base import Broker, Delivery, Message, OnEnd
 
 log = structlog.get_logger()
 
 
-def promise() -> Future[Any]:
-    """Return a future that cannot be cancelled: a message on its way cannot be called back."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
+def publish_future(broker: Broker, queue: str, message: Message) -> Future[None]:
+    """Publish a message, and return a future for the broker's confirmation."""
+    future: Future[None] = Future()
+    future.set_running_or_notify_cancel()  # A message that is on its way cannot be cancelled.
+    broker.publish(queue, message, lambda error: future.set_exception(error) if error else future.set_result(None))
     return future
 
 

@@ -17,6 +17,7 @@ import typer
 from docmill.app.service import warn
 from docmill.app.wires import WireName, set_up
 from docmill.brokers.base import Broker, Delivery, Message
+from docmill.brokers.callbacks import publish_future
 from docmill.settings import Config, load
 from docmill.wire.base import SEEN, Outgoing, Wire, stamped
 from docmill.wire.boost import BoostWire
@@ -72,7 +73,7 @@ def go_through(broker: Broker, queue: str, place: Callable[[Message], Outgoing |
                 continue
             left = left and left - 1
             if outgoing := place(delivery.message):
-                sent.append((broker.publish(outgoing.queue, stamped(outgoing.message, {SEEN: mark})), delivery))
+                sent.append((publish_future(broker, outgoing.queue, stamped(outgoing.message, {SEEN: mark})), delivery))
             else:
                 delivery.ack()
     finally:

@@ -92,7 +92,7 @@ class Courier:
         if job.delivery.lost:  # it comes again, so publishing now would only make a duplicate
             self.forget(job)
         elif outgoing:
-            self._broker.send(*outgoing[0], partial(self._published, job, outgoing, fallback, refusals))
+            self._broker.publish(*outgoing[0], partial(self._published, job, outgoing, fallback, refusals))
         else:
             job.delivery.ack()
             self.forget(job)

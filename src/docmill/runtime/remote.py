@@ -58,7 +58,7 @@ class Remote:
         with self._lock:
             self._asked[key] = job, self._now()
         message = replace(request, properties=properties, correlation_id=key, reply_to=self._reply_queue)
-        self._broker.send(self._queue, message, partial(self._sent, key))
+        self._broker.publish(self._queue, message, partial(self._sent, key))
 
     def tick(self) -> None:
         now, limit = self._now(), self._policy.document_timeout_seconds

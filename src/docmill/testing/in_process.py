@@ -9,6 +9,7 @@ from typing import Any, Self
 import structlog
 
 from docmill.brokers.base import Message
+from docmill.brokers.callbacks import publish_future
 from docmill.core.chain import Action, Worker, actions_of
 from docmill.core.errors import ConfigError, DocmillError
 from docmill.core.worker import DataStore
@@ -93,7 +94,7 @@ class InProcessRuntime:
         self.pipeline.consume()
 
     def send(self, message: Message) -> None:
-        self.broker.publish(self._wire.input_queue, message)
+        publish_future(self.broker, self._wire.input_queue, message)
 
     def queue(self, name: str) -> list[Message]:
         return [message for message, _ in self.broker.queues[name]]

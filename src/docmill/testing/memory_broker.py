@@ -2,9 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from concurrent.futures import Future
 
-from docmill.brokers.base import Broker, Consumer, Delivery, Message
+from docmill.brokers.base import Broker, Consumer, Delivery, Message, OnEnd
 
 
 class MemoryBroker(Broker):
@@ -21,11 +20,9 @@ class MemoryBroker(Broker):
     def declare(self, queue: str) -> None:
         self.queues.setdefault(queue, deque())
 
-    def publish(self, queue: str, message: Message) -> Future[None]:
+    def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
         self.queues[queue].append((message, False))
-        sent: Future[None] = Future()
-        sent.set_result(None)
-        return sent
+        on_end(None)
 
     def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:
         self.consumers.append(MemoryConsumer(self.queues[queue], on_delivery, prefetch))

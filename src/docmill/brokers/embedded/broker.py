@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import structlog
 
-from docmill.brokers.base import Broker, Consumer, Delivery, Message
-from docmill.brokers.callbacks import hand_over, promise
+from docmill.brokers.base import Broker, Consumer, Delivery, Message, OnEnd
+from docmill.brokers.callbacks import hand_over, tell_end
 from docmill.brokers.embedded.consumer import EmbeddedConsumer
 from docmill.brokers.embedded.database import Database, envelope
 from docmill.brokers.embedded.presence import Presence
@@ -81,8 +81,9 @@ class EmbeddedBroker(Broker):
         check_name(queue)  # a queue is only a name on its messages
         self._require_connection()
 
-    def publish(self, queue: str, message: Message) -> Future[None]:
-        future = promise()
+    def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
+        future: Future[None] = Future()
+        future.add_done_callback(lambda ended: tell_end(on_end, ended.exception()))
         try:
             check_name(queue)
             publication = _Publication(queue, message, envelope(message), future)
@@ -92,7 +93,6 @@ class EmbeddedBroker(Broker):
                 self._changed.notify()
         except BrokerError as error:
             future.set_exception(error)
-        return future
 
     def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:
         check_name(queue)

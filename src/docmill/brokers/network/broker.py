@@ -5,14 +5,13 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
 import structlog
 
 from docmill.brokers.base import Broker, Consumer, Delivery, Message, OnEnd
-from docmill.brokers.callbacks import promise, tell_end
+from docmill.brokers.callbacks import tell_end
 from docmill.brokers.endpoints import Endpoint, Route
 from docmill.brokers.names import check_name
 from docmill.brokers.network.connection import Connection, Publication
@@ -75,12 +74,7 @@ class NetworkBroker(Broker):
         connection = self._live_connection()
         self._mailbox.call(lambda: connection.declare(queue))
 
-    def publish(self, queue: str, message: Message) -> Future[None]:
-        future = promise()
-        self.send(queue, message, lambda error: future.set_exception(error) if error else future.set_result(None))
-        return future
-
-    def send(self, queue: str, message: Message, on_end: OnEnd) -> None:
+    def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
         try:
             check_name(queue)
             if not self._mailbox.post(self._live_connection().publish, Publication(queue, message, on_end)):
