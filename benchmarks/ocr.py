@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.choosing import chosen
 from benchmarks.timing import cost, cpu_seconds, in_turns, megabytes
-from docmill.extraction import ExtractionPool
+from docmill.extraction import ExtractionPool, Options
 from tests.support import files
 from tests.support.corpora import SCANS, TESSERACT, scans, score
 from tests.support.running import DOCMILL
@@ -41,12 +41,12 @@ def accuracy():
 def warm(rounds=2):
     """The two take turns page by page. docmill has read every page once before."""
     ours = theirs = 0.0
-    with ExtractionPool(jobs=1) as reader:
+    with ExtractionPool(Options(processes=1)) as reader:
         for counts in (False, *[True] * rounds):
             for file in scans():
                 language = "swe" if "swedish" in file.parts else "eng"
                 before = cpu_seconds(psutil.Process().pid)
-                reader.read(file, options=replace(reader.options, languages=(language,)))
+                reader.read(file, options=replace(reader.options, tesseract_language=language))
                 if counts:
                     ours += cpu_seconds(psutil.Process().pid) - before
                     theirs += cost(["tesseract", file, "-", "-l", language]).cpu_seconds

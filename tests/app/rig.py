@@ -14,6 +14,7 @@ from docmill.brokers import open_broker
 from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
+from docmill.core.worker_settings import parse
 from docmill.settings.extractor import ExtractorSettings
 from docmill.text_extractor.parts import open_store
 from tests.support.files import raw_pdf, shown
@@ -94,7 +95,7 @@ class Rig:
             "data_dir": folder / "data",
             "temp_dir": folder / "temp",
         }
-        self.store = open_store(ExtractorSettings(**self.settings))
+        self.store = open_store(parse(ExtractorSettings, self.settings))
         self.broker = open_broker(self.settings.get("broker_url", f"sqlite://{folder}/data/queue.db"))
         self.events = {}
         self.instances = []

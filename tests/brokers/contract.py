@@ -10,9 +10,10 @@ from dataclasses import replace
 import pytest
 
 from docmill.brokers import open_broker
-from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, QueueGoneError
+from docmill.core.queue_names import REPLY_PREFIX
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, WithBrokers, bodies, numbered, remaining, send
 from tests.support.running import wait_for
 

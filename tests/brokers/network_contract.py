@@ -6,9 +6,10 @@ import pytest
 from structlog.testing import capture_logs
 
 from docmill.brokers import open_broker
-from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, ConfigError
+from docmill.core.queue_names import REPLY_PREFIX
 from tests.brokers.contract import Contract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, numbered, remaining, send
 from tests.support.proxy import Proxy

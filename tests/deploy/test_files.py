@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from docmill.app.boost import EXTRACTOR, load_settings
-from docmill.runtime.backlog import backlog_queue
+from docmill.core.queue_names import backlog_queue
 from docmill.runtime.loading import load_worker
 from docmill.runtime.plan import plan, prefetch
 from docmill.settings.workers import worker_settings
@@ -88,7 +88,7 @@ def test_keda_counts_both_queues_in_what_a_pod_holds(in_kubernetes):
     _, scaled = yaml.safe_load_all((DEPLOY / "kubernetes/scaling.yaml").read_text())
     targets = {each["metadata"]["queueName"]: int(each["metadata"]["value"]) for each in scaled["spec"]["triggers"]}
     queue = in_kubernetes.settings.input_queue
-    worker, policy = load_worker(EXTRACTOR), in_kubernetes.policy
+    worker, policy = load_worker(EXTRACTOR), in_kubernetes.settings
     window = prefetch(plan(worker, policy, worker_settings(worker, in_kubernetes)), policy)
     assert targets == {queue: window, backlog_queue(queue): window // 2}
 

@@ -1,12 +1,14 @@
 """Writes the tables of docs/settings.md from the settings' own descriptions: python -m tests.docs.settings_page"""
 
+import dataclasses
 import re
 
 from pydantic import SecretStr
 
-from docmill.settings import Settings
+from docmill.core.worker_settings import keys_of
 from docmill.settings.caf import CafSettings
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.service import Settings
 from tests.support import PROJECT
 
 PAGE = PROJECT / "docs/settings.md"
@@ -18,14 +20,14 @@ def page():
 
 
 def table(model, told=None):
-    fields = {key: field for key, field in model.model_fields.items() if not told or key not in told.model_fields}
-    rows = [f"| `{key}` | {default(field)} | {field.description} |\n" for key, field in fields.items()]
+    fields = {field.name: field for field in dataclasses.fields(model) if not told or field.name not in keys_of(told)}
+    rows = [f"| `{key}` | {default(field)} | {field.metadata['description']} |\n" for key, field in fields.items()]
     return "| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
 
 
 def default(field):
     value = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
-    if field.default_factory or value in (None, ()):
+    if value in (dataclasses.MISSING, None, (), ""):
         return ""
     return f"`{str(value).lower() if isinstance(value, bool) else value}`"
 

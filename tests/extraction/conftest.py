@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from docmill.extraction import ExtractionPool
+from docmill.extraction import ExtractionPool, Options
 
 
 @pytest.fixture(scope="package")
 def reader():
-    with ExtractionPool(jobs=2) as reader:
+    with ExtractionPool(Options(processes=2)) as reader:
         yield reader
 
 

@@ -53,7 +53,7 @@ def with_page(request):
 def test_a_page_whose_content_is_damaged_does_not_pass_for_a_blank_one(read, ocr):
     packed = zlib.compress(shown("two"))
     data = raw_pdf(shown("one"), shown("two")).replace(packed, packed[:2] + b"\xff" * (len(packed) - 2))
-    assert refusal(read, data, ocr=ocr) == (
+    assert refusal(read, data, ocr_mode=ocr) == (
         "PAGE_UNREADABLE",
         "Page 2 could not be read: its content is damaged. Get a new copy of the file.",
     )
@@ -144,7 +144,7 @@ def test_a_closed_file_is_freed_without_waiting_for_the_collector():
 
 def is_noticed(read, data):
     try:
-        return DOUBT[0] in read(data, ocr="never").pages[0].warnings
+        return DOUBT[0] in read(data, ocr_mode="never").pages[0].warnings
     except ExtractionError as error:
         return error.code == "PAGE_UNREADABLE"
 

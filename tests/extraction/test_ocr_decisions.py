@@ -113,15 +113,15 @@ def test_a_scan_with_an_invisible_layer_is_not_read_again(reader):
 
 
 def test_always_reads_the_page_as_it_looks(read):
-    result = read(pdf(lines(SENTENCE)), ocr="always")
+    result = read(pdf(lines(SENTENCE)), ocr_mode="always")
     assert (methods(result), result.text.split()) == (["ocr"], SENTENCE.split())
 
 
 def test_never_warns_of_each_page_that_it_leaves(read):
-    assert "OCR is off" in read(pdf(scan(SCANNED)), ocr="never").pages[0].warnings[0]
-    assert "garbage" in read(with_garbage_font(SENTENCE), ocr="never").pages[0].warnings[0]
+    assert "OCR is off" in read(pdf(scan(SCANNED)), ocr_mode="never").pages[0].warnings[0]
+    assert "garbage" in read(with_garbage_font(SENTENCE), ocr_mode="never").pages[0].warnings[0]
     with pytest.raises(ExtractionError, match="ocr_mode") as refusal:
-        read(image_file(SCANNED), ocr="never")
+        read(image_file(SCANNED), ocr_mode="never")
     assert refusal.value.code == "OCR_DISABLED"
 
 

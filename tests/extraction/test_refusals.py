@@ -111,7 +111,7 @@ def test_a_page_that_hangs_costs_that_page_alone(read):
 
 
 def test_a_page_that_exhausts_memory_costs_that_page_alone():
-    with ExtractionPool(Options(allow_partial=True), jobs=1, memory_limit_mb=300) as reader:
+    with ExtractionPool(Options(allow_partial=True, processes=1, memory_limit_mb=300)) as reader:
         result = reader.read(greedy_pdf(before=["one"], after=["three"]))
     assert result.text == "one\n\f\fthree\n"
     assert result.pages[1].warnings[0].startswith("OUT_OF_MEMORY: Page 2 ")

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
+from docmill.core.queue_names import REPLY_PREFIX
 from tests.brokers.network_contract import NetworkContract
 from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, remaining, send
 from tests.support.activemq import Artemis

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from docmill.core.worker_settings import parse
 from docmill.settings.extractor import ExtractorSettings
 from docmill.text_extractor.parts import open_store
 from tests.app.rig import digital, write_config
@@ -23,7 +24,7 @@ class Service:
 
     def __init__(self, folder, settings, jms):
         self.folder, self._jms = folder, jms
-        self.store = open_store(ExtractorSettings(**settings))
+        self.store = open_store(parse(ExtractorSettings, settings))
         self.store.make_bucket(BUCKET)
         write_config(folder / "config.properties", settings | {"retry_limit": 2, "processes": 1})
         self.log = folder / "output.log"

@@ -9,7 +9,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from docmill.isolation import Child, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError, usable_cores
+from docmill.core.cores import usable_cores
+from docmill.isolation import Child, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError
 from tests.support import PROJECT
 from tests.support.running import wait_for
 

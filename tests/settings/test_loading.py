@@ -2,7 +2,7 @@ import pytest
 
 from docmill import Action, Chain, ConfigError
 from docmill.core.chain import actions_of
-from docmill.settings import load
+from docmill.settings.loading import load
 from docmill.settings.workers import worker_settings
 from tests.runtime.workers import Tag, TagSettings
 

@@ -1,6 +1,7 @@
 """The extractor, called directly, with the store that it uses."""
 
 from docmill.core.document import Document
+from docmill.core.worker_settings import parse
 from docmill.settings.extractor import ExtractorSettings
 from docmill.text_extractor.parts import open_store
 from docmill.text_extractor.worker import TextExtractor
@@ -14,7 +15,7 @@ def pdf(phrase, pages=1):
 class Bench:
     def __init__(self, **settings):
         self.worker = TextExtractor()
-        self.worker.settings = ExtractorSettings(**settings)
+        self.worker.settings = parse(ExtractorSettings, settings)
         self.store = open_store(self.worker.settings)
         self.bucket = "boost.app.t1"
 

@@ -15,12 +15,12 @@ from structlog.testing import CapturingLogger
 from docmill import Chain, DocumentWorker, StorageRef, TextExtractor, testing
 from docmill.brokers.base import Message
 from docmill.core.errors import ExtractionError
+from docmill.settings.bucket_rules import BucketRules
 from docmill.stores.base import Download
 from docmill.stores.datastore import FileDataStore
 from docmill.stores.folder import FolderStore
 from docmill.testing.in_process import InProcessRuntime
 from docmill.text_extractor import reading, texts
-from docmill.text_extractor.tenants import BucketRules
 from docmill.wire.boost import BoostWire
 from docmill.wire.json import JsonWire
 from tests.support.files import invoice_pdf, raw_pdf, shown

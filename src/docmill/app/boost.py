@@ -3,18 +3,18 @@
 import json
 import mimetypes
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from docmill.app.replies import exchange
 from docmill.brokers.base import Broker, Message
-from docmill.cli.reading import tell
 from docmill.core.errors import ConfigError, ExtractionError
 from docmill.extraction import sniff
-from docmill.settings import Config, load
-from docmill.settings.extractor import EMBEDDED, ExtractorSettings
+from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.loading import Config, load
+from docmill.settings.store import EMBEDDED
 from docmill.stores.base import Missing, Store
 from docmill.text_extractor.media import UNKNOWN
 from docmill.wire.boost import BoostWire
@@ -60,9 +60,11 @@ class Producer:
     def __init__(self, broker: Broker, queue: str, store: Store, bucket: str, tenant: str) -> None:
         self._broker, self._queue, self._store, self._bucket, self._tenant = broker, queue, store, bucket, tenant
 
-    def send(self, files: Sequence[Path], *, timeout_seconds: float) -> Iterator[Event]:
-        """The events, in the files' order. A file that cannot be sent gets a line on stderr instead."""
-        sent = [(file, message) for file in files if (message := self._command(file))]
+    def send(
+        self, files: Sequence[Path], *, timeout_seconds: float, on_not_sent: Callable[[Path, str], None]
+    ) -> Iterator[Event]:
+        """The events, in the files' order. A file that cannot be sent goes to `on_not_sent` with the reason."""
+        sent = [(file, message) for file in files if (message := self._command(file, on_not_sent))]
         messages = [message for _, message in sent]
         early: dict[int, Message] = {}
         shown = 0
@@ -72,7 +74,7 @@ class Producer:
                 yield Event(sent[shown][0], json.loads(event.body), event.properties)
                 shown += 1
 
-    def _command(self, file: Path) -> Message | None:
+    def _command(self, file: Path, on_not_sent: Callable[[Path, str], None]) -> Message | None:
         document = str(uuid.uuid4())
         key = f"{document}/{file.name}"
         try:
@@ -80,7 +82,7 @@ class Producer:
             content_type = sniff(data) or mimetypes.guess_type(file)[0] or UNKNOWN
             self._upload(key, data, content_type)
         except (OSError, ExtractionError) as error:
-            tell(file, f"Not sent: {error.strerror if isinstance(error, OSError) else error}")
+            on_not_sent(file, f"Not sent: {error.strerror if isinstance(error, OSError) else error}")
             return None
         place = self._store.locate(self._bucket)
         body = {

@@ -15,8 +15,8 @@ from docmill.app.service import data_store
 from docmill.core.errors import ConfigError, TransientError
 from docmill.runtime.http import Reply, Routes
 from docmill.runtime.service import Health, Runtime
-from docmill.settings import Config, load
 from docmill.settings.caf import CafSettings, from_variables
+from docmill.settings.loading import Config, load
 from docmill.stores.datastore import FileDataStore
 from docmill.wire.caf.job_service import HttpJobService
 from docmill.wire.caf.replies import Replies

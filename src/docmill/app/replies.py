@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
-from docmill.brokers.base import REPLY_PREFIX, Broker, Delivery, Message
+from docmill.brokers.base import Broker, Delivery, Message
 from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError, DocmillError
+from docmill.core.queue_names import REPLY_PREFIX
 
 
 def exchange(

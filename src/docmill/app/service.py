@@ -22,7 +22,7 @@ from docmill.runtime.loading import load_worker
 from docmill.runtime.plan import plan
 from docmill.runtime.service import Runtime
 from docmill.runtime.tracing import OpenTelemetryTracer, Tracer
-from docmill.settings import Config
+from docmill.settings.loading import Config
 from docmill.settings.workers import worker_settings
 from docmill.stores.datastore import FileDataStore
 from docmill.wire.base import Wire
@@ -104,7 +104,7 @@ def running(config: Config, target: str, wire: Wire) -> Iterator[Runtime]:
 
 @contextmanager
 def _runtime(config: Config, target: str, wire: Wire, prepare: Callable[[], object] | None) -> Iterator[Runtime]:
-    worker, policy, endpoint = load_worker(target), config.policy, config.settings.otlp_endpoint
+    worker, policy, endpoint = load_worker(target), config.settings, config.settings.otlp_endpoint
     steps = plan(worker, policy, worker_settings(worker, config))
     if any(step.action._queue == wire.input_queue for step in steps):
         raise ConfigError(f"An action of the chain is behind its own input queue, {wire.input_queue!r}. Change one.")

@@ -11,7 +11,7 @@ import typer
 
 from docmill.runtime.http import Routes
 from docmill.runtime.service import Runtime
-from docmill.settings import Config, load
+from docmill.settings.loading import Config, load
 from docmill.wire.base import Wire
 from docmill.wire.json import JsonWire
 

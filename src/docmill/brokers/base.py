@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Self
 
-REPLY_PREFIX = "docmill.reply."
-
 OnEnd = Callable[[BaseException | None], None]
 """Is told why a message was not sent, or None once it is safe with the broker."""
 

@@ -2,8 +2,8 @@
 
 import re
 
-from docmill.brokers.base import REPLY_PREFIX
 from docmill.core.errors import BrokerError, QueueGoneError
+from docmill.core.queue_names import REPLY_PREFIX
 
 _MAX_BYTES = 255
 # A reply queue's name comes from a message, and to ActiveMQ "a,b" and "a::b" name other queues.

@@ -5,7 +5,7 @@ import typer
 from docmill.app.service import ConfigOption, connect
 from docmill.brokers.base import Message
 from docmill.cli.browsing import AnyWireOption, go_through, wires_of
-from docmill.runtime.backlog import backlog_queue
+from docmill.core.queue_names import backlog_queue
 from docmill.wire.base import Outgoing
 
 command = typer.Typer(no_args_is_help=True)

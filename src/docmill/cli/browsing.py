@@ -18,7 +18,7 @@ from docmill.app.service import warn
 from docmill.app.wires import WireName, set_up
 from docmill.brokers.base import Broker, Delivery, Message
 from docmill.brokers.callbacks import publish_future
-from docmill.settings import Config, load
+from docmill.settings.loading import Config, load
 from docmill.wire.base import SEEN, Outgoing, Wire, stamped
 from docmill.wire.boost import BoostWire
 

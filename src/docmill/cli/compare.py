@@ -16,15 +16,15 @@ from docmill.cli.patterns import Pattern, compile_java, matches
 from docmill.cli.showing import shown
 from docmill.core.errors import ConfigError, DocmillError, ExtractionError, OutageError, TransientError
 from docmill.runtime import logs
-from docmill.settings import load
+from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.loading import load
 from docmill.stores.base import Info, Store
 from docmill.text_extractor.names import TEXT_FOLDER, usual_text_key
 from docmill.text_extractor.parts import open_store
 from docmill.text_extractor.places import has_sibling, is_newer
 from docmill.text_extractor.reading import Reading
 from docmill.text_extractor.summary import is_ours
-from docmill.text_extractor.tenants import BucketRules
 
 _SHOWN_MATCHES = 5
 _VERDICTS = ("same", "spacing", "differ", "no match")

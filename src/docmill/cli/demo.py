@@ -10,14 +10,16 @@ import typer
 
 from docmill.app.boost import EXTRACTOR, Event, Producer, boost_wire
 from docmill.app.service import connect, running
+from docmill.cli.reading import tell
 from docmill.cli.showing import shown
 from docmill.runtime import logs
 from docmill.samples import write_samples
-from docmill.settings import load
-from docmill.settings.extractor import EMBEDDED, ExtractorSettings
+from docmill.settings.bucket_rules import BucketRules
+from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.loading import load
+from docmill.settings.store import EMBEDDED
 from docmill.stores.base import Store
 from docmill.text_extractor.parts import open_store
-from docmill.text_extractor.tenants import BucketRules
 
 _TENANT = "demo"
 _SHOWN_LINES = 40
@@ -41,7 +43,7 @@ def command(
     with connect(config) as broker, running(config, EXTRACTOR, boost_wire(config)):
         logs.configure("error", json=False, file=None, stream=2)  # a refusal is shown as its event
         producer = Producer(broker, config.settings.input_queue, store, bucket, _TENANT)
-        for event in producer.send(chosen, timeout_seconds=settings.document_timeout_seconds + 60):
+        for event in producer.send(chosen, timeout_seconds=settings.document_timeout_seconds + 60, on_not_sent=tell):
             _show(event, store)
             done += event.body["success"]
     typer.echo(

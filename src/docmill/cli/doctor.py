@@ -17,16 +17,16 @@ from docmill.app.service import ConfigOption, connect
 from docmill.brokers import redact_url
 from docmill.cli.showing import shown
 from docmill.core.errors import ConfigError, DocmillError, TransientError
+from docmill.core.queue_names import backlog_queue
 from docmill.extraction import ExtractionPool
 from docmill.extraction.ocr.engines import choose_engine
-from docmill.runtime.backlog import backlog_queue
 from docmill.samples import write_samples
-from docmill.settings import Config
+from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.loading import Config
 from docmill.stores.base import Conflict, Store
 from docmill.stores.folder import FolderStore
 from docmill.text_extractor.parts import open_store, reading_options
-from docmill.text_extractor.tenants import BucketRules
 from docmill.wire.boost import TENANT
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
@@ -154,15 +154,18 @@ def _reading(settings: ExtractorSettings) -> Iterator[Finding]:
     options = reading_options(settings)
     with tempfile.TemporaryDirectory() as folder:
         digital, scan, _ = (file.read_bytes() for file in write_samples(Path(folder)))
-    with ExtractionPool(options, jobs=1, memory_limit_mb=settings.memory_limit_mb) as reader:
-        result = reader.read(digital, options=replace(options, ocr="never"))
+    with ExtractionPool(replace(options, processes=1)) as reader:
+        result = reader.read(digital, options=replace(options, ocr_mode="never"))
         yield "ok", f"PDFium read a sample: {_beginning(result.text)}"
         if settings.ocr_mode == "never":
             yield "warn", "ocr_mode is never, so scans are refused. Set it to auto to read them."
             return
         language = "+".join(options.languages)
         engine = choose_engine(
-            options.engine, language, model_dir=options.ocr_model_dir, tesseract_data_path=options.tesseract_data_path
+            options.ocr_engine,
+            language,
+            model_dir=options.ocr_model_dir,
+            tesseract_data_path=options.tesseract_data_path,
         )
         for warning in engine.warnings:
             yield "warn", warning

@@ -9,7 +9,7 @@ import typer
 
 from docmill.cli.showing import shown
 from docmill.core.errors import DocmillError
-from docmill.settings import Settings
+from docmill.settings.service import Settings
 from docmill.testing.caf import task_in
 from docmill.testing.data_files import read_values
 from docmill.wire import json as json_wire

@@ -1,5 +1,6 @@
 """What `extract` and `inspect` share: a reader from flags and settings, and lines on stderr."""
 
+import math
 import os
 import sys
 from dataclasses import replace
@@ -7,28 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from docmill.extraction import ExtractionPool, Options
-from docmill.extraction.pool import MEMORY_LIMIT_MB
-from docmill.settings.extraction import split_languages
+
+_SETTING_OF_FLAG = {"lang": "tesseract_language", "engine": "ocr_engine", "ocr": "ocr_mode"}
 
 
-def open_reader(
-    config: Path | None = None, jobs: int | None = None, *, lang: str | None = None, **flags: Any
-) -> ExtractionPool:
+def open_reader(config: Path | None = None, jobs: int | None = None, **flags: Any) -> ExtractionPool:
     """Flags win over `DOCMILL_*` variables, and those over the file. No broker waits, so a file may take any time."""
-    options, memory_limit_mb = Options(), MEMORY_LIMIT_MB
+    options = Options()
     if config or any(name.startswith("DOCMILL_") for name in os.environ):
-        from docmill.settings import load
         from docmill.settings.extractor import ExtractorSettings
+        from docmill.settings.loading import load
         from docmill.text_extractor.parts import reading_options
 
         loaded = load(config)
         for warning in loaded.warnings:
             tell(config or "settings", warning)
-        options, memory_limit_mb = reading_options(loaded.parse(ExtractorSettings)), loaded.settings.memory_limit_mb
-    chosen = {name: value for name, value in flags.items() if value not in (None, False)}
-    if lang is not None:
-        chosen["languages"] = split_languages(lang)
-    return ExtractionPool(replace(options, document_timeout_seconds=None, **chosen), jobs, memory_limit_mb)
+        options = reading_options(loaded.parse(ExtractorSettings))
+    chosen = {_SETTING_OF_FLAG.get(name, name): value for name, value in flags.items() if value not in (None, False)}
+    if jobs:
+        chosen["processes"] = jobs
+    return ExtractionPool(replace(options, document_timeout_seconds=math.inf, **chosen))
 
 
 def tell(file: Path | str, message: object) -> None:

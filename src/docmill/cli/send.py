@@ -8,11 +8,12 @@ import typer
 
 from docmill.app.boost import Producer, load_settings
 from docmill.app.service import ConfigOption, connect, warn
+from docmill.cli.reading import tell
 from docmill.cli.showing import shown
 from docmill.core.errors import ConfigError, ExtractionError
+from docmill.settings.bucket_rules import BucketRules
 from docmill.stores.base import check_bucket
 from docmill.text_extractor.parts import open_store
-from docmill.text_extractor.tenants import BucketRules
 
 
 def command(
@@ -40,7 +41,7 @@ def command(
     done = 0
     with connect(loaded) as broker:
         producer = Producer(broker, loaded.settings.input_queue, store, bucket, tenant)
-        for event in producer.send(files, timeout_seconds=timeout):
+        for event in producer.send(files, timeout_seconds=timeout, on_not_sent=tell):
             line = json.dumps(event.body, ensure_ascii=False)
             print(line if line.isprintable() else json.dumps(event.body), flush=True)
             done += event.body["success"]

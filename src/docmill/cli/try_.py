@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import asdict
 
 import typer
 
@@ -12,7 +11,7 @@ from docmill.cli.document_files import FilesArgument, read_tasks
 from docmill.cli.showing import JsonOption, show
 from docmill.runtime import logs
 from docmill.runtime.loading import load_worker
-from docmill.settings import load
+from docmill.settings.loading import load
 from docmill.settings.workers import worker_settings
 from docmill.testing.results import run_tasks
 
@@ -28,7 +27,9 @@ def command(
         settings = worker_settings(worker, loaded)
         warn(loaded)
         tasks, whole = read_tasks(files, loaded.settings)
-        results = run_tasks(worker, tasks, settings=settings, store=data_store(loaded), **asdict(loaded.policy))
+        results = run_tasks(
+            worker, tasks, settings=settings, store=data_store(loaded), runtime_settings=loaded.settings
+        )
     passed = [
         show(task.name, task.document.get("reference"), result.changes, as_json=json)
         for task, result in zip(tasks, results, strict=True)

@@ -57,8 +57,6 @@ def parse(model: type[Model], values: Mapping[str, object], prefix: str = "") ->
     except ValidationError as error:
         faults = []
         for fault in error.errors(include_url=False):
-            if fault["type"] == "default_factory_not_called":  # only a consequence of another fault
-                continue
             reason = "It is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
             faults.append((f"Setting {prefix}{fault['loc'][0]}: " if fault["loc"] else "") + reason.rstrip(".") + ".")
         raise ConfigError(" ".join(dict.fromkeys(faults))) from None

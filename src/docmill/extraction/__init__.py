@@ -1,5 +1,6 @@
 """File in, pages of placed words and aligned text out. Parsing and OCR run in supervised processes."""
 
+import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -8,7 +9,7 @@ from docmill.extraction.formats.detect import MEDIA_TYPES, sniff
 from docmill.extraction.model import Extraction, Page, Preview
 from docmill.extraction.render.json import details
 from docmill.extraction.words import Word
-from docmill.settings.extraction import Options, split_languages
+from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
     from docmill.extraction.pool import ExtractionPool
@@ -59,13 +60,13 @@ def extract(
     from docmill.extraction.pool import ExtractionPool
 
     options = Options(
-        languages=split_languages(lang),
-        engine=engine,
-        ocr=ocr,
+        tesseract_language=lang,
+        ocr_engine=engine,
+        ocr_mode=ocr,
         layout=layout,
         allow_partial=allow_partial,
         words=words,
-        document_timeout_seconds=None,
+        document_timeout_seconds=math.inf,
     )
     data = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else Path(source)
     return ExtractionPool.shared().read(data, options=options)

@@ -12,12 +12,11 @@ from docmill.extraction.model import Extraction, Preview
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT
 from docmill.extraction.run import ExtractionRun
 from docmill.extraction.sources import open_source
-from docmill.isolation import JobError, Pool, usable_cores
+from docmill.isolation import JobError, Pool
 from docmill.settings.extraction import Options
 
 File = bytes | os.PathLike[str]
 
-MEMORY_LIMIT_MB = 4096
 
 # The processes that open untrusted files get these, and so no credentials.
 _INHERITED = (
@@ -38,7 +37,7 @@ _sharing = threading.Lock()
 
 
 class ExtractionPool:
-    """Reads files in up to `jobs` processes for text layers and as many for OCR, each started when first needed.
+    """Reads files in some processes for text layers and as many for OCR, each started when first needed.
 
     Text layers have processes of their own, which are small, so that a digital file never waits for a page of OCR.
     `on_loss` hears of each process that a job cost its life.
@@ -47,17 +46,18 @@ class ExtractionPool:
     def __init__(
         self,
         options: Options | None = None,
-        jobs: int | None = None,
-        memory_limit_mb: int | None = MEMORY_LIMIT_MB,
+        *,
         on_loss: Callable[[JobError], object] | None = None,
     ) -> None:
         self.options = options = options or Options()
-        self.jobs = jobs or usable_cores()
+        self.jobs = options.processes
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | CHILD_ENVIRONMENT
         if options.temp_dir:
             environment["TMPDIR"] = str(options.temp_dir)
         self._parsers, self._recognisers = (
-            Pool(self.jobs, environment=its, memory_limit_mb=memory_limit_mb, max_jobs=max_jobs, on_loss=on_loss)
+            Pool(
+                self.jobs, environment=its, memory_limit_mb=options.memory_limit_mb, max_jobs=max_jobs, on_loss=on_loss
+            )
             for its, max_jobs in (
                 (environment | _FOR_PARSING, _PARSES_PER_PROCESS),
                 (environment, _RECOGNITIONS_PER_PROCESS),

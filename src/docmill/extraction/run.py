@@ -1,5 +1,6 @@
 """One file's way through the pools: text layers a range of pages at a time, then a job for each page of OCR."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
@@ -63,7 +64,7 @@ class ExtractionRun:
         self._losses: list[ExtractionError | CrashError] = []
 
     def read(self, on_page: Callable[[int, int], object] | None) -> Extraction:
-        if self._media_type != PDF and self._options.ocr == "never":
+        if self._media_type != PDF and self._options.ocr_mode == "never":
             raise ExtractionError("OCR_DISABLED", "An image needs OCR, which is off. Set ocr_mode (--ocr) to auto.")
         self._begin()
         while self._top_up(with_ocr=True):
@@ -117,7 +118,7 @@ class ExtractionRun:
     def _engine(self) -> Engine:
         options = self._options
         return choose_engine(
-            options.engine,
+            options.ocr_engine,
             "+".join(options.languages),
             model_dir=options.ocr_model_dir,
             tesseract_data_path=options.tesseract_data_path,
@@ -147,7 +148,8 @@ class ExtractionRun:
         return answer(message)
 
     def _next_ended(self) -> Future[Any]:
-        if (limit := self._options.document_timeout_seconds) is None:
+        limit = self._options.document_timeout_seconds
+        if math.isinf(limit):
             return self._ended.get()
         while (spent := time.monotonic() - self._began) < limit:
             # Early, because whoever runs this task has a clock too, and would blame the document.

@@ -8,11 +8,10 @@ from docmill.isolation.outcomes import JobCrashed, JobError, JobOutOfMemory, Job
 
 if TYPE_CHECKING:
     from docmill.isolation.child import Child
-    from docmill.isolation.cores import usable_cores
     from docmill.isolation.pool import Pool
 else:
     # The parent's side is loaded on first use, so that each child starts without it.
-    _HOMES = {"Child": "child", "Pool": "pool", "usable_cores": "cores"}
+    _HOMES = {"Child": "child", "Pool": "pool"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
@@ -30,5 +29,4 @@ __all__ = [
     "StartError",
     "ask",
     "report",
-    "usable_cores",
 ]

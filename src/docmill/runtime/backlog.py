@@ -7,6 +7,7 @@ drains slowly, the heaviest tenant's overflow moves to a second queue, which has
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
+from docmill.core.queue_names import backlog_queue
 from docmill.runtime import metrics
 from docmill.runtime.job import Job
 from docmill.runtime.lobby import Lobby
@@ -17,10 +18,6 @@ _SLOW_SECONDS = 2.0  # for the window to drain, at the present rate
 _LONG_SECONDS = 10.0  # of a full window, at any rate
 _RATE_SECONDS = 1.0
 _SETTLE_SECONDS = 0.15
-
-
-def backlog_queue(input_queue: str) -> str:
-    return f"{input_queue}.backlog"
 
 
 class Backlog:

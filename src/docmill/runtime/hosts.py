@@ -11,8 +11,9 @@ from docmill.core.errors import ConfigError
 from docmill.core.worker import DataStore
 from docmill.isolation import Child, JobCrashed, JobError, JobTimedOut, StartError
 from docmill.runtime import metrics
-from docmill.runtime.plan import RuntimeSettings, Step
+from docmill.runtime.plan import Step
 from docmill.runtime.runner import Runner
+from docmill.settings.runtime import RuntimeSettings
 
 Callback = Callable[[Any], object] | None
 

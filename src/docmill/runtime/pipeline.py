@@ -9,15 +9,17 @@ import structlog
 from docmill.brokers.base import Broker, Consumer, Delivery
 from docmill.core.document import Response, added_failures, apply_changes
 from docmill.core.errors import BrokerError
-from docmill.runtime.backlog import Backlog, backlog_queue
+from docmill.core.queue_names import backlog_queue
+from docmill.runtime.backlog import Backlog
 from docmill.runtime.courier import Courier
 from docmill.runtime.job import Job
-from docmill.runtime.plan import RuntimeSettings, Step, prefetch
+from docmill.runtime.plan import Step, prefetch
 from docmill.runtime.remote import Remote
 from docmill.runtime.runner import Result
 from docmill.runtime.stage import Stage
 from docmill.runtime.tracing import Tracer
 from docmill.runtime.verdicts import Verdicts
+from docmill.settings.runtime import RuntimeSettings
 from docmill.wire.base import ALONE, BadMessage, DeferredDecode, ImmediateReply, RuntimeFailure, Task, Wire
 
 _log = structlog.get_logger()

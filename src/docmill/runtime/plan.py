@@ -7,27 +7,9 @@ from dataclasses import dataclass
 from docmill.core.chain import Action, Worker, actions_of
 from docmill.core.errors import ConfigError
 from docmill.core.worker import BulkDocumentWorker
+from docmill.settings.runtime import RuntimeSettings
 
 _HOOKS = ("start", "process_document", "process_documents", "check_health", "close")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RuntimeSettings:
-    """The settings that the runtime heeds. docs/settings.md describes them."""
-
-    retry_limit: int = 10
-    processes: int = 1
-    threads: int | None = None
-    prefetch: int | None = None
-    max_batch_size: int | None = None
-    max_batch_time: int | None = None
-    document_timeout_seconds: float = 1200
-    memory_limit_mb: int = 4096
-    max_message_bytes: int = 16 << 20
-    max_message_depth: int = 100
-    stop_timeout_seconds: float = 20
-    health_interval_seconds: float = 60
-    tenant_backlog: bool = True
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from docmill.brokers.base import REPLY_PREFIX, Broker, Delivery
+from docmill.brokers.base import Broker, Delivery
 from docmill.core.document import Document, apply_changes
+from docmill.core.queue_names import REPLY_PREFIX
 from docmill.runtime.job import Job
-from docmill.runtime.plan import RuntimeSettings, Step
+from docmill.runtime.plan import Step
 from docmill.runtime.runner import Result
 from docmill.runtime.tracing import carried
 from docmill.runtime.verdicts import Verdicts
+from docmill.settings.runtime import RuntimeSettings
 from docmill.wire import json as json_wire
 from docmill.wire.base import BadMessage
 

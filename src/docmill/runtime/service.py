@@ -15,9 +15,10 @@ from docmill.core.errors import BrokerError, ConfigError, DocmillError
 from docmill.runtime import metrics
 from docmill.runtime.hosts import Host
 from docmill.runtime.pipeline import Pipeline
-from docmill.runtime.plan import RuntimeSettings, Step
+from docmill.runtime.plan import Step
 from docmill.runtime.stage import Stage
 from docmill.runtime.tracing import Tracer
+from docmill.settings.runtime import RuntimeSettings
 from docmill.wire.base import Wire
 
 _log = structlog.get_logger()

@@ -11,10 +11,11 @@ from docmill.runtime import metrics
 from docmill.runtime.hosts import Host
 from docmill.runtime.job import Job
 from docmill.runtime.lobby import Lobby
-from docmill.runtime.plan import RuntimeSettings, Step
+from docmill.runtime.plan import Step
 from docmill.runtime.runner import Item, Result
 from docmill.runtime.verdicts import Verdicts
 from docmill.runtime.watch import Watch
+from docmill.settings.runtime import RuntimeSettings
 from docmill.wire.base import RuntimeFailure
 
 _log = structlog.get_logger()

@@ -9,8 +9,8 @@ from docmill.core.document import added_failures
 from docmill.runtime import metrics
 from docmill.runtime.courier import Courier, backoff_seconds
 from docmill.runtime.job import Job
-from docmill.runtime.plan import RuntimeSettings
 from docmill.runtime.tracing import Tracer
+from docmill.settings.runtime import RuntimeSettings
 from docmill.wire.base import ALONE, CRASHES, ImmediateReply, Outcome, Outgoing, RuntimeFailure, Wire, count, stamped
 
 _log = structlog.get_logger()

@@ -1,13 +1,15 @@
 """The settings of `--wire caf`, and the `CAF_*` variables that a Java worker's deployment already has."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from docmill.core.errors import ConfigError
-from docmill.settings.settings import Settings, _Lower, _Queue
+from docmill.settings.declaration import ANY_CASE, Check, Convert, QueueName, setting
+from docmill.settings.service import Settings
 
 
 def _split(hosts: object) -> object:
@@ -31,31 +33,32 @@ def _host(host: str) -> str:
     return host
 
 
-class CafSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+@dataclass(frozen=True, kw_only=True)
+class CafSettings:
+    """How a worker behaves among Java CAF workers."""
 
-    caf_worker_name: str | None = Field(
-        None, description="The worker's name in `sourceInfo` and in the change log. By default that of its class."
+    caf_worker_name: str | None = setting(
+        None, "The worker's name in `sourceInfo` and in the change log. By default that of its class."
     )
-    caf_worker_version: str | None = Field(None, description="Its version there. By default that of its package.")
-    caf_friendly_name: str | None = Field(None, description="Its name in a poison task's failure. By default the same.")
-    caf_retry_queue: _Queue | None = Field(None, description="Where a task goes for another try, if not back.")
-    caf_paused_queue: _Queue | None = Field(
-        None, description="Where the tasks of a paused job go. Without one, they are processed."
+    caf_worker_version: str | None = setting(None, "Its version there. By default that of its package.")
+    caf_friendly_name: str | None = setting(None, "Its name in a poison task's failure. By default the same.")
+    caf_retry_queue: QueueName | None = setting(None, "Where a task goes for another try, if not back.")
+    caf_paused_queue: QueueName | None = setting(
+        None, "Where the tasks of a paused job go. Without one, they are processed."
     )
-    caf_forward: bool = Field(True, description="Whether a task whose `to` names another queue is sent there.")
-    caf_report_progress: bool = Field(True, description="Whether a job's tracking pipe gets `Progress` reports.")
-    caf_exception_on_failure: bool = Field(
-        False, description="Whether a `DocumentWorkerTask` with new failures is answered with `RESULT_EXCEPTION`."
+    caf_forward: bool = setting(True, "Whether a task whose `to` names another queue is sent there.")
+    caf_report_progress: bool = setting(True, "Whether a job's tracking pipe gets `Progress` reports.")
+    caf_exception_on_failure: bool = setting(
+        False, "Whether a `DocumentWorkerTask` with new failures is answered with `RESULT_EXCEPTION`."
     )
-    caf_status_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host_and_port)], ...], BeforeValidator(_split)] = (
-        Field((), description="The job services that may be asked for a status: `host` or `host:port`, with commas.")
+    caf_status_hosts: Annotated[tuple[Annotated[str, Check(_host_and_port)], ...], Convert(_split)] = setting(
+        (), "The job services that may be asked for a status: `host` or `host:port`, with commas."
     )
-    caf_scripts: Annotated[Literal["fail", "pass"], _Lower] = Field(
-        "fail", description="For a task with scripts: `fail` it, or `pass` them on without running them."
+    caf_scripts: Annotated[Literal["fail", "pass"], ANY_CASE] = setting(
+        "fail", "For a task with scripts: `fail` it, or `pass` them on without running them."
     )
-    caf_health_port: int = Field(8080, ge=0, lt=65536, description="Serves `/health-check` on `http_host`. 0 is off.")
-    caf_admin_port: int = Field(8081, ge=0, lt=65536, description="Serves `/healthcheck` on `http_host`. 0 is off.")
+    caf_health_port: int = setting(8080, "Serves `/health-check` on `http_host`. 0 is off.", ge=0, lt=65536)
+    caf_admin_port: int = setting(8081, "Serves `/healthcheck` on `http_host`. 0 is off.", ge=0, lt=65536)
 
 
 # The variables that are one of our settings under another name.
@@ -92,7 +95,7 @@ def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
             reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
             raise ConfigError(f"Variable {name}: {reason}.") from None
 
-    base = read("CAF_WORKER_BASE_QUEUE_NAME", _Queue) or read("CAF_WORKER_NAME", _Queue, "worker")
+    base = read("CAF_WORKER_BASE_QUEUE_NAME", QueueName) or read("CAF_WORKER_NAME", QueueName, "worker")
     values: dict[str, Any] = {
         "input_queue": f"{base}-in",
         "output_queue": f"{base}-out",
@@ -112,8 +115,8 @@ def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
     if (buffer := read("CAF_RABBITMQ_PREFETCH_BUFFER", Annotated[int, Field(ge=0)])) is not None:
         values["prefetch"] = values["processes"] + buffer
 
-    secure = read("CAF_RABBITMQ_PROTOCOL", Annotated[Literal["amqp", "amqps"], _Lower]) == "amqps"
-    host = read("CAF_RABBITMQ_HOST", Annotated[str, AfterValidator(_host)], "127.0.0.1")
+    secure = read("CAF_RABBITMQ_PROTOCOL", Annotated[Literal["amqp", "amqps"], ANY_CASE]) == "amqps"
+    host = read("CAF_RABBITMQ_HOST", Annotated[str, Check(_host)], "127.0.0.1")
     port = read("CAF_RABBITMQ_PORT", Annotated[int, Field(gt=0, lt=65536)], 5672)
     user = environment.get("CAF_RABBITMQ_USERNAME", "").strip() or "guest"
     password = environment.get("CAF_RABBITMQ_PASSWORD", "").strip("\r\n") or "guest"  # a space may be meant
@@ -122,4 +125,5 @@ def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _type_of(key: str) -> Any:
-    return (Settings.model_fields.get(key) or CafSettings.model_fields[key]).rebuild_annotation()
+    declared = next(field for field in (*fields(Settings), *fields(CafSettings)) if field.name == key)
+    return Annotated[declared.type, Field(**declared.metadata)]

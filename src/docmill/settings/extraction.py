@@ -1,53 +1,86 @@
 """How files are read, and the limits past which they are refused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
 
 from docmill.core.errors import ConfigError
-from docmill.extraction.ocr.engines import ENGINES
+from docmill.settings.declaration import ANY_CASE, seconds, setting
+from docmill.settings.limits import ProcessLimits
 
-OCR_MODES = ("auto", "never", "always")
-LAYOUTS = ("physical", "reading")
+EngineName = Literal["auto", "rapidocr", "tesseract"]
+OcrMode = Literal["auto", "never", "always"]
+Layout = Literal["physical", "reading"]
 
-_LIMITS = (
-    "ocr_timeout_seconds",
-    "parse_timeout_seconds",
-    "document_timeout_seconds",
-    "max_file_bytes",
-    "max_pages",
-    "max_pixels",
-)
+ENGINES = get_args(EngineName)
+OCR_MODES = get_args(OcrMode)
+LAYOUTS = get_args(Layout)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    languages: tuple[str, ...] = ("eng",)
-    engine: str = "auto"
-    ocr: str = "auto"
-    layout: str = "physical"
-    min_text_length: int = 50
-    ocr_timeout_seconds: float = 120  # for each page
-    parse_timeout_seconds: float = 60  # for each page's text layer
-    document_timeout_seconds: float | None = 1500  # waits for a free process included
-    allow_partial: bool = False
-    max_file_bytes: int = 512 << 20
-    max_pages: int = 10_000
-    max_pixels: int = 200_000_000
+class ExtractionSettings(ProcessLimits):
+    """The settings that extraction reads, whether it runs in the service, in a command or from Python."""
+
+    ocr_engine: Annotated[EngineName, ANY_CASE] = setting(
+        "auto", "`auto` takes RapidOCR for the languages that it covers, and Tesseract for the others."
+    )
+    ocr_mode: Annotated[OcrMode, ANY_CASE] = setting(
+        "auto", "Whether OCR runs where a page needs it, never, or on every page."
+    )
+    ocr_model_dir: Path | None = setting(None, "A folder with RapidOCR models of your own choice.")
+    tesseract_language: str = setting("eng", "The language for either engine; several as `eng+swe`.")
+    tesseract_data_path: Path | None = setting(None, "Tesseract's language data. It is found by itself.")
+    layout: Annotated[Layout, ANY_CASE] = setting(
+        "physical", "`physical` keeps rows and columns; `reading` gives prose column by column."
+    )
+    min_text_length_threshold: int = setting(
+        50, "A page whose text layer has fewer characters goes to OCR, if it shows anything more.", ge=0
+    )
+    allow_partial: bool = setting(
+        False, "A page that cannot be read is named as missing, instead of failing its document."
+    )
+
+    max_file_bytes: int = setting(512 << 20, "A larger file is refused before it is downloaded.", gt=0)
+    max_pages: int = setting(10_000, "A file with more pages is refused.", gt=0)
+    max_pixels: int = setting(200_000_000, "An image with more pixels is refused.", gt=0)
+    parse_timeout_seconds: float = seconds(60, "The time limit for one page's text layer.")
+    ocr_timeout_seconds: float = seconds(120, "The time limit for one page's OCR.")
+    temp_dir: Path | None = setting(None, "The temporary folder of the processes that read files.")
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The languages of `tesseract_language`, which may be separated by plus signs, commas or spaces."""
+        return tuple(self.tesseract_language.replace("+", " ").replace(",", " ").split())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ExtractionSettings):
+    """The settings for one extraction, together with what its caller wants in the result.
+
+    Flags and Python arguments reach it without passing the loader, so it checks their values itself.
+    """
+
     words: bool = False
-    tesseract_data_path: str | Path | None = None
-    ocr_model_dir: str | Path | None = None
-    temp_dir: str | Path | None = None
+    """Whether each page keeps its words with their boxes."""
+
+    @classmethod
+    def from_settings(cls, settings: ExtractionSettings, *, words: bool = False) -> Self:
+        """Copy only what extraction reads, so that no secret reaches a process that opens untrusted files."""
+        values = {field.name: getattr(settings, field.name) for field in fields(ExtractionSettings)}
+        return cls(words=words, **values)
 
     def __post_init__(self) -> None:
-        for name, choices in (("engine", ENGINES), ("ocr", OCR_MODES), ("layout", LAYOUTS)):
-            if (value := getattr(self, name)) not in choices:
-                raise ConfigError(f"{name} cannot be {value!r}. Choose one of: {', '.join(choices)}.")
+        _check_choice("engine", self.ocr_engine, ENGINES)
+        _check_choice("ocr", self.ocr_mode, OCR_MODES)
+        _check_choice("layout", self.layout, LAYOUTS)
         if not self.languages:
             raise ConfigError("No language is given. Name one as Tesseract does, such as eng, or several, as eng+swe.")
-        for name in _LIMITS:
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise ConfigError(f"{name} must be above 0, and is {value}.")
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if "gt" in field.metadata and not value > field.metadata["gt"]:
+                raise ConfigError(f"{field.name} must be above {field.metadata['gt']}, and is {value}.")
 
 
-def split_languages(text: str) -> tuple[str, ...]:
-    return tuple(text.replace("+", " ").replace(",", " ").split())
+def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ConfigError(f"{name} cannot be {value!r}. Choose one of: {', '.join(choices)}.")

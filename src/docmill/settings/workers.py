@@ -7,8 +7,8 @@ from collections.abc import Callable
 from docmill.core.chain import Action, Worker, actions_of
 from docmill.core.errors import ConfigError
 from docmill.core.worker_settings import keys_of, model_of, settings_for, suggestion
-from docmill.settings import WORKER_PREFIX, Config
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.loading import WORKER_PREFIX, Config
 from docmill.settings.sources import canonical
 
 

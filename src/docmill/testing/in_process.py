@@ -16,9 +16,10 @@ from docmill.core.worker import DataStore
 from docmill.core.worker_settings import keys_of, model_of, settings_for
 from docmill.runtime.hosts import Callback, Host
 from docmill.runtime.pipeline import Pipeline
-from docmill.runtime.plan import RuntimeSettings, plan
+from docmill.runtime.plan import plan
 from docmill.runtime.runner import Runner
 from docmill.runtime.tracing import Tracer
+from docmill.settings.runtime import RuntimeSettings
 from docmill.stores.datastore import FileDataStore
 from docmill.testing.memory_broker import MemoryBroker
 from docmill.wire.base import Wire
@@ -68,6 +69,7 @@ class InProcessRuntime:
         store: DataStore | None = None,
         broker: MemoryBroker | None = None,
         host: Callable[[Runner], Host] = InlineHost,
+        runtime_settings: RuntimeSettings | None = None,
         **policy: Any,
     ) -> None:
         if not structlog.is_configured():  # our lines then go to `logging`, where pytest looks, and not to stdout
@@ -77,7 +79,7 @@ class InProcessRuntime:
         self._wire = wire
         self._folder = tempfile.TemporaryDirectory(prefix="docmill-")
         store = store or FileDataStore(Path(self._folder.name))
-        limits = RuntimeSettings(**policy)
+        limits = runtime_settings or RuntimeSettings(**{"processes": 1, **policy})
         steps = plan(worker, limits, settings if callable(settings) else _share_out(worker, settings or {}))
         self.pipeline = Pipeline(
             self.broker, wire, steps, limits, tracer=Tracer(), offload=lambda call: call(), now=lambda: self.now

@@ -9,7 +9,7 @@ from docmill.core.chain import Worker, actions_of
 from docmill.core.document import Document, Failure, Response, added_failures, apply_changes
 from docmill.core.errors import ConfigError
 from docmill.core.worker import DataStore
-from docmill.runtime.plan import RuntimeSettings
+from docmill.settings.runtime import DEFAULT_RETRY_LIMIT
 from docmill.testing.documents import data_of
 from docmill.testing.in_process import InProcessRuntime
 from docmill.wire import json as json_wire
@@ -38,7 +38,7 @@ def run(
     settings: Mapping[str, object] | None = None,
     store: DataStore | None = None,
     max_batch_size: int | None = None,
-    retry_limit: int = RuntimeSettings.retry_limit,
+    retry_limit: int = DEFAULT_RETRY_LIMIT,
 ) -> list[Result]:
     """Start the worker, give it the documents, and close it. The results are in the documents' order.
 

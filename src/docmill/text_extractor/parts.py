@@ -4,7 +4,8 @@ import ssl
 
 from docmill.core.errors import ConfigError
 from docmill.extraction import Options
-from docmill.settings.extractor import EMBEDDED, ExtractorSettings
+from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.store import EMBEDDED
 from docmill.stores.base import Store
 from docmill.stores.folder import FolderStore
 
@@ -26,24 +27,7 @@ def open_store(settings: ExtractorSettings) -> Store:
 
 
 def reading_options(settings: ExtractorSettings) -> Options:
-    return Options(
-        languages=tuple(language.strip() for language in settings.tesseract_language.split("+")),
-        engine=settings.ocr_engine,
-        ocr=settings.ocr_mode,
-        layout=settings.layout,
-        min_text_length=settings.min_text_length_threshold,
-        ocr_timeout_seconds=settings.ocr_timeout_seconds,
-        parse_timeout_seconds=settings.parse_timeout_seconds,
-        document_timeout_seconds=settings.document_timeout_seconds,
-        allow_partial=settings.allow_partial,
-        max_file_bytes=settings.max_file_bytes,
-        max_pages=settings.max_pages,
-        max_pixels=settings.max_pixels,
-        words=settings.write_details,
-        tesseract_data_path=settings.tesseract_data_path,
-        ocr_model_dir=settings.ocr_model_dir,
-        temp_dir=settings.temp_dir,
-    )
+    return Options.from_settings(settings, words=settings.write_details)
 
 
 def _keys(settings: ExtractorSettings) -> tuple[str, str] | None:

@@ -37,9 +37,7 @@ class Reading:
             )
             for warning in engine.warnings:
                 log.warning("A setting needs attention", problem=warning)
-        self._reader = ExtractionPool(
-            self.options, jobs=settings.processes, memory_limit_mb=settings.memory_limit_mb, on_loss=_count_loss
-        )
+        self._reader = ExtractionPool(self.options, on_loss=_count_loss)
         self._held_bytes = 0
         self._waiting: collections.deque[object] = collections.deque()
         self._room = threading.Condition()

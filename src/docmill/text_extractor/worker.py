@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from docmill.core.document import Document, StorageRef
 from docmill.core.errors import ExtractionError
 from docmill.core.worker import DocumentWorker
+from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
-from docmill.text_extractor.tenants import BucketRules
 
 if TYPE_CHECKING:
     from docmill.text_extractor.summary import Summary

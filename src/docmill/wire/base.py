@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from docmill.brokers.base import REPLY_PREFIX, Message
+from docmill.brokers.base import Message
 from docmill.core.document import Data, Response
 from docmill.core.errors import DocmillError
+from docmill.core.queue_names import REPLY_PREFIX
 
 # Our own message properties. They are Java identifiers, because JMS allows no other names.
 OURS = "docmill"

@@ -39,11 +39,11 @@ def test_a_choice_that_cannot_work_names_the_mend(engine, language, mend):
 
 def test_damaged_language_data_is_the_set_up_s_fault_not_the_file_s(read, tessdata):
     with pytest.raises(ConfigError, match="Install that data again"):
-        read(image_file("word"), languages=("ell",), tesseract_data_path=tessdata)
+        read(image_file("word"), tesseract_language="ell", tesseract_data_path=tessdata)
 
 
 def test_a_digital_file_needs_no_language_data(read):
-    assert read(text_pdf("word"), languages=("xyz",)).text == "word\n"
+    assert read(text_pdf("word"), tesseract_language="xyz").text == "word\n"
 
 
 def test_a_user_s_own_recogniser_is_used(read, tmp_path):

@@ -18,14 +18,14 @@ def test_no_letter_is_lost(read, language):
     sentence = SENTENCES[language]
     assert set(ALPHABETS.get(language, "")) <= set(sentence + sentence.lower())
     font = system_font("wqy-microhei.ttc") if language in IDEOGRAPHIC else dejavu()
-    [page] = read(image_file(sentence, font=font), languages=(language,)).pages
+    [page] = read(image_file(sentence, font=font), tesseract_language=language).pages
     assert (page.engine, page.text.split(), page.warnings) == ("rapidocr", sentence.split(), ())
 
 
 @pytest.mark.parametrize("language", MISREAD)
 def test_in_the_other_languages_only_the_letters_that_a_warning_names_are_lost(read, language):
     sentence = SENTENCES[language]
-    [page] = read(image_file(sentence, font=dejavu()), languages=(language,), engine="rapidocr").pages
+    [page] = read(image_file(sentence, font=dejavu()), tesseract_language=language, ocr_engine="rapidocr").pages
     [warning] = page.warnings
     assert [
         word for word in sentence.split() if word not in page.text and set(word).isdisjoint(MISREAD[language])
@@ -44,12 +44,15 @@ def test_swedish_letters_are_read_under_the_default_language_too(read):
 
 def test_capitals_stay_capitals_and_mixed_words_stay_mixed(read):
     text = "BELOPP ATT BETALA PER MÅNAD\nSenso GmbH sells 40 kWh by iDEAL"
-    assert read(image_file(text, font=system_font("DejaVuSerif.ttf")), languages=("swe",)).text.split() == text.split()
+    assert (
+        read(image_file(text, font=system_font("DejaVuSerif.ttf")), tesseract_language="swe").text.split()
+        == text.split()
+    )
 
 
 def test_tesseract_reads_two_languages_at_once(read):
     text = "Förfallodag på årets räkning\nThank you for your order"
-    result = read(image_file(text, font=dejavu()), engine="tesseract", languages=("eng", "swe"))
+    result = read(image_file(text, font=dejavu()), ocr_engine="tesseract", tesseract_language="eng+swe")
     assert result.text.split() == text.split()
 
 

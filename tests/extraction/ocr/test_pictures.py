@@ -71,7 +71,7 @@ def rows(text):
 @ENGINES
 @pytest.mark.parametrize("pose", POSES)
 def test_a_page_is_put_right(read, engine, pose):
-    result = read(POSES[pose], engine=engine)
+    result = read(POSES[pose], ocr_engine=engine)
     assert (rows(result.text), result.engine) == (rows(TEXT), engine)
 
 
@@ -84,7 +84,7 @@ def test_the_encoding_makes_no_difference(read, encoding):
 @pytest.mark.parametrize("degrees", [0, 90, 180, 4])
 def test_boxes_lie_on_the_ink_of_the_source(read, engine, degrees):
     image = turned(degrees)
-    [page] = read(saved(image), engine=engine, words=True).pages
+    [page] = read(saved(image), ocr_engine=engine, words=True).pages
     assert (page.width, page.height, page.unit) == (*image.size, "px")
     for word in page.words:
         assert (word.right - word.left) * (word.bottom - word.top) < 8000
@@ -101,7 +101,7 @@ def test_a_skewed_ruled_table_keeps_its_rows_and_lone_digits(read, engine):
         for x, cell in zip((50, 700, 1150), row, strict=True):
             image.paste(picture(cell, (340, 90), dejavu()).crop((30, 30, 340, 85)), (x + 5, 55 + 62 * number))
         ImageDraw.Draw(image).rectangle((45, 50, 1470, 112 + 62 * number), outline=0, width=2)
-    text = read(saved(turned(2.5, image)), engine=engine).text
+    text = read(saved(turned(2.5, image)), ocr_engine=engine).text
     assert [tuple(re.split(" {2,}", line.strip())) for line in text.splitlines() if line] == table
 
 
@@ -131,6 +131,6 @@ def test_a_tiff_that_is_cut_off_anywhere_never_passes_for_a_shorter_one(reader):
 @pytest.mark.parametrize("size", [(1, 1), (3, 4000), (800, 600)])
 def test_a_picture_with_no_print_gives_no_text_and_says_so(read, engine, size):
     specks = np.where(np.random.default_rng(1).random(size[::-1]) < 0.001, 0, 255).astype(np.uint8)
-    [page] = read(saved(Image.fromarray(specks)), engine=engine).pages
+    [page] = read(saved(Image.fromarray(specks)), ocr_engine=engine).pages
     assert page.text == ""
     assert "OCR found no text on the page." in page.warnings

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from docmill.core.errors import ConfigError
 from docmill.extraction.ocr.languages import KNOWN, MISREAD
+from docmill.settings.extraction import ENGINES
 
-ENGINES = ("auto", "rapidocr", "tesseract")
 RENDER_DPI = 200
 RENDER_MAX_SIDE = 4000
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, GetPyda
 from pydantic_core import core_schema
 from typing_extensions import TypedDict  # pydantic cannot use the standard one before Python 3.12
 
-from docmill.brokers.base import REPLY_PREFIX
+from docmill.core.queue_names import REPLY_PREFIX
 
 _SHOWN_CHARACTERS = 200
 

@@ -37,21 +37,21 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
         warnings.append("This is a dynamic XFA form. Its fields are not read: print it to a PDF first.")
     if pdf.access.in_doubt:
         check_content(pdf, page, warnings)
-    if options.ocr == "always":
+    if options.ocr_mode == "always":
         return Survey([], [], [(0, 0, page.width, page.height)], warnings)
 
     sheets = [plain] if (plain := plain_sheet(page)) else read_sheets(page, warnings)
     text = "".join(["".join(sheet.texts) for sheet in sheets])
     length = len(text)
     flags = garbage_words(page.text, sheets, text) if text else None
-    if options.ocr == "never":
+    if options.ocr_mode == "never":
         if flags:
             warnings.append("A font does not say which letters it draws, so its text is garbage. OCR would read it.")
-        elif length < options.min_text_length and Drawings(page).may_hold_text:
+        elif length < options.min_text_length_threshold and Drawings(page).may_hold_text:
             warnings.append("The page has a picture and little or no text, and OCR is off.")
         return Survey(sheets, [], [], warnings)
 
-    regions, figures = find_unread(page, sheets, length, options.min_text_length)
+    regions, figures = find_unread(page, sheets, length, options.min_text_length_threshold)
     if figures and (regions or flags):
         regions += figures  # the run is paid for anyway
     elif figures:
