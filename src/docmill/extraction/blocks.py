@@ -1,0 +1,95 @@
+"""The structure of a page: headings, paragraphs, list items, tables and figures, each made of lines of words."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from docmill.extraction.words import Word
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom on the source page, in the same unit and from the same corner as its words' boxes."""
+
+Line = tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class _Text:
+    """Lines of words. `box` is None in a format that has no geometry, such as e-mail."""
+
+    lines: tuple[Line, ...]
+    _: KW_ONLY
+    box: Box | None = None
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """All words, in reading order."""
+        return tuple(word for line in self.lines for word in line)
+
+    @property
+    def text(self) -> str:
+        """The words, with a space between each two and a line feed between each two lines."""
+        return "\n".join(" ".join(word.text for word in line) for line in self.lines)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heading(_Text):
+    """A title. `level` is 1 for the most important kind."""
+
+    level: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paragraph(_Text):
+    """Running text, or any text that is none of the other blocks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListItem(_Text):
+    """One item of a list. Its `marker`, such as "-" or "2.", is not among its words. `level` 1 is the outermost."""
+
+    marker: str = "-"
+    level: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure(_Text):
+    """An image or a drawing. Its lines are its caption or its alternative text, and may be empty."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell(_Text):
+    """One cell of a table. `row` and `column` count from 0, and name its top left corner if it spans several."""
+
+    row: int
+    column: int
+    row_span: int = 1
+    column_span: int = 1
+    is_header: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells, row by row and from left to right. Empty cells may be left out."""
+
+    cells: tuple[Cell, ...]
+    _: KW_ONLY
+    box: Box | None = None
+
+    @property
+    def row_count(self) -> int:
+        return max((cell.row + cell.row_span for cell in self.cells), default=0)
+
+    @property
+    def column_count(self) -> int:
+        return max((cell.column + cell.column_span for cell in self.cells), default=0)
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """All words, cell by cell."""
+        return tuple(word for cell in self.cells for word in cell.words)
+
+
+Block = Heading | Paragraph | ListItem | Table | Figure
+
+
+def lines_from_text(text: str) -> tuple[Line, ...]:
+    """Split text into lines of words, for a format that has no geometry. Each side of such a word's box is 0."""
+    return tuple(tuple(Word(word, 0.0, 0.0, 0.0, 0.0) for word in line.split()) for line in text.splitlines())
