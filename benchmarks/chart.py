@@ -1,4 +1,4 @@
-"""Draws docs/extraction.svg from the tables in docs/benchmarks-extraction.md."""
+"""Draws docs/images/extraction.svg from the tables in docs/explanation/benchmarks-extraction.md."""
 
 from html import escape
 
@@ -25,7 +25,7 @@ def panel(title, values, x, y):
 
 
 def main():
-    text = (PROJECT / "docs/benchmarks-extraction.md").read_text()
+    text = (PROJECT / "docs/explanation/benchmarks-extraction.md").read_text()
     pdf, ocr = table(text, "| | Row |"), table(text, "| Word F1 |")
     parts = [
         *panel("Table cells out of their column, %", {name: 100 - row[2] for name, row in pdf.items()}, 12, 24),
@@ -35,7 +35,7 @@ def main():
     ]
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{2 * PANEL + 12}" height="284" font-family="sans-serif"'
     lines = [f'{head} font-size="12">', '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"]
-    (PROJECT / "docs/extraction.svg").write_text("\n".join(lines))
+    (PROJECT / "docs/images/extraction.svg").write_text("\n".join(lines))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python -m benchmarks.framework [--rounds 3] [--only peers|lookup]
 
-docs/benchmarks-framework.md has the method.
+docs/explanation/benchmarks-framework.md has the method.
 """
 
 import argparse

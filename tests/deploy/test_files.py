@@ -46,7 +46,7 @@ def settings_in(variables):
 @pytest.fixture
 def in_kubernetes():
     """With the Secret that the guide tells to make."""
-    secret = re.findall(r"--from-literal=(DOCMILL_\w+)='(.*?)'", (PROJECT / "docs/deploying.md").read_text())
+    secret = re.findall(r"--from-literal=(DOCMILL_\w+)='(.*?)'", (PROJECT / "docs/how-to/deploying.md").read_text())
     settings = re.findall(r"^(\w+)=(.*)", (DEPLOY / "kubernetes/settings.env").read_text(), re.MULTILINE)
     return settings_in(dict(settings + secret))[0]
 

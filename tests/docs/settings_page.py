@@ -1,4 +1,4 @@
-"""Writes the tables of docs/settings.md from the settings' own descriptions: python -m tests.docs.settings_page"""
+"""Write the tables of docs/reference/settings.md. Run it as `python -m tests.docs.settings_page`."""
 
 import dataclasses
 import re
@@ -11,7 +11,7 @@ from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.service import Settings
 from tests.support import PROJECT
 
-PAGE = PROJECT / "docs/settings.md"
+PAGE = PROJECT / "docs/reference/settings.md"
 
 
 def page():

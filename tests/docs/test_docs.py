@@ -14,7 +14,7 @@ from tests.support import PROJECT
 from tests.support.files import text_pdf
 from tests.support.servers import kill_group, spawn
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 SOURCE = "\n".join(path.read_text() for path in (PROJECT / "src").rglob("*.py"))
 
 
@@ -49,7 +49,7 @@ def follow(page, folder):
     return shown
 
 
-@pytest.mark.parametrize("page", ["docs/guide.md", "README.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial/first-worker.md", "README.md"])
 def test_the_examples_work_as_written(page, tmp_path):
     assert follow((PROJECT / page).read_text(), tmp_path)
 
@@ -86,7 +86,9 @@ def test_every_public_name_command_and_metric_is_documented():
 
 def test_every_error_code_is_on_the_operating_page():
     codes = set(re.findall(r'(?:Error\(|RuntimeFailure\(|code=|code: str = |\(job, )\s*"([A-Z]+(?:_[A-Z]+)+)"', SOURCE))
-    text = (PROJECT / "docs/operating.md").read_text() + (PROJECT / "docs/moving-from-caf.md").read_text()
+    text = (PROJECT / "docs/reference/operating.md").read_text() + (
+        PROJECT / "docs/how-to/moving-from-caf.md"
+    ).read_text()
 
     assert len(codes) > 20
     assert sorted(code for code in codes - {"HANDED_BACK"} if f"`{code}`" not in text) == []

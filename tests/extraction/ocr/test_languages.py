@@ -57,5 +57,7 @@ def test_tesseract_reads_two_languages_at_once(read):
 
 
 def test_the_docs_claim_just_these_languages():
-    rows = re.findall(r"^\| (`\w+` .*?) \|", (PROJECT / "docs/ocr.md").read_text().split("## Languages")[1], re.M)
+    rows = re.findall(
+        r"^\| (`\w+` .*?) \|", (PROJECT / "docs/reference/ocr.md").read_text().split("## Languages")[1], re.M
+    )
     assert [row.replace("`", "").split() for row in rows[:2]] == [CLAIMED, sorted(MISREAD)]

@@ -100,6 +100,6 @@ def test_the_guide_lists_every_variable_that_is_read():
             return self.setdefault(name, default)
 
     from_variables(read := Watched())
-    guide = (PROJECT / "docs" / "moving-from-caf.md").read_text()
+    guide = (PROJECT / "docs/how-to/moving-from-caf.md").read_text()
     assert len(read) > 20
     assert [name for name in read if f"`{name}`" not in guide] == []
