@@ -1,7 +1,7 @@
 """What docmill asks of a broker. Every method may be called from any thread.
 
-Callbacks, those of futures included, run on the adapter's own thread and must not block. They may
-call `publish`, `ack`, `release`, `park`, `pause` and `resume`, none of which waits.
+Only `connect`, `declare`, `consume`, `depth` and the two `close` methods wait, and each of those waits is bounded.
+Callbacks run on the adapter's own thread and must not block. They may call all the other methods.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Self
 
 OnEnd = Callable[[BaseException | None], None]
-"""Is told why a message was not sent, or None once it is safe with the broker."""
+"""Receives None when the broker has confirmed a message, or else the reason why it has not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,28 +32,28 @@ class Message:
 
 
 class Delivery(ABC):
-    """One message in our hands. Only the first `ack` or `release` counts."""
+    """One received message. Only the first `ack` or `release` counts."""
 
     message: Message
     redelivered: bool
-    """Whether the broker has handed this message out before, to anyone."""
+    """Whether the broker has delivered this message before, to any consumer."""
 
     @property
     @abstractmethod
     def lost(self) -> bool:
-        """Whether its connection is gone. The broker then delivers it again, and settling does nothing."""
+        """Whether its connection is gone. The broker then delivers it again, and `ack` and `release` do nothing."""
 
     @abstractmethod
     def ack(self) -> None:
-        """Remove this message, and no other, from its queue."""
+        """Acknowledge this message, and no other, which removes it from its queue."""
 
     @abstractmethod
     def release(self) -> None:
-        """Give the message back to the broker."""
+        """Requeue the message."""
 
     @abstractmethod
     def park(self) -> None:
-        """Stay unsettled, but stop counting against the consumer's prefetch."""
+        """Stay unacknowledged, but stop counting against the consumer's `prefetch`. The bytes still count."""
 
 
 class Consumer(ABC):
@@ -61,30 +61,44 @@ class Consumer(ABC):
 
     @abstractmethod
     def pause(self) -> None:
-        """Ask for no more messages. Some already on their way may still arrive; all can still be settled."""
+        """Ask for no more messages. Some already on their way may still arrive, and all can still be acknowledged."""
 
     @abstractmethod
-    def resume(self) -> None: ...
+    def resume(self) -> None:
+        """Ask for messages again."""
 
     @abstractmethod
     def close(self) -> None:
-        """End the subscription, after the settlements made so far. What is unsettled goes back."""
+        """Send the acknowledgements made so far, and end the subscription. The other messages are requeued."""
 
 
 class Broker(ABC):
-    """A connection that mends itself. Missing queues are made; existing ones are used as they are."""
+    """A connection that reconnects by itself. Missing queues are created, and existing ones are used as they are.
+
+    BrokerUnavailableError means that the broker takes nothing just now. Any other BrokerError is about one message
+    or one request.
+    """
 
     @abstractmethod
     def connect(self, timeout_seconds: float) -> None:
         """Start connecting, unless started, and wait until connected.
 
-        Raises ConfigError for what waiting cannot mend (a wrong password, an untrusted certificate), and
-        BrokerError with the last cause when time runs out. Attempts go on until `close`.
+        Raises ConfigError for what waiting cannot fix (a wrong password, an untrusted certificate), and
+        BrokerUnavailableError with the last cause when time runs out. Attempts go on until `close`.
         """
 
     @property
     @abstractmethod
-    def connected(self) -> bool: ...
+    def connected(self) -> bool:
+        """Whether there is a connection. See also `problem`."""
+
+    @property
+    def problem(self) -> str | None:
+        """Why the broker takes no messages although `connected` may be true: a resource alarm, or a full disk.
+
+        It goes back to None by itself when the trouble is over.
+        """
+        return None
 
     @property
     @abstractmethod
@@ -93,31 +107,41 @@ class Broker(ABC):
 
     @abstractmethod
     def declare(self, queue: str) -> None:
-        """Make a durable queue if it is missing, and wait for that. Raises BrokerError."""
+        """Create a durable queue if it is missing, and wait for that. Raises BrokerError."""
 
     @abstractmethod
     def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
-        """Send a message. `on_end` gets None when the broker has it safe in that queue, or else a BrokerError.
+        """Send a message. `on_end` gets None when the broker has stored it in that queue, or else a BrokerError.
 
-        It fails, rather than waits, while there is no connection. A queue named `docmill.reply.*` is never
-        made here: if it is gone, the error is QueueGoneError, or the broker drops the message.
+        While there is no connection it fails at once, with BrokerUnavailableError. During a resource alarm it may
+        instead stay unconfirmed until the alarm is over. A message over the size limit gets MessageTooLargeError.
+        A queue named `docmill.reply.*` is never created here: if it is gone, the error is QueueGoneError, or the
+        broker drops the message.
         """
 
     @abstractmethod
-    def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:
-        """Receive messages, with at most `prefetch` that are neither settled nor parked.
+    def consume(
+        self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int, max_bytes: int | None = None
+    ) -> Consumer:
+        """Receive messages, with at most `prefetch` that are neither acknowledged, released nor parked.
 
-        Returns once the broker has the subscription, if connected. A queue named `docmill.reply.*` is
-        private: it is made here, and goes away, with its messages, some time after its consumer does.
+        No message is delivered while the unacknowledged bodies, parked ones included, have more than `max_bytes`.
+        So a single message of any size still arrives.
+
+        Returns once the broker has the subscription, if connected. Raises BrokerError. A queue named
+        `docmill.reply.*` is private: it is created here, and deleted with its messages some time after its consumer.
         """
 
     @abstractmethod
     def depth(self, queue: str) -> int | None:
-        """How many messages wait in a queue, or None if this broker does not say. Raises BrokerError."""
+        """Return how many messages wait in a queue, or None if this broker does not say. Raises BrokerError."""
 
     @abstractmethod
     def close(self) -> None:
-        """Send the settlements made so far, and disconnect. What is unsettled goes back."""
+        """Send the acknowledgements made so far and disconnect, within about 2 seconds whatever the broker does.
+
+        The other messages are requeued.
+        """
 
     def __enter__(self) -> Self:
         return self

@@ -42,7 +42,19 @@ class ExtractionError(DocmillError):
 
 
 class BrokerError(DocmillError):
-    """The broker could not be reached, or refused something."""
+    """The broker refused this message or request. Others may still succeed."""
+
+
+class BrokerUnavailableError(BrokerError):
+    """The broker cannot take any message just now, so the failure says nothing about this one.
+
+    There is no connection, it was lost before the confirmation, the broker has a resource alarm, or the embedded
+    queue's disk is full or unusable.
+    """
+
+
+class MessageTooLargeError(BrokerError):
+    """A message is over the broker's size limit. Sending it again cannot succeed."""
 
 
 class QueueGoneError(BrokerError):

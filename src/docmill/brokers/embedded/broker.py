@@ -94,7 +94,9 @@ class EmbeddedBroker(Broker):
         except BrokerError as error:
             future.set_exception(error)
 
-    def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:
+    def consume(
+        self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int, max_bytes: int | None = None
+    ) -> Consumer:
         check_name(queue)
         consumer = EmbeddedConsumer(queue, on_delivery, prefetch, self._changed, self._wait_for_turn)
         with self._changed:

@@ -82,7 +82,9 @@ class NetworkBroker(Broker):
         except BrokerError as error:
             tell_end(on_end, error)
 
-    def consume(self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int) -> Consumer:
+    def consume(
+        self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int, max_bytes: int | None = None
+    ) -> Consumer:
         check_name(queue)
         subscription = Subscription(Terms(queue, on_delivery, prefetch, self._mailbox), self._unsubscribe)
         if connection := self._connection:
