@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from docmill.extraction.blocks import Block
 from docmill.extraction.words import Word
 
 
@@ -14,7 +15,7 @@ class Page:
     `method` is "text" (the PDF's text layer), "ocr", "mixed" (some of each) or, in a partial result, "missing".
     `confidence` runs from 0 to 1: it is the OCR engine's own, and 1.0 for a text layer. `width`, `height` and the
     boxes of `words` are in `unit` (a PDF's points, an image's pixels), from the top left corner of the page as a
-    viewer shows it. `words` is empty unless it was asked for.
+    viewer shows it. `words` and `blocks` are empty unless they were asked for.
     """
 
     number: int
@@ -27,6 +28,7 @@ class Page:
     unit: Literal["pt", "px"]
     warnings: tuple[str, ...] = ()
     words: tuple[Word, ...] = field(default=(), repr=False)
+    blocks: tuple[Block, ...] = field(default=(), repr=False, kw_only=True)
 
 
 @dataclass(frozen=True)

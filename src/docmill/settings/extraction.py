@@ -63,6 +63,9 @@ class Options(ExtractionSettings):
     words: bool = False
     """Whether each page keeps its words with their boxes."""
 
+    blocks: bool = False
+    """Whether each page gets its headings, paragraphs, lists and tables. Plain text does not need them."""
+
     @classmethod
     def from_settings(cls, settings: ExtractionSettings, *, words: bool = False) -> Self:
         """Copy only what extraction reads, so that no secret reaches a process that opens untrusted files."""
