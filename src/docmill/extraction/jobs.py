@@ -90,9 +90,9 @@ def recognise_image(parcel: SourceHandle, index: int, options: Options, engine: 
 
     frame = read_frame(unpack(parcel), index, max_pixels=options.max_pixels)
 
-    from docmill.extraction.ocr.reading import read_picture
+    from docmill.extraction.ocr.pipeline import recognize_image
 
-    reading = read_picture(frame, engine)
+    reading = recognize_image(frame, engine)
     boxes = np.array([word[1:5] for word in reading.words]).T
     text = lay_out([word.text for word in reading.words], boxes, reading=options.layout == "reading")
     words = tuple(placed(word, reading.source_box(word)) for word in reading.words) if options.words else ()

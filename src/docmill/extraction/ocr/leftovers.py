@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from docmill.extraction.ocr.lines import Line
-from docmill.extraction.ocr.page import Array, Survey
+from docmill.extraction.ocr.page import Array, InkAnalysis
 from docmill.extraction.ocr.upright import Upright
 
 _MOST = 300  # more than these are the grain of a photograph
 
 
-def find(survey: Survey, page: Upright, taken: list[Line], size: float) -> list[Line]:
+def find(survey: InkAnalysis, page: Upright, taken: list[Line], size: float) -> list[Line]:
     """Rows of marks that are about `size` high, as capitals are on this page, and lie outside all `taken` lines."""
     covered = np.zeros(survey.ink.shape, np.uint8)
     for line in taken:

@@ -29,7 +29,7 @@ def background(pixels: Array) -> Array:
     return resize(cv2.medianBlur(resize(pixels, width / step, height / step), 11), width, height)
 
 
-class Survey:
+class InkAnalysis:
     """The marks on a page: connected patches that are darker or lighter than their surroundings.
 
     `marks` has a row of left, top, width and height for each, and `letter` is the shorter side of a typical one,

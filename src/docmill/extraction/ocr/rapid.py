@@ -9,7 +9,7 @@ from docmill.extraction.ocr import leftovers, lookalikes, spelling
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.lines import Line
 from docmill.extraction.ocr.networks import Networks
-from docmill.extraction.ocr.page import Array, Survey, weighted_quantile
+from docmill.extraction.ocr.page import Array, InkAnalysis, weighted_quantile
 from docmill.extraction.ocr.proofreading import glance, proofread
 from docmill.extraction.ocr.spelling import Letter
 from docmill.extraction.ocr.strips import Strip, fit
@@ -53,7 +53,7 @@ class Rapid:
     def __init__(self, engine: Engine) -> None:
         self._networks = Networks(engine)
 
-    def read(self, pixels: Array, survey: Survey) -> Upright:
+    def read(self, pixels: Array, survey: InkAnalysis) -> Upright:
         lines = self._networks.detect(pixels, _detection_scale(pixels, survey))
         return _Page(self._networks, pixels).read(lines, survey) if lines else Upright(pixels.shape, 0)
 
@@ -64,7 +64,7 @@ class _Page:
         self._pixels = pixels
         self._glances: dict[Line, _Text | None] = {}
 
-    def read(self, lines: list[Line], survey: Survey) -> Upright:
+    def read(self, lines: list[Line], survey: InkAnalysis) -> Upright:
         page = Upright(self._pixels.shape, self._way_up(lines))
         level: list[_Text] = []
         turned: list[_Text] = []
@@ -137,7 +137,7 @@ class _Page:
             return text
         return self._proofread(other)
 
-    def _leftovers(self, survey: Survey, page: Upright, level: list[_Text], turned: list[_Text]) -> list[_Text]:
+    def _leftovers(self, survey: InkAnalysis, page: Upright, level: list[_Text], turned: list[_Text]) -> list[_Text]:
         size = float(np.median([text.strip.size for text in level]))
         baselines = np.array([_origin(text.strip, page)[1] for text in level])
         sizes = np.array([text.strip.size for text in level])
@@ -155,7 +155,7 @@ class _Page:
         return found
 
 
-def _detection_scale(pixels: Array, survey: Survey) -> float:
+def _detection_scale(pixels: Array, survey: InkAnalysis) -> float:
     """The detector's cost is the area that it is shown. Dust looks like tiny print, but there is less of it."""
     affordable = min(max(1_000_000, 500 * len(survey.marks)), 12_000_000)
     return min(_LETTER_PIXELS / survey.small_letter, math.sqrt(affordable / pixels.size))

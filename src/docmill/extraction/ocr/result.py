@@ -9,7 +9,7 @@ Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
-class Reading:
+class OcrResult:
     """Words on the upright, level page, which is `width` by `height` square pixels of about the picture's size.
 
     `rotation` is how far the picture was turned, in degrees clockwise. `confidence` is the engine's own, from 0 to 1.

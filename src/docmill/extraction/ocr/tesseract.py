@@ -9,7 +9,7 @@ from tesserocr import PSM, RIL, PyTessBaseAPI, iterate_level
 
 from docmill.core.errors import ConfigError
 from docmill.extraction.ocr.engines import Engine
-from docmill.extraction.ocr.page import Array, Survey, background, resize
+from docmill.extraction.ocr.page import Array, InkAnalysis, background, resize
 from docmill.extraction.ocr.upright import Upright
 from docmill.extraction.words import Word
 
@@ -32,7 +32,7 @@ class Tesseract:
         if not set(engine.languages) <= set(self._api.GetLoadedLanguages()):
             raise ConfigError(damaged)
 
-    def read(self, pixels: Array, survey: Survey) -> Upright:
+    def read(self, pixels: Array, survey: InkAnalysis) -> Upright:
         scale = min(max(survey.letter, _LETTER_PIXELS[0]), _LETTER_PIXELS[1]) / survey.letter
         scale = min(scale, math.sqrt(_MOST_PIXELS / pixels.size), 22_000 / max(pixels.shape))
         clean = _whiten(resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale), survey)
@@ -72,14 +72,14 @@ def _confidence(words: list[Word]) -> float:
     return sum(word.confidence * len(word.text) for word in words) / max(sum(len(word.text) for word in words), 1)
 
 
-def _whiten(pixels: Array, survey: Survey) -> Array:
+def _whiten(pixels: Array, survey: InkAnalysis) -> Array:
     """Black on white, with no shadows."""
     if not survey.dark_on_light:
         pixels = 255 - pixels
     return cv2.divide(pixels, np.maximum(background(pixels), 1), scale=255)
 
 
-def _direction(survey: Survey) -> float:
+def _direction(survey: InkAnalysis) -> float:
     """The direction of the lines, up to a half turn: the one across which the letters bunch most tightly."""
     sizes = survey.marks[:, 2:]
     letters = survey.marks[(sizes.max(axis=1) > 0.7 * survey.letter) & (sizes.min(axis=1) < 3 * survey.letter)]

@@ -16,8 +16,8 @@ from docmill.extraction.formats.pdf.survey import layer_page, layer_words, surve
 from docmill.extraction.layout.lines import Flags, Floats
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import RENDER_DPI, RENDER_MAX_SIDE, Engine
-from docmill.extraction.ocr.reading import read_picture
-from docmill.extraction.ocr.result import Reading
+from docmill.extraction.ocr.pipeline import recognize_image
+from docmill.extraction.ocr.result import OcrResult
 from docmill.extraction.words import Word, placed
 from docmill.settings.extraction import Options
 
@@ -33,7 +33,7 @@ def recognise_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
         check_pictures(drawings, warnings)
         scale = _scale(area, drawings, options)
         _hide(page, sound)
-        reading = read_picture(Image.fromarray(page.render(scale, area)), engine)
+        reading = recognize_image(Image.fromarray(page.render(scale, area)), engine)
         if not reading.words and not _decodes(drawings):
             raise damaged_page("its picture cannot be decoded")
 
@@ -127,7 +127,7 @@ def _is_confirmed(doubted: tuple[Word, ...], texts: list[str], boxes: Floats) ->
     return agreed > 0.85 * length and not any("\ufffd" in word.text for word in doubted)
 
 
-def _sheet(page: PdfPage, reading: Reading, shown: Floats, scale: float) -> Sheet:
+def _sheet(page: PdfPage, reading: OcrResult, shown: Floats, scale: float) -> Sheet:
     """The recognised words, level as OCR made them, at their place among the layer's."""
     turns = round(reading.rotation / 90)
     boxes = np.array([word[1:5] for word in reading.words]).T / scale

@@ -11,28 +11,28 @@ from PIL import Image
 
 from docmill.extraction.formats.image import grey
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, RENDER_DPI, RENDER_MAX_SIDE, Engine
-from docmill.extraction.ocr.page import Array, Survey, resize
-from docmill.extraction.ocr.result import Reading
+from docmill.extraction.ocr.page import Array, InkAnalysis, resize
+from docmill.extraction.ocr.result import OcrResult
 from docmill.extraction.ocr.upright import Upright
 
-__all__ = ["RENDER_DPI", "RENDER_MAX_SIDE", "Reading", "read_picture"]
+__all__ = ["RENDER_DPI", "RENDER_MAX_SIDE", "OcrResult", "recognize_image"]
 
 _LONGEST_SIDE = 32_000  # OpenCV turns nothing larger
 
 
-class _Reader(Protocol):
-    def read(self, pixels: Array, survey: Survey) -> Upright: ...
+class OcrBackend(Protocol):
+    def read(self, pixels: Array, survey: InkAnalysis) -> Upright: ...
 
 
-def read_picture(picture: Image.Image, engine: Engine) -> Reading:
+def recognize_image(picture: Image.Image, engine: Engine) -> OcrResult:
     """The words in a picture of any mode, whichever way up it is. Engines are loaded once for each process."""
     cv2.setNumThreads(1)
     pixels = _square_pixels(picture)
-    survey = Survey(pixels)
+    survey = InkAnalysis(pixels)
     page = _load(engine).read(pixels, survey) if survey.letter else Upright(pixels.shape, 0)
     stretch = np.array([[picture.width / pixels.shape[1]], [picture.height / pixels.shape[0]]])
     letters = sum(len(word.text) for word in page.words)
-    return Reading(
+    return OcrResult(
         words=page.words,
         width=page.width,
         height=page.height,
@@ -58,7 +58,7 @@ def _square_pixels(picture: Image.Image) -> Array:
 
 
 @lru_cache(maxsize=2)
-def _load(engine: Engine) -> _Reader:
+def _load(engine: Engine) -> OcrBackend:
     os.environ.update(CHILD_ENVIRONMENT)
     if engine.name == "tesseract":
         from docmill.extraction.ocr.tesseract import Tesseract
