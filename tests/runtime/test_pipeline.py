@@ -10,7 +10,7 @@ from docmill.brokers.base import Message
 from docmill.runtime.job import Job
 from docmill.runtime.lobby import Lobby
 from docmill.testing.in_process import InProcessRuntime
-from docmill.wire.base import ERROR_CODE, REASON, REDELIVERIES, REDELIVERY_LIMIT
+from docmill.wire.base import ERROR_CODE, REASON, REDELIVERIES
 from docmill.wire.json import JsonWire
 from tests.runtime.test_every_message_ends_once import RefusingBroker
 
@@ -141,7 +141,7 @@ def test_a_result_that_the_broker_keeps_refusing_sets_the_message_aside():
 def test_a_redelivered_message_is_renewed_and_counted_and_at_last_given_up():
     with rig_for() as rig:
         rig.broker.queues["in"].append((task("once"), True))
-        rig.broker.queues["in"].append((task("always", **{REDELIVERIES: REDELIVERY_LIMIT}), True))
+        rig.broker.queues["in"].append((task("always", **{REDELIVERIES: 50}), True))
         rig.broker.deliver()
         [renewed] = rig.broker.consumers[0].unsettled
         assert (renewed.redelivered, renewed.message.properties) == (False, {REDELIVERIES: 1})

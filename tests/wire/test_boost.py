@@ -71,7 +71,7 @@ def test_details_and_missing_pages_travel_as_properties():
     "outcome",
     [
         Outcome([RuntimeFailure("CODE", "Why").as_change()], seconds=0.003),
-        Outcome(fault=RuntimeFailure("CODE", "Why"), seconds=0.003),
+        Outcome(failure=RuntimeFailure("CODE", "Why"), seconds=0.003),
     ],
 )
 def test_an_error_event_has_exactly_the_known_fields(outcome):
@@ -89,11 +89,11 @@ def test_an_error_event_has_exactly_the_known_fields(outcome):
 
 
 def test_the_tenant_is_the_first_that_is_given():
-    stamped = {"tenantUUID": "property"}
-    assert fields(command(stamped, tenantUUID="body"))["TENANT"] == "org-7"
-    assert fields(command(stamped, organizationId=7))["TENANT"] == "7"
-    assert fields(command(stamped, organizationId=None, tenantUUID="body"))["TENANT"] == "body"
-    assert fields(command(stamped, organizationId=" "))["TENANT"] == "property"
+    with_properties = {"tenantUUID": "property"}
+    assert fields(command(with_properties, tenantUUID="body"))["TENANT"] == "org-7"
+    assert fields(command(with_properties, organizationId=7))["TENANT"] == "7"
+    assert fields(command(with_properties, organizationId=None, tenantUUID="body"))["TENANT"] == "body"
+    assert fields(command(with_properties, organizationId=" "))["TENANT"] == "property"
     assert fields(command(organizationId=None))["TENANT"] == "tenant7"
 
 
@@ -155,7 +155,7 @@ def test_only_a_private_reply_queue_takes_the_event():
 def test_each_tenant_can_have_queues_of_its_own():
     assert PER_TENANT.output_queues == []
     assert answer(command(), success(), PER_TENANT).queue == "out.org-7"
-    assert answer(command(), Outcome(fault=RuntimeFailure("CODE", "Why")), PER_TENANT).queue == "errors.org-7"
+    assert answer(command(), Outcome(failure=RuntimeFailure("CODE", "Why")), PER_TENANT).queue == "errors.org-7"
 
 
 @pytest.mark.parametrize("tenant", ["a.b", "a,payments", "*", "#", "a/b", "a?x=1", "å", "a b", "x" * 65, "dead"])
@@ -173,15 +173,15 @@ _BODIES = st.binary() | _CHANGES.map(lambda changes: json.dumps(COMMAND | change
 
 
 @pytest.mark.parametrize("wire", [WIRE, PER_TENANT])
-@given(body=_BODIES, stamped=_JSON | st.binary(), reason=_TEXT)
-def test_any_message_is_refused_or_answered_with_an_event_that_can_be_sent(wire, body, stamped, reason):
-    message = Message(body, {"tenantUUID": stamped})
+@given(body=_BODIES, with_properties=_JSON | st.binary(), reason=_TEXT)
+def test_any_message_is_refused_or_answered_with_an_event_that_can_be_sent(wire, body, with_properties, reason):
+    message = Message(body, {"tenantUUID": with_properties})
     try:
         task = wire.decode(message)
     except BadMessage as error:
         events = error.outgoing
     else:
-        events = wire.encode(message, task, Outcome(fault=RuntimeFailure("CODE", reason)))
+        events = wire.encode(message, task, Outcome(failure=RuntimeFailure("CODE", reason)))
         assert len(events) == 1
     for queue, event in events:
         assert queue.isascii()

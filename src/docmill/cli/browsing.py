@@ -19,7 +19,7 @@ from docmill.app.wires import WireName, set_up
 from docmill.brokers.base import Broker, Delivery, Message
 from docmill.brokers.callbacks import publish_future
 from docmill.settings.loading import Config, load
-from docmill.wire.base import SEEN, Outgoing, Wire, stamped
+from docmill.wire.base import SEEN, Outgoing, Wire, with_properties
 from docmill.wire.boost import BoostWire
 
 AnyWireOption = Annotated[
@@ -73,7 +73,9 @@ def go_through(broker: Broker, queue: str, place: Callable[[Message], Outgoing |
                 continue
             left = left and left - 1
             if outgoing := place(delivery.message):
-                sent.append((publish_future(broker, outgoing.queue, stamped(outgoing.message, {SEEN: mark})), delivery))
+                sent.append(
+                    (publish_future(broker, outgoing.queue, with_properties(outgoing.message, {SEEN: mark})), delivery)
+                )
             else:
                 delivery.ack()
     finally:

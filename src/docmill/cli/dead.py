@@ -67,7 +67,7 @@ def retry(
 ) -> None:
     """Put messages back on the input queue, with all their tries."""
     _require_a_choice(ids, all, code)
-    _work(config, wire, lambda wires, message: wires[0].revive(message), "put back", ids=ids or (), code=code)
+    _work(config, wire, lambda wires, message: wires[0].replay(message), "put back", ids=ids or (), code=code)
 
 
 @command.command()
@@ -123,6 +123,6 @@ def _id(message: Message) -> str:
 def _document(wires: Sequence[Wire], message: Message) -> str:
     for wire in wires:
         with suppress(BadMessage):
-            if isinstance(task := wire.decode(wire.revive(message).message), Task) and task.name:
+            if isinstance(task := wire.decode(wire.replay(message).message), Task) and task.name:
                 return task.name
     return "-"

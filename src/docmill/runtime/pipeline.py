@@ -20,7 +20,19 @@ from docmill.runtime.stage import Stage
 from docmill.runtime.tracing import Tracer
 from docmill.runtime.verdicts import Verdicts
 from docmill.settings.runtime import RuntimeSettings
-from docmill.wire.base import ALONE, BadMessage, DeferredDecode, ImmediateReply, RuntimeFailure, Task, Wire
+from docmill.wire.base import (
+    REDELIVERIES,
+    UNBATCHED,
+    BadMessage,
+    DeferredDecode,
+    ImmediateReply,
+    Outgoing,
+    RuntimeFailure,
+    Task,
+    Wire,
+    read_counter,
+    with_properties,
+)
 
 _log = structlog.get_logger()
 
@@ -136,7 +148,7 @@ class Pipeline:
                     (consumer.pause if paused else consumer.resume)()
 
     def _receive(self, queue: str, delivery: Delivery) -> None:
-        job = Job(delivery, queue, self._now(), alone=bool(delivery.message.properties.get(ALONE)))
+        job = Job(delivery, queue, self._now(), alone=bool(delivery.message.properties.get(UNBATCHED)))
         self.courier.hold(job)
         self._decode(job, partial(self._open, job), spent=False)
 
@@ -148,8 +160,9 @@ class Pipeline:
         if not job.delivery.redelivered:
             self._tracer.begin(job)
             return self._wire.decode(message)
-        if fresh := self._wire.renew(message):
-            self._verdicts.renew(job, fresh)
+        times = read_counter(message, REDELIVERIES) + 1
+        if times <= 50:
+            self._verdicts.renew(job, Outgoing(job.queue, with_properties(message, {REDELIVERIES: times})))
         else:
             self._decode(job, partial(self._wire.decode, message), spent=True)
         return None
@@ -201,7 +214,7 @@ class Pipeline:
         changes = [*result.changes, fault.as_change()] if fault else result.changes
         job.changes += changes[len(result.changes) :]
         job.document = apply_changes(job.document, changes)
-        job.alone = bool(job.delivery.message.properties.get(ALONE))
+        job.alone = bool(job.delivery.message.properties.get(UNBATCHED))
         self._enter(job)
 
 

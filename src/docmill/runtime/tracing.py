@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from docmill.brokers.base import Message
 from docmill.core.errors import ConfigError
 from docmill.runtime.job import Job
-from docmill.wire.base import Outgoing, stamped
+from docmill.wire.base import Outgoing, with_properties
 
 _NAMES = ("traceparent", "tracestate")
 
@@ -70,4 +70,4 @@ class OpenTelemetryTracer(Tracer):
 
 
 def _with_context(outgoing: Sequence[Outgoing], context: dict[str, str]) -> Sequence[Outgoing]:
-    return [Outgoing(queue, stamped(message, context)) for queue, message in outgoing] if context else outgoing
+    return [Outgoing(queue, with_properties(message, context)) for queue, message in outgoing] if context else outgoing

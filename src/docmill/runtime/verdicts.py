@@ -11,7 +11,17 @@ from docmill.runtime.courier import Courier, backoff_seconds
 from docmill.runtime.job import Job
 from docmill.runtime.tracing import Tracer
 from docmill.settings.runtime import RuntimeSettings
-from docmill.wire.base import ALONE, CRASHES, ImmediateReply, Outcome, Outgoing, RuntimeFailure, Wire, count, stamped
+from docmill.wire.base import (
+    CRASHES,
+    UNBATCHED,
+    ImmediateReply,
+    Outcome,
+    Outgoing,
+    RuntimeFailure,
+    Wire,
+    read_counter,
+    with_properties,
+)
 
 _log = structlog.get_logger()
 
@@ -38,7 +48,7 @@ class Verdicts:
                     RuntimeFailure("RESULT_TOO_LARGE", f"The result has more than {limit} bytes. {mend}"),
                     True,
                 )
-                outgoing = self._wire.encode(message, job.task, Outcome(fault=fault, seconds=job.worked))
+                outgoing = self._wire.encode(message, job.task, Outcome(failure=fault, seconds=job.worked))
         except Exception as error:
             _log.exception("Cannot encode a result", **job.labels)
             self.refuse(job, "INTERNAL_ERROR", f"The result cannot be encoded: {error!r}")
@@ -83,11 +93,11 @@ class Verdicts:
 
     def crashed(self, job: Job, code: str, reason: str) -> None:
         message = job.delivery.message
-        crashes = count(message, CRASHES) + 1
+        crashes = read_counter(message, CRASHES) + 1
         if crashes >= min(_CRASH_TRIES, self._policy.retry_limit + 1):
             self._give_up(job, code, f"{reason} (Given up after {crashes} such tries.)")
         else:
-            marked = Outgoing(job.queue, stamped(message, {CRASHES: crashes, ALONE: True}))
+            marked = Outgoing(job.queue, with_properties(message, {CRASHES: crashes, UNBATCHED: True}))
             self._again(job, marked, crashes - 1, "crash", reason)
 
     def renew(self, job: Job, fresh: Outgoing) -> None:
@@ -104,7 +114,7 @@ class Verdicts:
         message = job.delivery.message
         self._tracer.end(job, "HANDED_BACK", ())
         self._courier.send(
-            job, [Outgoing(queue or job.queue, stamped(message, {ALONE: True}) if job.alone else message)]
+            job, [Outgoing(queue or job.queue, with_properties(message, {UNBATCHED: True}) if job.alone else message)]
         )
 
     def _again(self, job: Job, outgoing: Outgoing, attempt: int, cause: str, reason: str) -> None:
@@ -124,4 +134,4 @@ class Verdicts:
 
     def _dead_letter(self, job: Job, code: str, reason: str) -> Outgoing:
         metrics.dead_letters.inc()
-        return self._wire.set_aside(job.delivery.message, getattr(job, "task", None), code, reason)
+        return self._wire.dead_letter(job.delivery.message, getattr(job, "task", None), code, reason)

@@ -13,7 +13,7 @@ from docmill.settings.runtime import DEFAULT_RETRY_LIMIT
 from docmill.testing.documents import data_of
 from docmill.testing.in_process import InProcessRuntime
 from docmill.wire import json as json_wire
-from docmill.wire.base import CRASHES, Outcome, Outgoing, Task, Wire, count
+from docmill.wire.base import CRASHES, Outcome, Outgoing, Task, Wire, read_counter
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class _Recorder(Wire):
         document = Document(apply_changes(task.document, changes), task.custom_data)
         document._response = outcome.response or Response()
         failures = Document({"failures": list(added_failures(changes))}, {}).failures
-        tries = 1 + self.retries(message) + count(message, CRASHES)
+        tries = 1 + self.retries(message) + read_counter(message, CRASHES)
         self.results[int(message.body)] = Result(
             document, json_wire.result(None, changes)["changes"], failures, tries, False
         )

@@ -1,4 +1,8 @@
-"""What the runtime asks of a wire. Its methods are called from several threads, and must not block."""
+"""The interface of a wire: a message format, which turns messages into tasks and outcomes into messages.
+
+A wire's methods are called from several threads, and must not block. A wire stores the retry counters in its
+messages, and `runtime/retries.py` decides what they mean.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -11,27 +15,29 @@ from docmill.core.errors import DocmillError
 from docmill.core.queue_names import REPLY_PREFIX
 
 # Our own message properties. They are Java identifiers, because JMS allows no other names.
-OURS = "docmill"
+PROPERTY_PREFIX = "docmill"
 RETRIES = "docmillRetries"
 CRASHES = "docmillCrashes"
 REDELIVERIES = "docmillRedeliveries"
-ALONE = "docmillAlone"
+UNBATCHED = "docmillAlone"
 SEEN = "docmillSeen"
 ERROR_CODE = "docmillErrorCode"
 REASON = "docmillReason"
 
-REDELIVERY_LIMIT = 50
-_REASON_CHARACTERS = 1000  # properties must fit in one frame of the protocol
+_MAX_REASON_CHARACTERS = 1000  # All properties must fit in one frame of the protocol.
+_MAX_COUNTER_DIGITS = 18  # A longer number does not fit in a 64-bit property.
 
 
 class Outgoing(NamedTuple):
+    """A message to publish, with its queue."""
+
     queue: str
     message: Message
 
 
 @dataclass(slots=True)
 class Task:
-    """A message that a worker should see."""
+    """A decoded message that a worker should see."""
 
     document: Data
     custom_data: Mapping[str, str] = field(default_factory=dict)
@@ -40,12 +46,12 @@ class Task:
     name: str | None = None
     """What log lines call the document."""
     envelope: Any = None
-    """Whatever the wire needs for its answer."""
+    """Whatever the wire needs for its reply."""
 
 
 @dataclass(frozen=True, slots=True)
 class ImmediateReply:
-    """A message that needs no worker: these are published, and it is settled. `code` is for logs and metrics."""
+    """The reply to a message that needs no worker. `code` is for logs and metrics."""
 
     code: str
     outgoing: Sequence[Outgoing] = ()
@@ -60,7 +66,7 @@ class DeferredDecode:
 
 
 class BadMessage(DocmillError):
-    """A message cannot be decoded. It is set aside whole, and `outgoing` is published too."""
+    """A message cannot be decoded. It goes to the dead-letter queue, and `outgoing` is published too."""
 
     def __init__(self, reason: str, *, code: str = "BAD_MESSAGE", outgoing: Sequence[Outgoing] = ()) -> None:
         super().__init__(reason)
@@ -75,26 +81,32 @@ class RuntimeFailure(NamedTuple):
     message: str
     stack: str | None = None
     raised: bool = False
-    """The worker raised, and its changes so far are kept. Otherwise the runtime gave up on the task."""
+    """True if the worker raised, and its changes so far are kept. Otherwise the runtime ended the task."""
 
     def as_change(self) -> Data:
+        """Return the change that adds this failure to a document."""
         failure = {"failureId": self.code, "failureMessage": self.message}
         return {"addFailure": failure | ({"failureStack": self.stack} if self.stack else {})}
 
 
 class Outcome(NamedTuple):
+    """What became of a task."""
+
     changes: Sequence[Data] = ()
-    """To be applied in order. Those of a chain's actions follow each other, so a field may come up twice."""
+    """To be applied in order. Those of a chain's actions follow each other, so a field may appear twice."""
     response: Response | None = None
-    fault: RuntimeFailure | None = None
-    """Not among `changes`: each wire has its own way to tell of it."""
+    failure: RuntimeFailure | None = None
+    """It is not among `changes`, because each wire has its own way to report it."""
     seconds: float = 0.0
 
     def all_changes(self) -> list[Data]:
-        return [*self.changes, self.fault.as_change()] if self.fault else list(self.changes)
+        """Return the changes, with the runtime's failure as the last one."""
+        return [*self.changes, self.failure.as_change()] if self.failure else list(self.changes)
 
 
 class Wire(ABC):
+    """A message format, bound to the queues of one service."""
+
     def __init__(self, input_queue: str, dead_letter_queue: str) -> None:
         self.input_queue = input_queue
         self.dead_letter_queue = dead_letter_queue
@@ -102,53 +114,48 @@ class Wire(ABC):
     @property
     @abstractmethod
     def output_queues(self) -> Sequence[str]:
-        """Those that are known beforehand. They are made at the start."""
+        """The output queues that are known beforehand. They are declared at the start."""
 
     @abstractmethod
     def decode(self, message: Message) -> Task | ImmediateReply | DeferredDecode:
-        """Raises BadMessage."""
+        """Decode a message, or raise BadMessage."""
 
     @abstractmethod
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
-        """The answer to a task. The runtime adds the trace context."""
+        """Return the reply to a task. The runtime adds the trace context."""
 
     def retries(self, message: Message) -> int:
-        """How often the message has been tried again so far."""
-        return count(message, RETRIES)
+        """Return how often the message has been retried so far."""
+        return read_counter(message, RETRIES)
 
     def retry(self, message: Message) -> Outgoing:
-        """The message for one more try."""
-        return Outgoing(self.input_queue, stamped(message, {RETRIES: self.retries(message) + 1}))
+        """Return the message for one more try."""
+        return Outgoing(self.input_queue, with_properties(message, {RETRIES: self.retries(message) + 1}))
 
-    def renew(self, message: Message) -> Outgoing | None:
-        """A fresh copy of a redelivered message, so that the broker's own count never runs out. None gives up."""
-        times = count(message, REDELIVERIES) + 1
-        return (
-            Outgoing(self.input_queue, stamped(message, {REDELIVERIES: times})) if times <= REDELIVERY_LIMIT else None
-        )
+    def dead_letter(self, message: Message, task: Task | None, code: str, reason: str) -> Outgoing:
+        """Return the message, byte for byte, for the dead-letter queue. `task` is None if it was not decoded."""
+        reason = reason[:_MAX_REASON_CHARACTERS].encode(errors="backslashreplace").decode()
+        return Outgoing(self.dead_letter_queue, with_properties(message, {ERROR_CODE: code, REASON: reason}))
 
-    def set_aside(self, message: Message, task: Task | None, code: str, reason: str) -> Outgoing:
-        """The message, byte for byte, for the dead-letter queue. There is no task if it could not be decoded."""
-        why = {ERROR_CODE: code, REASON: reason[:_REASON_CHARACTERS].encode(errors="backslashreplace").decode()}
-        return Outgoing(self.dead_letter_queue, stamped(message, why))
-
-    def revive(self, message: Message) -> Outgoing:
-        """A dead letter as a new message, with all its tries."""
-        theirs = {name: value for name, value in message.properties.items() if not name.startswith(OURS)}
-        reply_to = None if private_reply_queue(message) else message.reply_to  # whoever waited there has left
-        return Outgoing(self.input_queue, replace(message, properties=theirs, reply_to=reply_to))
+    def replay(self, message: Message) -> Outgoing:
+        """Return a dead letter as a new message, with its counters reset."""
+        properties = {name: value for name, value in message.properties.items() if not name.startswith(PROPERTY_PREFIX)}
+        # Whoever waited on a private reply queue has left by now.
+        reply_to = None if private_reply_queue(message) else message.reply_to
+        return Outgoing(self.input_queue, replace(message, properties=properties, reply_to=reply_to))
 
 
-def stamped(message: Message, properties: Mapping[str, object]) -> Message:
+def with_properties(message: Message, properties: Mapping[str, object]) -> Message:
+    """Return a copy of the message with these properties added."""
     return replace(message, properties={**message.properties, **properties})
 
 
-def count(message: Message, name: str) -> int:
-    """A counter among the properties. Anyone may have written it, so what is no count is 0."""
+def read_counter(message: Message, name: str) -> int:
+    """Return a counter from the properties. Anyone may have written it, so a value that is no number counts as 0."""
     value = str(message.properties.get(name, ""))
-    return int(value) if value.isdecimal() and len(value) < 19 else 0
+    return int(value) if value.isdecimal() and len(value) <= _MAX_COUNTER_DIGITS else 0
 
 
 def private_reply_queue(message: Message) -> str | None:
-    """Where `docmill send` or `docmill submit` waits. Other reply addresses are ignored."""
+    """Return the queue where `docmill send` or `docmill submit` waits. Other reply addresses are ignored."""
     return message.reply_to if message.reply_to and message.reply_to.startswith(REPLY_PREFIX) else None

@@ -190,7 +190,7 @@ def test_both_heed_a_jobs_status_alike(line, text, status):
 
 def test_both_give_up_alike_and_javas_copy_can_be_revived(line):
     assert comparable(sent_by_docmill(POISON)) == comparable(line.poison)
-    revived = opened(set_up()[1].revive(line.poison["w-reject"][0]).message.body)
+    revived = opened(set_up()[1].replay(line.poison["w-reject"][0]).message.body)
     assert (revived["to"], revived["taskData"]) == ("w-in", opened(POISON)["taskData"])
 
 

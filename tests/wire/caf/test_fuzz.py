@@ -79,14 +79,14 @@ def check(body):
     try:
         decoded = WIRE.decode(message)
     except BadMessage as error:
-        outgoing = [*error.outgoing, WIRE.set_aside(message, None, error.code, str(error))]
+        outgoing = [*error.outgoing, WIRE.dead_letter(message, None, error.code, str(error))]
     else:
         outgoing = decoded.outgoing if isinstance(decoded, ImmediateReply) else answered(message, decoded)
     assert outgoing
     for queue, sent in outgoing:
         check_name(queue)
         if queue == "w-reject":
-            WIRE.revive(sent)
+            WIRE.replay(sent)
         elif not isinstance(decoded, ImmediateReply):
             json.loads(sent.body, parse_constant=int)
 
@@ -99,8 +99,8 @@ def answered(message, decoded):
     *reports, reply = WIRE.encode(message, decoded, Outcome(edits))
     if opened(reply.message.body)["taskClassifier"] == "DocumentWorkerTask":
         assert NEXT.decode(reply.message).document == apply_changes(decoded.document, edits)
-    poison = WIRE.encode(message, decoded, Outcome(fault=RuntimeFailure("RETRY_LIMIT", "why")))
-    return [*reports, reply, *poison, WIRE.set_aside(message, decoded, "RETRY_LIMIT", "why")]
+    poison = WIRE.encode(message, decoded, Outcome(failure=RuntimeFailure("RETRY_LIMIT", "why")))
+    return [*reports, reply, *poison, WIRE.dead_letter(message, decoded, "RETRY_LIMIT", "why")]
 
 
 def test_each_odd_value_in_each_place():

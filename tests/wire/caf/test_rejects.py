@@ -104,7 +104,7 @@ def test_poison_is_answered_as_java_does_and_can_be_revived():
     assert (message.properties["docmillErrorCode"], message.properties[RETRY]) == ("RETRY_LIMIT", "2")
     assert "Busy." in message.properties["docmillReason"]
 
-    queue, revived = set_up()[1].revive(message)
+    queue, revived = set_up()[1].replay(message)
     assert (queue, json.loads(revived.body), revived.properties) == ("w-in", json.loads(body), {})
 
 
@@ -121,19 +121,17 @@ def test_poison_whose_context_fits_no_header_is_kept_as_it_is():
 
 
 def test_a_java_workers_copy_is_revived_for_this_worker_not_forwarded_back():
-    _, revived = set_up()[1].revive(Message(task({}, to="w-reject", taskStatus="RESULT_EXCEPTION")))
+    _, revived = set_up()[1].replay(Message(task({}, to="w-reject", taskStatus="RESULT_EXCEPTION")))
     assert answer(revived)["to"] == "w-out"
 
 
 def test_an_unreadable_message_is_revived_as_it_was():
     (message,) = deliver(b"\xff")["w-reject"]
-    assert set_up()[1].revive(message) == ("w-in", Message(b"\xff"))
+    assert set_up()[1].replay(message) == ("w-in", Message(b"\xff"))
 
 
 def test_restarts_spend_no_retries():
     wire = set_up()[1]
-    message = Message(task({}), {"x-delivery-count": 15})
-    for _ in range(15):
-        _, message = wire.renew(message)
+    message = Message(task({}), {"x-delivery-count": 15, "docmillRedeliveries": 15})
     assert wire.retries(message) == 0
     assert answer(message)["to"] == "w-out"

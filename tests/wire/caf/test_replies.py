@@ -155,7 +155,7 @@ def test_a_queue_that_cannot_exist_fails_the_document():
 def test_a_time_limit_keeps_its_own_words():
     wire, message = set_up()[1], Message(task({}))
     ((queue, reply),) = wire.encode(
-        message, wire.decode(message), Outcome(fault=RuntimeFailure("DOCUMENT_TIMEOUT", "Slow."))
+        message, wire.decode(message), Outcome(failure=RuntimeFailure("DOCUMENT_TIMEOUT", "Slow."))
     )
     assert (queue, reply.properties) == ("w-failed", {"docmillErrorCode": "DOCUMENT_TIMEOUT"})
     assert changes(opened(reply.body)) == [

@@ -37,13 +37,13 @@ class Replies:
         except ValueError as error:  # the worker asked for what no reply can carry, which counts as its exception
             changes = outcome.changes if classifier == DOCUMENT_TASK else ()
             fault = RuntimeFailure("WORKER_ERROR", f"The worker's result cannot be sent. {error}", raised=True)
-            return self._reply(classifier, request, Outcome(changes, fault=outcome.fault or fault))
+            return self._reply(classifier, request, Outcome(changes, failure=outcome.failure or fault))
 
     def _reply(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
         response = outcome.response or _NO_RESPONSE
         changes = list(outcome.changes)
-        if outcome.fault:
-            fault = self._as_java_tells_it(outcome.fault)
+        if outcome.failure:
+            fault = self._as_java_tells_it(outcome.failure)
             if classifier == FIELDS_TASK:
                 return Reply(self.failure_queue, RESULT_EXCEPTION, classifier, 1, fault.stack or fault.message)
             changes.append(fault.as_change())

@@ -16,9 +16,9 @@ from docmill.wire.base import (
     Outgoing,
     Task,
     Wire,
-    count,
     private_reply_queue,
-    stamped,
+    read_counter,
+    with_properties,
 )
 from docmill.wire.caf import envelope, payloads, rejects, tracking
 from docmill.wire.caf.envelope import CONTENT_TYPE, INVALID_TASK, NEW_TASK, same_queue
@@ -78,26 +78,26 @@ class CafWire(Wire):
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
         request = task.envelope
         reply = self._replies.to(request["taskClassifier"], request["taskData"], outcome)
-        return self._send(message, request, reply, outcome.fault.code if outcome.fault else None)
+        return self._send(message, request, reply, outcome.failure.code if outcome.failure else None)
 
     def retries(self, message: Message) -> int:
         # Not the broker's x-delivery-count, which every restart raises for all that were merely prefetched.
-        return count(message, RETRY)
+        return read_counter(message, RETRY)
 
     def retry(self, message: Message) -> Outgoing:
-        return Outgoing(self._retry_queue, stamped(message, {RETRY: str(self.retries(message) + 1)}))
+        return Outgoing(self._retry_queue, with_properties(message, {RETRY: str(self.retries(message) + 1)}))
 
-    def set_aside(self, message: Message, task: Task | None, code: str, reason: str) -> Outgoing:
+    def dead_letter(self, message: Message, task: Task | None, code: str, reason: str) -> Outgoing:
         if task is None:
-            message = stamped(message, {REJECTED: envelope.UNREADABLE})
+            message = with_properties(message, {REJECTED: envelope.UNREADABLE})
         else:
             message = rejects.poison_copy(message, self.dead_letter_queue, self._max_depth)
-        return super().set_aside(message, task, code, reason)
+        return super().dead_letter(message, task, code, reason)
 
-    def revive(self, message: Message) -> Outgoing:
+    def replay(self, message: Message) -> Outgoing:
         body = rejects.original_body(message, self.dead_letter_queue, self.input_queue, self._max_depth)
         properties = {name: value for name, value in message.properties.items() if name not in (RETRY, REJECTED)}
-        return super().revive(replace(message, body=body, properties=properties))
+        return super().replay(replace(message, body=body, properties=properties))
 
     def _admit(self, message: Message, request: Data, status: tracking.JobStatus | None) -> Task | ImmediateReply:
         if status:
