@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCES = [f"src/docmill/extraction/{name}.c" for name in ("formats/pdf/loops", "formats/pdf/plain", "layout/typeset")]
+SOURCES = sorted(map(str, Path(__file__).parent.glob("src/**/*.c")))
 FLAGS = ["-O2", "-ffp-contract=off", "-shared", "-fPIC"]  # fused multiply-adds would round otherwise than NumPy
 LIBRARY = "src/docmill/extraction/libloops.so"
 

@@ -6,7 +6,7 @@ import sys
 
 from docmill.extraction import Options
 from docmill.extraction.formats.pdf.document import open_pdf
-from docmill.extraction.formats.pdf.survey import survey
+from docmill.extraction.formats.pdf.text_layer import read_text_layer
 from tests.support import SHARED
 
 PDFS, SCANS, HARD = (SHARED / "corpus" / name for name in ("pdf", "scans", "hard"))
@@ -38,5 +38,5 @@ def pages_for_ocr():
         with open_pdf(file.read_bytes()) as pdf:
             for index in range(pdf.page_count):
                 with pdf.page(index) as page:
-                    needs.append(bool(survey(pdf, page, Options()).regions))
+                    needs.append(bool(read_text_layer(pdf, page, Options()).regions))
     return sum(needs), len(needs)

@@ -42,19 +42,19 @@ def survey_pdf(parcel: SourceHandle, start: int, stop: int, options: Options) ->
 def _load_parser() -> None:
     """Modules are never garbage, so the collector need not go through them, as they load or later."""
     gc.disable()
-    import docmill.extraction.formats.pdf.survey  # noqa: F401
+    import docmill.extraction.formats.pdf.text_layer  # noqa: F401
 
     gc.freeze()
     gc.enable()
 
 
 def _survey_page(pdf: "Pdf", index: int, options: Options) -> Surveyed:
-    from docmill.extraction.formats.pdf.survey import layer_page, survey
+    from docmill.extraction.formats.pdf.text_layer import layer_page, read_text_layer
 
     try:
         with pdf.page(index) as page:
-            found = survey(pdf, page, options)
-            return "needs OCR" if found.regions else layer_page(page, index + 1, found.sound, found.warnings, options)
+            found = read_text_layer(pdf, page, options)
+            return "needs OCR" if found.regions else layer_page(page, index + 1, found.valid, found.warnings, options)
     except ExtractionError as error:
         return error
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from docmill.extraction.layout.columns import typeset
-from docmill.extraction.layout.flow import reading_order
 from docmill.extraction.layout.lines import Floats
+from docmill.extraction.layout.reading_order import reading_order
 
 _GRID = 4096  # steps to the height of a typical word
 

@@ -8,7 +8,7 @@ import numpy as np
 from docmill.extraction import compiled
 from docmill.extraction.layout.direction import RIGHT_TO_LEFT, logical_order
 from docmill.extraction.layout.lines import Flags, Floats, Ints, find_lines, opening, runs
-from docmill.extraction.layout.phrases import find_phrases
+from docmill.extraction.layout.spans import find_phrases
 
 _CELL_GAP = 2  # spaces, at least
 _MAX_COLUMNS = 1000  # across the page, however small its type

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.formats.pdf.access import Access
-from docmill.extraction.formats.pdf.sheets import transformed
+from docmill.extraction.formats.pdf.oriented_words import transformed
 from docmill.extraction.layout.lines import Floats
 
 Box = tuple[float, float, float, float]

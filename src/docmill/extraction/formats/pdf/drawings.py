@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction.formats.pdf import bulk
+from docmill.extraction.formats.pdf import batch_calls
 from docmill.extraction.formats.pdf.document import Box, PdfPage
 from docmill.extraction.layout.lines import Floats
 
@@ -30,7 +30,7 @@ class Drawings:
         self._collect(self.page.handle, False, (1, 0, 0, 1, 0, 0))
 
     def _collect(self, parent: Any, is_form: bool, matrix: Matrix) -> None:
-        types, segments = bulk.objects(parent, is_form=is_form)
+        types, segments = batch_calls.objects(parent, is_form=is_form)
         if len(intricate := (segments >= _LETTER_SEGMENTS).nonzero()[0]):
             self._paths.append((parent, is_form, intricate.tolist(), matrix))
             self.outline_segments += int(segments[intricate].sum())

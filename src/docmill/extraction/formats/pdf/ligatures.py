@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction.formats.pdf import bulk, letters
-from docmill.extraction.formats.pdf.pieces import Glyphs
-from docmill.extraction.formats.pdf.sheets import mirrored
+from docmill.extraction.formats.pdf import batch_calls, code_points
+from docmill.extraction.formats.pdf.glyphs import Glyphs
+from docmill.extraction.formats.pdf.oriented_words import mirrored
 from docmill.extraction.layout.direction import RIGHT_TO_LEFT
 
 _ALEFS = "اآأإ"
@@ -21,7 +21,7 @@ def infer_ligatures(text_page: Any, glyphs: Glyphs) -> bool:
     Layout programs name these glyphs `f_i` and so on, which PDFium neither understands nor tells us. They come as
     control codes inside words, and are told apart by their shape and by the letters that follow them.
     """
-    lost = (glyphs.kinds == letters.MEANINGLESS).nonzero()[0]
+    lost = (glyphs.kinds == code_points.MEANINGLESS).nonzero()[0]
     if not 0 < len(lost) < 0.05 * len(glyphs.codes):
         return False
     places = defaultdict(list)
@@ -43,7 +43,7 @@ def infer_ligatures(text_page: Any, glyphs: Glyphs) -> bool:
 
 def _shape(text_page: Any, glyphs: Glyphs, place: int) -> str:
     """The ligature that is as tall and as wide as the glyph, with "fi" for "fl" too, or none."""
-    origins, matrices, sizes = bulk.styles(text_page, glyphs.index[place : place + 1])
+    origins, matrices, sizes = batch_calls.styles(text_page, glyphs.index[place : place + 1])
     size = float(np.hypot(*matrices[0, 2:4]) * sizes[0]) or 1.0
     left, right, bottom, top = sides = c_double(), c_double(), c_double(), c_double()
     pdfium.FPDFText_GetCharBox(text_page, int(glyphs.index[place]), *sides)

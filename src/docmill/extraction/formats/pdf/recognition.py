@@ -9,10 +9,10 @@ from PIL import Image
 
 from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
+from docmill.extraction.formats.pdf.glyphs import LEVEL
 from docmill.extraction.formats.pdf.integrity import check_pictures
-from docmill.extraction.formats.pdf.pieces import LEVEL
-from docmill.extraction.formats.pdf.sheets import Sheet, mirrored, text_of, transformed
-from docmill.extraction.formats.pdf.survey import layer_page, layer_words, survey
+from docmill.extraction.formats.pdf.oriented_words import OrientedWords, mirrored, text_of, transformed
+from docmill.extraction.formats.pdf.text_layer import layer_page, layer_words, read_text_layer
 from docmill.extraction.layout.lines import Flags, Floats
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import RENDER_DPI, RENDER_MAX_SIDE, Engine
@@ -27,7 +27,7 @@ _MAX_DPI = 300
 
 def recognise_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Page:
     with pdf.page(index) as page:
-        sound, garbage, regions, warnings = survey(pdf, page, options)
+        sound, garbage, regions, warnings = read_text_layer(pdf, page, options)
         area = _around(regions, page)
         drawings = Drawings(page)
         check_pictures(drawings, warnings)
@@ -81,7 +81,7 @@ def _scale(area: Box, drawings: Drawings, options: Options) -> float:
     return min(wanted, RENDER_MAX_SIDE / max(width, height), math.sqrt(options.max_pixels / (width * height)))
 
 
-def _hide(page: PdfPage, sheets: list[Sheet]) -> None:
+def _hide(page: PdfPage, sheets: list[OrientedWords]) -> None:
     """What the layer has given need not be recognised, and may cover a part of the scan."""
     for sheet in sheets:
         for index in sheet.characters.tolist():
@@ -127,7 +127,7 @@ def _is_confirmed(doubted: tuple[Word, ...], texts: list[str], boxes: Floats) ->
     return agreed > 0.85 * length and not any("\ufffd" in word.text for word in doubted)
 
 
-def _sheet(page: PdfPage, reading: OcrResult, shown: Floats, scale: float) -> Sheet:
+def _sheet(page: PdfPage, reading: OcrResult, shown: Floats, scale: float) -> OrientedWords:
     """The recognised words, level as OCR made them, at their place among the layer's."""
     turns = round(reading.rotation / 90)
     boxes = np.array([word[1:5] for word in reading.words]).T / scale
@@ -135,18 +135,18 @@ def _sheet(page: PdfPage, reading: OcrResult, shown: Floats, scale: float) -> Sh
     there = mirrored(transformed(shown, page.from_shown), angle)
     offset = np.median(there[:2] + there[2:] - boxes[:2] - boxes[2:], axis=1, keepdims=True) / 2
     texts = [word.text for word in reading.words]
-    return Sheet(texts, boxes + np.tile(offset, (2, 1)), angle, np.zeros(len(texts), np.intp))
+    return OrientedWords(texts, boxes + np.tile(offset, (2, 1)), angle, np.zeros(len(texts), np.intp))
 
 
-def _merged(sheets: list[Sheet]) -> list[Sheet]:
+def _merged(sheets: list[OrientedWords]) -> list[OrientedWords]:
     """One sheet for each direction, the fullest first."""
-    merged: list[Sheet] = []
+    merged: list[OrientedWords] = []
     for sheet in sheets:
         for i, other in enumerate(merged):
             if abs(math.remainder(sheet.angle - other.angle, math.tau)) <= LEVEL:
                 boxes = np.hstack((other.boxes, sheet.boxes))
                 characters = np.hstack((other.characters, sheet.characters))
-                merged[i] = Sheet(other.texts + sheet.texts, boxes, other.angle, characters)
+                merged[i] = OrientedWords(other.texts + sheet.texts, boxes, other.angle, characters)
                 break
         else:
             merged.append(sheet)

@@ -8,8 +8,8 @@ import pypdfium2_raw as pdfium
 
 from docmill.extraction.formats.pdf.document import Box, PdfPage
 from docmill.extraction.formats.pdf.drawings import Drawings
-from docmill.extraction.formats.pdf.probe import PROBE_SCALE, Print, find_print
-from docmill.extraction.formats.pdf.sheets import Sheet
+from docmill.extraction.formats.pdf.oriented_words import OrientedWords
+from docmill.extraction.formats.pdf.text_detection import PROBE_SCALE, Print, find_print
 from docmill.extraction.layout.lines import Floats, opening
 
 # As shares of the page.
@@ -31,7 +31,7 @@ class Unread(NamedTuple):
     figures: list[Box]  # charts, maps and the like
 
 
-def find_unread(page: PdfPage, sheets: list[Sheet], length: int, min_length: int) -> Unread:
+def find_unread(page: PdfPage, sheets: list[OrientedWords], length: int, min_length: int) -> Unread:
     """`length` is the number of characters in the text layer."""
     drawings = Drawings(page)
     has_outlines = drawings.has_outlines if length else drawings.outline_segments > 0
@@ -99,11 +99,11 @@ def _is_row(group: Floats) -> bool:
     return group.shape[1] >= 8 and float(np.median(group[3] - group[1])) < _APART
 
 
-def _word_boxes(page: PdfPage, sheets: list[Sheet]) -> Floats:
+def _word_boxes(page: PdfPage, sheets: list[OrientedWords]) -> Floats:
     return page.shown(np.concatenate([sheet.page_boxes() for sheet in sheets], axis=1))
 
 
-def _has_hidden_layer(page: PdfPage, box: Box, sheets: list[Sheet], words: Floats, min_length: int) -> bool:
+def _has_hidden_layer(page: PdfPage, box: Box, sheets: list[OrientedWords], words: Floats, min_length: int) -> bool:
     """Whether the picture has been through OCR already: invisible words lie all over it."""
     inside = (words[0] < box[2]) & (words[2] > box[0]) & (words[1] < box[3]) & (words[3] > box[1])
     characters = np.concatenate([sheet.characters for sheet in sheets])[inside]

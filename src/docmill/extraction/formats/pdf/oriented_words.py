@@ -10,15 +10,15 @@ from docmill.extraction.layout import lay_out
 from docmill.extraction.layout.lines import Flags, Floats
 
 
-class Sheet(NamedTuple):
+class OrientedWords(NamedTuple):
     texts: list[str]
     boxes: Floats  # rows: left, top, right, bottom, with the page turned so that these words are upright
     angle: float  # at which they run in the page's own space: anticlockwise, in radians
     characters: NDArray[np.integer]  # for each word, the index of one of its characters in the text page
 
-    def only(self, chosen: Flags) -> "Sheet":
+    def only(self, chosen: Flags) -> "OrientedWords":
         texts = [text for text, keep in zip(self.texts, chosen.tolist(), strict=True) if keep]
-        return Sheet(texts, self.boxes[:, chosen], self.angle, self.characters[chosen])
+        return OrientedWords(texts, self.boxes[:, chosen], self.angle, self.characters[chosen])
 
     def page_boxes(self) -> Floats:
         """In the page's own space, where y grows upwards: left, bottom, right, top."""
@@ -39,5 +39,5 @@ def transformed(boxes: Floats, matrix: tuple[float, ...]) -> Floats:
     return np.array((x.min(axis=0), y.min(axis=0), x.max(axis=0), y.max(axis=0)))
 
 
-def text_of(sheets: list[Sheet], *, reading: bool) -> str:
+def text_of(sheets: list[OrientedWords], *, reading: bool) -> str:
     return "\n".join([lay_out(sheet.texts, sheet.boxes, reading=reading) for sheet in sheets if sheet.texts])

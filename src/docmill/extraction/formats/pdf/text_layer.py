@@ -7,27 +7,27 @@ import pypdfium2_raw as pdfium
 
 from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
-from docmill.extraction.formats.pdf.garbage import garbage_words
+from docmill.extraction.formats.pdf.fast_path import plain_sheet
+from docmill.extraction.formats.pdf.garbled import garbage_words
+from docmill.extraction.formats.pdf.glyphs import find_pieces, read_glyphs
 from docmill.extraction.formats.pdf.integrity import check_content
 from docmill.extraction.formats.pdf.ligatures import infer_ligatures
-from docmill.extraction.formats.pdf.pieces import find_pieces, read_glyphs
-from docmill.extraction.formats.pdf.plain import plain_sheet
+from docmill.extraction.formats.pdf.oriented_words import OrientedWords, text_of
 from docmill.extraction.formats.pdf.regions import find_unread
-from docmill.extraction.formats.pdf.sheets import Sheet, text_of
-from docmill.extraction.formats.pdf.textlayer import find_sheets
+from docmill.extraction.formats.pdf.word_grouping import find_sheets
 from docmill.extraction.model import Page
 from docmill.extraction.words import Word
 from docmill.settings.extraction import Options
 
 
-class Survey(NamedTuple):
-    sound: list[Sheet]
-    garbage: list[Sheet]
+class TextLayer(NamedTuple):
+    valid: list[OrientedWords]
+    garbled: list[OrientedWords]
     regions: list[Box]  # that need OCR, in points on the page as shown
     warnings: list[str]
 
 
-def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
+def read_text_layer(pdf: Pdf, page: PdfPage, options: Options) -> TextLayer:
     warnings = []
     if pdf.cut_off:
         if pdfium.FPDFPage_CountObjects(page.handle) < 1:
@@ -38,7 +38,7 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
     if pdf.access.in_doubt:
         check_content(pdf, page, warnings)
     if options.ocr_mode == "always":
-        return Survey([], [], [(0, 0, page.width, page.height)], warnings)
+        return TextLayer([], [], [(0, 0, page.width, page.height)], warnings)
 
     sheets = [plain] if (plain := plain_sheet(page)) else read_sheets(page, warnings)
     text = "".join(["".join(sheet.texts) for sheet in sheets])
@@ -49,7 +49,7 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
             warnings.append("A font does not say which letters it draws, so its text is garbage. OCR would read it.")
         elif length < options.min_text_length_threshold and Drawings(page).may_hold_text:
             warnings.append("The page has a picture and little or no text, and OCR is off.")
-        return Survey(sheets, [], [], warnings)
+        return TextLayer(sheets, [], [], warnings)
 
     regions, figures = find_unread(page, sheets, length, options.min_text_length_threshold)
     if figures and (regions or flags):
@@ -57,14 +57,14 @@ def survey(pdf: Pdf, page: PdfPage, options: Options) -> Survey:
     elif figures:
         warnings.append("The labels in a chart or a picture were not read. Set ocr_mode (--ocr) to always for those.")
     if not flags:
-        return Survey(sheets, [], regions, warnings)
+        return TextLayer(sheets, [], regions, warnings)
     sound = [sheet.only(~flag) for sheet, flag in zip(sheets, flags, strict=True) if not flag.all()]
     garbage = [sheet.only(flag) for sheet, flag in zip(sheets, flags, strict=True) if flag.any()]
     regions += [tuple(box) for sheet in garbage for box in page.shown(sheet.page_boxes()).T.tolist()]
-    return Survey(sound, garbage, regions, warnings)
+    return TextLayer(sound, garbage, regions, warnings)
 
 
-def read_sheets(page: PdfPage, warnings: list[str]) -> list[Sheet]:
+def read_sheets(page: PdfPage, warnings: list[str]) -> list[OrientedWords]:
     if not (glyphs := read_glyphs(page.text, page.box)):
         return []
     if infer_ligatures(page.text, glyphs):
@@ -72,7 +72,7 @@ def read_sheets(page: PdfPage, warnings: list[str]) -> list[Sheet]:
     return find_sheets(glyphs, find_pieces(page.text, glyphs))
 
 
-def layer_page(page: PdfPage, number: int, sheets: list[Sheet], warnings: list[str], options: Options) -> Page:
+def layer_page(page: PdfPage, number: int, sheets: list[OrientedWords], warnings: list[str], options: Options) -> Page:
     """The page as its text layer has it."""
     text = text_of(sheets, reading=options.layout == "reading")
     if not text and not warnings:
@@ -83,7 +83,7 @@ def layer_page(page: PdfPage, number: int, sheets: list[Sheet], warnings: list[s
     return Page(number, text, "text", 1.0, "pdfium", page.width, page.height, "pt", tuple(warnings), words)
 
 
-def layer_words(page: PdfPage, sheets: list[Sheet]) -> tuple[Word, ...]:
+def layer_words(page: PdfPage, sheets: list[OrientedWords]) -> tuple[Word, ...]:
     return tuple(
         word
         for sheet in sheets

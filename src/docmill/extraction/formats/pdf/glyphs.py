@@ -6,7 +6,7 @@ import numpy as np
 import pypdfium2_raw as pdfium
 from numpy.typing import NDArray
 
-from docmill.extraction.formats.pdf import bulk, letters
+from docmill.extraction.formats.pdf import batch_calls, code_points
 from docmill.extraction.layout.lines import Flags, Floats, Ints, opening, runs
 
 LEVEL = np.radians(6)  # text this close to an axis runs along it
@@ -43,12 +43,12 @@ def read_glyphs(text_page: Any, page_box: tuple[float, float, float, float]) -> 
     count = pdfium.FPDFText_CountChars(text_page)
     if count <= 0:
         return None
-    codes, rows = bulk.glyphs(text_page, count)
+    codes, rows = batch_calls.glyphs(text_page, count)
     boxes = rows.T
-    kinds = letters.kinds(codes)
+    kinds = code_points.kinds(codes)
     left, top, right, bottom = boxes
-    blank = kinds == letters.BLANK
-    inked = ~blank & (kinds != letters.UNSEEN) & (codes < 0x110000)
+    blank = kinds == code_points.BLANK
+    inked = ~blank & (kinds != code_points.UNSEEN) & (codes < 0x110000)
     inked &= (right > page_box[0]) & (top > page_box[1]) & (left < page_box[2]) & (bottom < page_box[3])
     index = inked.nonzero()[0]
     if not len(index):
@@ -60,7 +60,7 @@ def read_glyphs(text_page: Any, page_box: tuple[float, float, float, float]) -> 
     glyphs = Glyphs(
         index, codes[index], kinds[index], rows.take(index, axis=0).T.copy(), np.maximum.reduceat(spaces, index)
     )
-    if (glyphs.kinds == letters.MARK).any():
+    if (glyphs.kinds == code_points.MARK).any():
         glyphs = _with_marks_on_their_letters(glyphs)
     return _without_overstrikes(glyphs)
 
@@ -74,10 +74,12 @@ def _with_marks_on_their_letters(glyphs: Glyphs) -> Glyphs:
     _, codes, kinds, boxes, spaces = glyphs
     left, top, right, bottom = boxes
     place = np.arange(len(codes), dtype=np.float64)
-    for mark in (kinds == letters.MARK).nonzero()[0].tolist():
+    for mark in (kinds == code_points.MARK).nonzero()[0].tolist():
         x, y = (left[mark] + right[mark]) / 2, (top[mark] + bottom[mark]) / 2
-        combining = letters.ACCENTS.get(chr(codes[mark]))
-        near = [i for i in (mark - 1, mark + 1, mark - 2, mark + 2) if 0 <= i < len(codes) and kinds[i] != letters.MARK]
+        combining = code_points.ACCENTS.get(chr(codes[mark]))
+        near = [
+            i for i in (mark - 1, mark + 1, mark - 2, mark + 2) if 0 <= i < len(codes) and kinds[i] != code_points.MARK
+        ]
         under = [i for i in near if left[i] < x < right[i] and abs(y - (top[i] + bottom[i]) / 2) < top[i] - bottom[i]]
         if not (bases := under if combining else under or near) or not chr(codes[bases[0]]).isalpha():
             continue
@@ -108,7 +110,7 @@ def find_pieces(text_page: Any, glyphs: Glyphs) -> Pieces:
     rise /= np.maximum(np.maximum(height[1:], height[:-1]), 1e-6)
     for i in (touching & (rise > 0.2)).nonzero()[0].tolist():
         touching[i] = rise[i] < 0.55 and not _is_footnote_mark(glyphs, i)
-    backwards = glyphs.kinds == letters.RIGHT_TO_LEFT
+    backwards = glyphs.kinds == code_points.RIGHT_TO_LEFT
     if backwards.any():
         touching &= ~(backwards[1:] | backwards[:-1])
     starts = opening(~(touching | one_glyph))
@@ -145,7 +147,7 @@ def _measured(text_page: Any, glyphs: Glyphs, starts: Flags) -> Pieces:
     height = top - bottom
     raised = height[first] < 0.8 * height[last]  # a footnote's mark does not set the word's baseline
     typical = np.where(raised, last, first)
-    origins, matrices, font_sizes = bulk.styles(text_page, glyphs.index[typical])
+    origins, matrices, font_sizes = batch_calls.styles(text_page, glyphs.index[typical])
     a, b, c, d = matrices.T[:4] * font_sizes
     angle = np.arctan2(b, a)
     x = np.where(raised & (abs(angle) <= LEVEL), left[first], origins[:, 0])

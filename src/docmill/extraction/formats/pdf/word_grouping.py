@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from docmill.extraction.formats.pdf import letters
+from docmill.extraction.formats.pdf import code_points
+from docmill.extraction.formats.pdf.glyphs import LEVEL, PRINTED, Glyphs, Pieces
 from docmill.extraction.formats.pdf.ligatures import in_reading_order
-from docmill.extraction.formats.pdf.pieces import LEVEL, PRINTED, Glyphs, Pieces
-from docmill.extraction.formats.pdf.sheets import Sheet
+from docmill.extraction.formats.pdf.oriented_words import OrientedWords
 from docmill.extraction.layout.direction import logical_order
 from docmill.extraction.layout.lines import DESCENT, Flags, Floats, Ints, level_rows, opening, runs
 
@@ -18,7 +18,7 @@ _TRACKING, _TRACKED_CAPITALS = 0.45, 1.1  # the widest spacing between the lette
 _OVERPRINT = 0.4
 
 
-def find_sheets(glyphs: Glyphs, pieces: Pieces) -> list[Sheet]:
+def find_sheets(glyphs: Glyphs, pieces: Pieces) -> list[OrientedWords]:
     """The one with the most text comes first."""
     if not pieces.angle.any():
         return [_sheet(glyphs, pieces, 0.0)]
@@ -33,7 +33,7 @@ def find_sheets(glyphs: Glyphs, pieces: Pieces) -> list[Sheet]:
     return sheets
 
 
-def _sheet(glyphs: Glyphs, pieces: Pieces, angle: float) -> Sheet:
+def _sheet(glyphs: Glyphs, pieces: Pieces, angle: float) -> OrientedWords:
     cos, sin = math.cos(angle), math.sin(angle)
     x, y = (pieces.x * cos + pieces.y * sin, pieces.x * sin - pieces.y * cos) if angle else (pieces.x, -pieces.y)
     order, row_starts = level_rows(y, pieces.size)
@@ -46,7 +46,7 @@ def _sheet(glyphs: Glyphs, pieces: Pieces, angle: float) -> Sheet:
     size, baseline = np.maximum.reduceat(pieces.size, first), pieces.y[first]
     right = np.maximum.reduceat(pieces.x + pieces.width, first)
     boxes = np.array((pieces.x[first], baseline - (1 - DESCENT) * size, right, baseline + DESCENT * size))
-    return Sheet(_spell(glyphs, pieces, starts), boxes, angle, glyphs.index[pieces.first[first]])
+    return OrientedWords(_spell(glyphs, pieces, starts), boxes, angle, glyphs.index[pieces.first[first]])
 
 
 def _printed_again(glyphs: Glyphs, pieces: Pieces, row_starts: Flags) -> Flags | None:
@@ -106,9 +106,9 @@ def _spell(glyphs: Glyphs, pieces: Pieces, starts: Flags) -> list[str]:
     codes = np.full(ends[-1] + word[-1], ord("\n"), np.uint32)
     codes[steps + word.repeat(lengths)] = glyphs.codes[chosen]
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
-    if (glyphs.kinds == letters.RIGHT_TO_LEFT).any():
+    if (glyphs.kinds == code_points.RIGHT_TO_LEFT).any():
         parts = [text[end - length : end] for end, length in zip((ends + word).tolist(), lengths.tolist(), strict=True)]
         parts = [part if len(part) == 1 else in_reading_order(part) for part in parts]
         words = (logical_order(parts[a:b], digits_join=True) for a, b in zip(*runs(starts), strict=True))
         text = "\n".join(map("".join, words))
-    return letters.spelled(text).split("\n")
+    return code_points.spelled(text).split("\n")

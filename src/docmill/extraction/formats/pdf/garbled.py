@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction.formats.pdf import bulk
-from docmill.extraction.formats.pdf.sheets import Sheet
+from docmill.extraction.formats.pdf import batch_calls
+from docmill.extraction.formats.pdf.oriented_words import OrientedWords
 from docmill.extraction.layout.lines import Flags
 
 _MEANINGLESS = re.compile("[\ue000-\uf8ff\ufffd]")
@@ -26,13 +26,13 @@ _NOT_PLAIN = _all_but(string.ascii_letters + string.digits + ".,-")
 _NOT_RARE = _all_but("!\"#&';<>?@[\\]^`{}~")
 
 
-def garbage_words(text_page: Any, sheets: list[Sheet], text: str) -> list[Flags] | None:
+def garbage_words(text_page: Any, sheets: list[OrientedWords], text: str) -> list[Flags] | None:
     """A flag for each word of each sheet, or None if the layer is sound. `text` is all the words, joined.
 
     A font is judged as a whole.
     """
     characters = np.concatenate([sheet.characters for sheet in sheets])
-    unmapped = bulk.unmapped(text_page, characters)
+    unmapped = batch_calls.unmapped(text_page, characters)
     gibberish = _is_gibberish(text)
     if not (gibberish or np.count_nonzero(unmapped) or (not text.isascii() and _MEANINGLESS.search(text))):
         return None
