@@ -5,7 +5,7 @@ The names here and in `docmill.testing` are the public API. Every other module i
 
 import importlib
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Importing typing would add to the start-up time of every command.
 if TYPE_CHECKING:
     from docmill.core.batch import Batch as Batch
     from docmill.core.chain import Action as Action
@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from docmill.core.document import Document as Document
     from docmill.core.document import Failure as Failure
     from docmill.core.document import Field as Field
+    from docmill.core.document import Response as Response
     from docmill.core.document import StorageRef as StorageRef
     from docmill.core.errors import ConfigError as ConfigError
     from docmill.core.errors import DocmillError as DocmillError
     from docmill.core.errors import ExtractionError as ExtractionError
     from docmill.core.errors import TransientError as TransientError
     from docmill.core.worker import BulkDocumentWorker as BulkDocumentWorker
+    from docmill.core.worker import DataStore as DataStore
     from docmill.core.worker import DocumentWorker as DocumentWorker
     from docmill.extraction import Extraction as Extraction
     from docmill.extraction import Page as Page
@@ -26,13 +28,14 @@ if TYPE_CHECKING:
     from docmill.extraction import extract as extract
     from docmill.text_extractor.worker import TextExtractor as TextExtractor
 
-# Loaded on first use, so that a worker's process never pays for extraction, nor extraction's for workers.
-_HOMES = {
+# Each name is imported on first use, so that a process loads only the parts of docmill that it needs.
+_MODULE_BY_NAME = {
     "Action": "core.chain",
     "Batch": "core.batch",
     "BulkDocumentWorker": "core.worker",
     "Chain": "core.chain",
     "ConfigError": "core.errors",
+    "DataStore": "core.worker",
     "DocmillError": "core.errors",
     "Document": "core.document",
     "DocumentWorker": "core.worker",
@@ -41,20 +44,21 @@ _HOMES = {
     "Failure": "core.document",
     "Field": "core.document",
     "Page": "extraction",
+    "Response": "core.document",
     "StorageRef": "core.document",
     "TextExtractor": "text_extractor.worker",
     "TransientError": "core.errors",
     "Word": "extraction",
     "extract": "extraction",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_BY_NAME)
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULE_BY_NAME:
             raise AttributeError(f"module 'docmill' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"docmill.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"docmill.{_MODULE_BY_NAME[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -6,14 +6,14 @@ from docmill.core.document import Document
 
 
 class Batch:
-    """Fills while it is iterated, until it is full, its time is up, or it is closed.
+    """Documents for a bulk worker. It fills while it is iterated, until it is full, times out or is closed.
 
     Iterating again gives the same documents again. A message is never split, so one with subdocuments can
     take a batch past `max_batch_size`.
     """
 
     def __init__(self, admit: Callable[[int], Sequence[Document] | None], max_size: int) -> None:
-        """`admit(room)` gives the next message's documents, or None when no more may come."""
+        """`admit(free_places)` returns the next message's documents, or None when no more may join."""
         self._admit = admit
         self._max_size = max_size
         self._documents: list[Document] = []
@@ -30,7 +30,7 @@ class Batch:
         return self._closed
 
     def close(self) -> None:
-        """Let no more documents join. Those already in it still come."""
+        """Let no more documents join. Iteration still yields those that have joined."""
         self._closed = True
 
     def __iter__(self) -> Iterator[Document]:

@@ -1,17 +1,21 @@
-"""How many processes this machine, or this container, has room for."""
+"""Count the processor cores that this process may use."""
 
 import math
 import os
 from pathlib import Path
 
+# Each list of files holds the CPU quota and then its period.
+_CGROUP_V2_FILES = ["cpu.max"]
+_CGROUP_V1_FILES = ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]
+
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """The cores that we may run on, cut to the container's CPU limit (rounded up)."""
+    """Return the number of cores, capped at the container's CPU limit (rounded up)."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1
+    for names in (_CGROUP_V2_FILES, _CGROUP_V1_FILES):
         try:
             quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
-        except (OSError, ValueError):  # no such file, or "max"
+        except (OSError, ValueError):  # The file is missing, or the quota is "max".
             continue
         if quota > 0:
             return min(cores, math.ceil(quota / period))

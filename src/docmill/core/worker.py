@@ -1,4 +1,4 @@
-"""What a worker's author subclasses."""
+"""The base classes of workers."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Protocol
@@ -8,18 +8,20 @@ from docmill.core.document import Document, StorageRef
 
 
 class DataStore(Protocol):
-    """Where the bytes of storage references lie."""
+    """Holds the bytes that storage references point to. A worker has one as `self.store`."""
 
-    def read(self, ref: StorageRef) -> bytes: ...
+    def read(self, ref: StorageRef) -> bytes:
+        """Return the stored bytes."""
 
-    def write(self, data: bytes, *, prefix: str = "") -> StorageRef: ...
+    def write(self, data: bytes, *, prefix: str = "") -> StorageRef:
+        """Store the bytes under a new key that starts with `prefix`."""
 
 
 class DocumentWorker(ABC):
-    """Changes one document at a time. A document can arrive twice, so make every effect harmless to repeat.
+    """Changes one document at a time. A document can arrive twice, so make every side effect idempotent.
 
     Each process has an instance of its own. For typed settings, annotate `settings` with a dataclass or a
-    pydantic model. It and `store` are there from `start` on.
+    pydantic model. Both `settings` and `store` are set before `start` is called.
     """
 
     settings: Any
@@ -29,21 +31,21 @@ class DocumentWorker(ABC):
     """Whether each subdocument is passed in too, after its parent. If not, only root documents are."""
 
     threads: ClassVar[int] = 0
-    """Above 0, one instance serves that many threads of the main process, which a crash then takes down."""
+    """If above 0, that many threads of the main process share one instance. A crash then stops the service."""
 
     def start(self) -> None:  # noqa: B027
-        """Open connections or load models. Raise TransientError to wait for what is not up yet."""
+        """Open connections or load models. Raise TransientError to wait for a service that is not up yet."""
 
     @abstractmethod
     def process_document(self, document: Document) -> None:
         """Read and change the document.
 
-        Call `document.add_failure` if it is at fault, and raise TransientError if another try could succeed.
+        Call `document.add_failure` if the document is bad, and raise TransientError if a retry could succeed.
         Any other exception becomes a failure on this document.
         """
 
     def check_health(self) -> None:  # noqa: B027
-        """Raise, with the reason, while no document can succeed. Intake pauses until this passes again."""
+        """Raise, with the reason, while no document can succeed. Consuming pauses until this passes again."""
 
     def close(self) -> None:  # noqa: B027
         """Release what `start` opened. Not called in a process that crashed or was killed."""
@@ -52,8 +54,8 @@ class DocumentWorker(ABC):
 class BulkDocumentWorker(DocumentWorker):
     """Changes many documents at a time.
 
-    If a batch raises, crashes or hangs, its changes are thrown away, and each of its documents goes through
-    `process_document` alone. A TransientError puts them all back on the queue.
+    If a batch raises, crashes or hangs, its changes are discarded, and each of its documents goes through
+    `process_document` unbatched. A TransientError requeues them all.
     """
 
     max_batch_size: ClassVar[int] = 100

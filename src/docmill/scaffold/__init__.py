@@ -15,7 +15,7 @@ from string import Template
 
 from docmill.core.errors import ConfigError
 
-_FILES = {
+_TARGET_BY_TEMPLATE = {
     "pyproject.toml": "pyproject.toml",
     "README.md": "README.md",
     "gitignore": ".gitignore",
@@ -30,32 +30,37 @@ _FILES = {
 
 
 def write_project(folder: Path, *, single: bool) -> str:
-    """Returns what to do next."""
+    """Write a new project into the folder, and return the instructions to print."""
     name = folder.resolve().name
     package = re.sub(r"[-. ]+", "_", name).lower()
     if not re.fullmatch(r"[a-z]([a-z0-9_]*[a-z0-9])?", package) or keyword.iskeyword(package):
         raise ConfigError(f"{name!r} cannot name a Python package. Use letters a-z, digits and dashes: my-worker.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ConfigError(f"{folder} exists, and is not an empty folder. Choose another name.")
-    taken = importlib.util.find_spec(package)
-    if package in sys.stdlib_module_names or (taken and taken.origin):
+    installed = importlib.util.find_spec(package)
+    if package in sys.stdlib_module_names or (installed and installed.origin):
         raise ConfigError(f"Python already has a module named {package}. Choose another name.")
-    words = {"name": package.replace("_", "-"), "package": package, "docmill": _requirement()}
-    for source, target in _FILES.items():
+    substitutions = {"name": package.replace("_", "-"), "package": package, "docmill": _requirement()}
+    for source, target in _TARGET_BY_TEMPLATE.items():
         template = (resources.files(__name__) / "files" / f"{source}.in").read_text(encoding="utf-8")
-        text = re.sub(rf"^.*#{'bulk' if single else 'single'}\n| *#(bulk|single)$", "", template, flags=re.MULTILINE)
-        path = folder / Template(target).substitute(words)
+        text = _select_lines(template, drop="bulk" if single else "single")
+        path = folder / Template(target).substitute(substitutions)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(Template(text).substitute(words), encoding="utf-8")
+            path.write_text(Template(text).substitute(substitutions), encoding="utf-8")
         except OSError as error:
             raise ConfigError(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
     steps = [f"cd {shlex.quote(str(folder))}", "pip install -e '.[test]'", "pytest"]
     return "\n  ".join([f"Made {folder}. Next:", *steps, f"docmill try {package}:Lookup documents.yaml"])
 
 
+def _select_lines(template: str, *, drop: str) -> str:
+    """Remove the lines that are marked for the other kind of worker, and then the remaining marks."""
+    return re.sub(rf"^.*#{drop}\n| *#(bulk|single)$", "", template, flags=re.MULTILINE)
+
+
 def _requirement() -> str:
-    """docmill is not on PyPI, where a bare name would be looked up, so the project names where this one came from."""
+    """Name docmill by the path or URL that it was installed from, because it is not on PyPI."""
     origin = json.loads(metadata.distribution("docmill").read_text("direct_url.json") or "{}")
     if "url" not in origin:
         return f"docmill>={metadata.version('docmill')}"

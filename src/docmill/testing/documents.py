@@ -14,19 +14,19 @@ def document(
     subdocuments: Iterable[Document] = (),
     custom_data: Mapping[str, str] | None = None,
 ) -> Document:
-    """A document as it would arrive. A field is one value, or a list of them."""
+    """Make a document as a worker would receive it. A field is one value, or a list of them."""
     data = {
         "reference": reference,
-        "fields": {name: [encode(value) for value in _several(values)] for name, values in (fields or {}).items()},
+        "fields": {name: [encode(value) for value in _as_list(values)] for name, values in (fields or {}).items()},
         "subdocuments": [data_of(child) for child in subdocuments],
     }
     return Document(apply_changes(data, ()), dict(custom_data or {}))
 
 
-def _several(values: Any) -> Sequence[Value]:
+def _as_list(values: Any) -> Sequence[Value]:
     return values if isinstance(values, list | tuple) else [values]
 
 
 def data_of(document: Document) -> Data:
-    """As it stands, with what was done to it since it was built."""
+    """Return the document's plain data, including the changes made since it was built."""
     return apply_changes(document._data, changes_of(document))

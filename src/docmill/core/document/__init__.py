@@ -1,6 +1,6 @@
-"""A document as a worker sees it, and its changes as the wires see them.
+"""The Document that a worker changes, and the change logs that record what it did.
 
-Between processes and wires a document is plain data, in CAF's shape, and is never changed in place:
+Between processes and wires a document is plain data in CAF's format, and is never changed in place:
 
     {"reference": "a.pdf", "fields": {"NAME": [{"data": "text"}, {"data": "AA==", "encoding": "base64"}]},
      "failures": [{"failureId": "ID", "failureMessage": "Why"}], "subdocuments": [...]}

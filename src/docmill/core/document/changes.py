@@ -1,4 +1,4 @@
-"""Change logs, applied to a document's plain data."""
+"""Apply a change log to a document's plain data."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,20 +10,20 @@ class ChangeError(ValueError):
 
 
 def apply_changes(document: Data, changes: Iterable[Data]) -> Data:
-    """The changed document, without empty members. Its input is left as it was."""
-    draft = _Draft(document)
-    draft.apply(changes)
-    return draft.data()
+    """Return the changed document, without empty members. The input is not modified."""
+    copy = _MutableCopy(document)
+    copy.apply(changes)
+    return copy.data()
 
 
-class _Draft:
-    """A copy to work on. Each document is copied once, so that a long log takes linear time."""
+class _MutableCopy:
+    """A document while changes are applied to it. Each is copied only once, so that a long log takes linear time."""
 
     def __init__(self, document: Data) -> None:
         self.reference = document.get("reference")
         self.fields = {name: list(values) for name, values in (document.get("fields") or {}).items() if values}
         self.failures = list(document.get("failures") or ())
-        self.children: list[Data | _Draft] = list(document.get("subdocuments") or ())
+        self.children: list[Data | _MutableCopy] = list(document.get("subdocuments") or ())
 
     def apply(self, changes: Iterable[Data]) -> None:
         for change in changes:
@@ -42,25 +42,30 @@ class _Draft:
             if (operation := change.get("addSubdocument")) is not None:
                 self.children.append(operation)
             if (operation := change.get("insertSubdocument")) is not None:
-                self.children.insert(_index(operation, len(self.children) + 1), operation.get("subdocument") or {})
+                index = _checked_index(operation, len(self.children) + 1)
+                self.children.insert(index, operation.get("subdocument") or {})
             if (operation := change.get("updateSubdocument")) is not None:
-                self._child(operation)[1].apply(operation.get("changes") or ())
+                _, child = self._find_child(operation)
+                child.apply(operation.get("changes") or ())
             if (operation := change.get("removeSubdocument")) is not None:
-                del self.children[self._child(operation)[0]]
+                index, _ = self._find_child(operation)
+                del self.children[index]
 
     def data(self) -> Data:
         members = {
             "fields": {name: values for name, values in self.fields.items() if values},
             "failures": self.failures,
-            "subdocuments": [child.data() if isinstance(child, _Draft) else child for child in self.children],
+            "subdocuments": [child.data() if isinstance(child, _MutableCopy) else child for child in self.children],
         }
         data = {name: member for name, member in members.items() if member}
         return data if self.reference is None else {"reference": self.reference, **data}
 
-    def _child(self, operation: Data) -> tuple[int, "_Draft"]:
-        index = _index(operation, len(self.children))
+    def _find_child(self, operation: Data) -> tuple[int, "_MutableCopy"]:
+        index = _checked_index(operation, len(self.children))
         child = self.children[index]
-        child = self.children[index] = child if isinstance(child, _Draft) else _Draft(child)
+        if not isinstance(child, _MutableCopy):
+            child = _MutableCopy(child)
+            self.children[index] = child
         if (expected := operation.get("reference")) not in (None, child.reference):
             raise ChangeError(
                 f"The change log expects subdocument {index} to be {expected!r}, not {child.reference!r}."
@@ -69,27 +74,27 @@ class _Draft:
 
 
 def added_failures(changes: Iterable[Data]) -> Iterator[Data]:
-    """The failures that these changes record, at any depth."""
+    """Yield the failures that these changes record, at any depth."""
     for change in changes:
         if failure := change.get("addFailure"):
             yield failure
         yield from change.get("setFailures") or ()
         if (child := change.get("addSubdocument")) is not None:
-            yield from _failures(child)
+            yield from _failures_in_tree(child)
         if operation := change.get("insertSubdocument"):
-            yield from _failures(operation.get("subdocument") or {})
+            yield from _failures_in_tree(operation.get("subdocument") or {})
         if operation := change.get("updateSubdocument"):
             yield from added_failures(operation.get("changes") or ())
 
 
-def _failures(document: Data) -> Iterator[Data]:
+def _failures_in_tree(document: Data) -> Iterator[Data]:
     yield from document.get("failures") or ()
     for child in document.get("subdocuments") or ():
-        yield from _failures(child)
+        yield from _failures_in_tree(child)
 
 
-def _index(operation: Data, places: int) -> int:
+def _checked_index(operation: Data, length: int) -> int:
     index: int = operation.get("index") or 0
-    if not 0 <= index < places:
+    if not 0 <= index < length:
         raise ChangeError(f"The change log names subdocument {index}, which is not there.")
     return index

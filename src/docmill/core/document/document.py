@@ -12,7 +12,7 @@ from docmill.core.document.values import Data, text
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Why a document could not be done. `id` is a stable code, and `message` is for people."""
+    """Why a document could not be processed. `id` is a stable code, and `message` is for people."""
 
     id: str
     message: str
@@ -21,7 +21,7 @@ class Failure:
 
 @dataclass(slots=True)
 class Response:
-    """How the task's result travels. A queue of None is the configured one; "" sends no result at all."""
+    """The result's custom data and queues. A queue of None means the configured one, and "" sends no result."""
 
     custom_data: dict[str, str] = field(default_factory=dict)
     success_queue: str | None = None
@@ -58,7 +58,9 @@ class Document:
         """The field of that name, whether or not it has values. Letter case matters."""
         if (found := self._fields.get(name)) is None:
             name = text(name, "A field's name")
-            found = self._fields[name] = Field(name, (self._data.get("fields") or {}).get(name) or (), self.field)
+            received = (self._data.get("fields") or {}).get(name) or ()
+            found = Field(name, received, self.field)
+            self._fields[name] = found
         return found
 
     @property
@@ -82,7 +84,7 @@ class Document:
 
     @property
     def failures(self) -> list[Failure]:
-        """Those that the document came with, then this worker's."""
+        """The failures that the document arrived with, followed by those that this worker added."""
         received = () if self._failures_cleared else self._data.get("failures") or ()
         return [
             Failure(item.get("failureId") or "", item.get("failureMessage") or "", item.get("failureStack"))
@@ -90,19 +92,20 @@ class Document:
         ]
 
     def add_failure(self, id: str, message: str, *, error: BaseException | None = None) -> None:
-        """Record that the document itself is at fault. It is not tried again. `error` gives the stack."""
+        """Record that the document cannot be processed. It is not retried. `error` supplies the stack trace."""
         failure = {"failureId": text(id, "A failure's id"), "failureMessage": text(message, "A failure's message")}
         if error is not None:
             failure["failureStack"] = "".join(traceback.format_exception(error))
         self._failures.append(failure)
 
     def clear_failures(self) -> None:
-        """Remove all failures, those that the document came with too."""
-        self._failures, self._failures_cleared = [], True
+        """Remove all failures, including those that the document arrived with."""
+        self._failures = []
+        self._failures_cleared = True
 
     @property
     def subdocuments(self) -> list["Document"]:
-        return [child for child in (*self._received(), *self._new_children) if not child._deleted]
+        return [child for child in (*self._received_subdocuments(), *self._new_children) if not child._deleted]
 
     def add_subdocument(self, reference: str | None = None) -> "Document":
         """Append an empty subdocument, and return it."""
@@ -129,7 +132,8 @@ class Document:
         """Undo this worker's changes to the document and its subdocuments."""
         self._reference = self._data.get("reference")
         self._failures = []
-        self._failures_cleared = self._deleted = False
+        self._failures_cleared = False
+        self._deleted = False
         self._new_children: list[Document] = []
         for found in self._fields.values():
             found.reset()
@@ -139,7 +143,7 @@ class Document:
     def __repr__(self) -> str:
         return f"Document({self._reference!r}, fields={[found.name for found in self.fields]})"
 
-    def _received(self) -> list["Document"]:
+    def _received_subdocuments(self) -> list["Document"]:
         if self._received_children is None:
             received = self._data.get("subdocuments") or ()
             self._received_children = [Document(data, self._custom_data, self) for data in received]
@@ -147,16 +151,16 @@ class Document:
 
 
 def walk(document: Document) -> Iterator[Document]:
-    """The document, then its descendants depth first. Children added or deleted on the way are heeded."""
+    """Yield the document, then its descendants depth first. Children may be added or deleted meanwhile."""
     yield document
-    for children in (document._received(), document._new_children):
-        for child in children:  # by position, so a list that grows meanwhile is followed
+    for children in (document._received_subdocuments(), document._new_children):
+        for child in children:  # A list's iterator also yields the items that are appended during the loop.
             if not (child._deleted or document._deleted):
                 yield from walk(child)
 
 
 def changes_of(document: Document) -> list[Data]:
-    """The net changes as a CAF change log, one operation each, in the order that CAF writes them."""
+    """Return the net changes as a CAF change log, one operation each, in the order that CAF writes them."""
     changes: list[Data] = []
     if document._reference != document._data.get("reference"):
         changes.append({"setReference": {"value": document._reference}})
@@ -171,14 +175,14 @@ def changes_of(document: Document) -> list[Data]:
         changes.append({"setFailures": document._failures})
     else:
         changes += [{"addFailure": failure} for failure in document._failures]
-    # From the last child down, so that a removal leaves the indexes of those still to come alone.
+    # Start with the last child, so that a removal does not shift the indexes of the later operations.
     for index, child in reversed(list(enumerate(document._received_children or ()))):
-        where = {"index": index}
+        position = {"index": index}
         if (reference := child._data.get("reference")) is not None:
-            where["reference"] = reference
+            position["reference"] = reference
         if child._deleted:
-            changes.append({"removeSubdocument": where})
+            changes.append({"removeSubdocument": position})
         elif nested := changes_of(child):
-            changes.append({"updateSubdocument": {**where, "changes": nested}})
+            changes.append({"updateSubdocument": {**position, "changes": nested}})
     new = (child for child in document._new_children if not child._deleted)
     return changes + [{"addSubdocument": apply_changes({}, changes_of(child))} for child in new]

@@ -1,4 +1,4 @@
-"""One named list of values, which remembers what was done to it."""
+"""A named list of values that records its own changes."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,12 +9,12 @@ from docmill.core.document.values import Data, Value, decode, encode
 class Field:
     """A document's values under one name. A field that was never set is empty, and false."""
 
-    __slots__ = ("_added", "_cleared", "_name", "_received", "_sibling")
+    __slots__ = ("_added", "_cleared", "_field_named", "_name", "_received")
 
-    def __init__(self, name: str, received: Sequence[Data], sibling: Callable[[str], "Field"]) -> None:
+    def __init__(self, name: str, received: Sequence[Data], field_named: Callable[[str], "Field"]) -> None:
         self._name = name
         self._received = received
-        self._sibling = sibling
+        self._field_named = field_named
         self._added: list[Data] = []
         self._cleared = False
 
@@ -46,22 +46,25 @@ class Field:
 
     def set(self, *values: Value) -> None:
         """Replace all values."""
-        self._added, self._cleared = [encode(value) for value in values], True
+        self._added = [encode(value) for value in values]
+        self._cleared = True
 
     def clear(self) -> None:
         """Remove all values, and so the field."""
         self.set()
 
     def rename(self, name: str) -> None:
-        """Move the values to the field of that name, in place of its own. Does nothing if there are none."""
+        """Move the values to the field of that name, replacing its values. An empty field is not moved."""
         if name != self._name and self:
-            target = self._sibling(name)
-            target._added, target._cleared = self._current(), True
+            target = self._field_named(name)
+            target._added = self._current()
+            target._cleared = True
             self.clear()
 
     def reset(self) -> None:
         """Undo this worker's changes to the field."""
-        self._added, self._cleared = [], False
+        self._added = []
+        self._cleared = False
 
     def __bool__(self) -> bool:
         return bool(self._current())

@@ -1,4 +1,4 @@
-"""A field's three kinds of value, to and from plain data."""
+"""Convert a field's values (text, bytes and storage references) to and from plain data."""
 
 import base64
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ Data = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class StorageRef:
-    """A value that lies in the data store. A worker reads it with `self.store.read(ref)`."""
+    """A value whose bytes are in the data store. A worker reads it with `self.store.read(ref)`."""
 
     key: str
 
@@ -19,25 +19,25 @@ Value = str | bytes | StorageRef
 
 def encode(value: Value) -> Data:
     if isinstance(value, str):
-        return {"data": str.__str__(value)}  # a subclass, such as an enum's member, need not unpickle elsewhere
+        return {"data": str.__str__(value)}  # A subclass, such as an enum, may not unpickle in another process.
     if isinstance(value, bytes | bytearray | memoryview):
         return {"data": base64.b64encode(value).decode(), "encoding": "base64"}
     if isinstance(value, StorageRef):
         return {"data": text(value.key, "A storage reference's key"), "encoding": "storage_ref"}
-    mend = "Pass several as add(*values)." if isinstance(value, list | tuple | set) else "Convert it with str()."
-    raise TypeError(f"A field's value is text, bytes or a StorageRef, not {type(value).__name__}. {mend}")
+    fix = "Pass several as add(*values)." if isinstance(value, list | tuple | set) else "Convert it with str()."
+    raise TypeError(f"A field's value is text, bytes or a StorageRef, not {type(value).__name__}. {fix}")
 
 
 def decode(value: Data) -> Value:
-    """Raises ValueError for base64 that is none. That shows on access, so that such a value can pass through."""
+    """Raise ValueError for invalid base64. It is checked only here, so a value that nobody reads passes through."""
     data: str = value.get("data") or ""
     match value.get("encoding"):
         case "base64":
-            bare = "".join(data.split()).rstrip("=")  # Java's decoder takes wrapped and unpadded forms too
+            unpadded = "".join(data.split()).rstrip("=")  # Java accepts line breaks and missing padding too.
             try:
-                return base64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)
+                return base64.b64decode(unpadded + "=" * (-len(unpadded) % 4), validate=True)
             except ValueError:
-                raise ValueError("A value is marked as base64, but is not. Mend it where it is written.") from None
+                raise ValueError("A value is marked as base64, but is not. Fix the program that wrote it.") from None
         case "storage_ref":
             return StorageRef(data)
         case _:
@@ -45,7 +45,7 @@ def decode(value: Data) -> Value:
 
 
 def text(value: object, what: str) -> str:
-    """Checked where the worker passes it, so that the mistake fails its document with a useful stack."""
+    """Check a worker's argument at once, so that the failure's stack trace points at the mistake."""
     if not isinstance(value, str):
         raise TypeError(f"{what} must be text, not {type(value).__name__}. Convert it with str().")
     return str.__str__(value)
