@@ -63,12 +63,7 @@ def serve(
     """Until SIGTERM or Ctrl+C. `listeners` gives routes for further ports."""
     settings = config.settings
     start_logs = _logs(config)
-    try:
-        start_logs()
-    except OSError as error:
-        start_logs = partial(start_logs, file=None)
-        start_logs()
-        _log.warning("Logs go to stdout alone. Set log_file to a place that can be written, or none", reason=str(error))
+    start_logs(main_process=True)
     with ExitStack() as stack:
         runtime = stack.enter_context(_runtime(config, target, wire, start_logs))
         for number in (signal.SIGTERM, signal.SIGINT):
