@@ -8,10 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 import structlog
-import typer
 
 from docmill.brokers import open_broker, redact_url
 from docmill.brokers.base import Broker
@@ -26,10 +24,6 @@ from docmill.settings.loading import Config
 from docmill.settings.workers import worker_settings
 from docmill.stores.datastore import FileDataStore
 from docmill.wire.base import Wire
-
-ConfigOption = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="Settings. By default ./config.properties, if there.")
-]
 
 _log = structlog.get_logger()
 
@@ -46,11 +40,6 @@ def connect(config: Config) -> Broker:
         broker.close()
         raise
     return broker
-
-
-def warn(config: Config) -> None:
-    for warning in config.warnings:
-        print(f"docmill: {warning}", file=sys.stderr)
 
 
 def data_store(config: Config) -> FileDataStore:

@@ -2,9 +2,10 @@
 
 import typer
 
-from docmill.app.service import ConfigOption, connect
+from docmill.app.service import connect
 from docmill.brokers.base import Message
 from docmill.cli.browsing import AnyWireOption, go_through, wires_of
+from docmill.cli.options import ConfigOption
 from docmill.core.queue_names import backlog_queue
 from docmill.wire.base import Outgoing
 

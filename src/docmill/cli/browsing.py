@@ -14,10 +14,10 @@ from typing import Annotated
 
 import typer
 
-from docmill.app.service import warn
 from docmill.app.wires import WireName, set_up
 from docmill.brokers.base import Broker, Delivery, Message
 from docmill.brokers.callbacks import publish_future
+from docmill.cli.output import print_warnings
 from docmill.settings.loading import Config, load
 from docmill.wire.base import SEEN, Outgoing, Wire, with_properties
 from docmill.wire.boost import BoostWire
@@ -35,7 +35,7 @@ _CONFIRM_SECONDS = 30
 def wires_of(name: WireName | None, path: Path | None) -> tuple[Config, list[Wire]]:
     """If neither a flag nor a setting tells, both the extractor's queues and a worker's are meant."""
     config, wire, _ = set_up(name or WireName.json, path)
-    warn(config)
+    print_warnings(config.warnings)
     if name:
         return config, [wire]
     own = load(path).settings

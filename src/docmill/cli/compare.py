@@ -11,10 +11,11 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from docmill.app.service import ConfigOption, warn
+from docmill.cli.options import ConfigOption
+from docmill.cli.output import print_warnings
 from docmill.cli.patterns import Pattern, compile_java, matches
-from docmill.cli.showing import shown
 from docmill.core.errors import ConfigError, DocmillError, ExtractionError, OutageError, TransientError
+from docmill.core.escaping import escape_controls
 from docmill.runtime import logs
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
@@ -52,7 +53,7 @@ def command(
     if not compiled:
         raise ConfigError("There is nothing to compare with. Give --pattern REGEX, or --patterns FILE.")
     loaded = load(config)
-    warn(loaded)
+    print_warnings(loaded.warnings)
     logs.configure("warning", json=False, file=None, stream=2)
     settings = loaded.parse(ExtractorSettings)
     store = open_store(settings)
@@ -76,7 +77,7 @@ def command(
                 tally[source][verdict] += 1
                 lines += [f"  {source}{'  (spacing alone)' * (verdict == 'spacing')}", *differences] * bool(differences)
         if lines:
-            print(*map(shown, [f"{pair.bucket}/{pair.source.key}", *lines, ""]), sep="\n", flush=True)
+            print(*map(escape_controls, [f"{pair.bucket}/{pair.source.key}", *lines, ""]), sep="\n", flush=True)
     _summarise(tally, documents)
     differ = any(counts["differ"] for counts in tally.values())
     raise typer.Exit(1 if differ or documents["unread"] or not documents["compared"] else 0)
@@ -155,7 +156,7 @@ def _summarise(tally: dict[str, Counter[str]], documents: Counter[str]) -> None:
         raise DocmillError("No text of the Java service's was found. Check the bucket, the prefix and s3_endpoint.")
     print(*(f"{verdict:>8}" for verdict in _VERDICTS), " pattern")
     for source, counts in tally.items():
-        print(*(f"{counts[verdict]:8}" for verdict in _VERDICTS), f" {shown(source)}")
+        print(*(f"{counts[verdict]:8}" for verdict in _VERDICTS), f" {escape_controls(source)}")
     print(
         f"\nDocuments: {documents['compared']} compared, {documents['unread']} not read, {documents['doubtful']} "
         "passed over (newer than their text, or sharing it with a sibling)."

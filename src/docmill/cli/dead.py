@@ -10,12 +10,13 @@ from typing import Annotated
 
 import typer
 
-from docmill.app.service import ConfigOption, connect
+from docmill.app.service import connect
 from docmill.app.wires import WireName
 from docmill.brokers.base import Message
 from docmill.cli.browsing import AnyWireOption, go_through, wires_of
-from docmill.cli.showing import shown
+from docmill.cli.options import ConfigOption
 from docmill.core.errors import ConfigError, DocmillError
+from docmill.core.escaping import escape_controls
 from docmill.wire.base import ERROR_CODE, REASON, SEEN, BadMessage, Outgoing, Task, Wire
 
 command = typer.Typer(help="Work the dead-letter queue.", no_args_is_help=True)
@@ -31,7 +32,7 @@ def list_(config: ConfigOption = None, wire: AnyWireOption = None) -> None:
 
     def row(wires: Sequence[Wire], message: Message) -> Outgoing:
         code, reason = (str(message.properties.get(name, "-")) for name in (ERROR_CODE, REASON))
-        print("\t".join(map(shown, [_id(message), code, _document(wires, message), reason])))
+        print("\t".join(map(escape_controls, [_id(message), code, _document(wires, message), reason])))
         return Outgoing(wires[0].dead_letter_queue, message)
 
     _work(config, wire, row, "listed")
@@ -57,8 +58,8 @@ def show(
         return
     for name, value in found[0].properties.items():
         if name != SEEN:
-            print(shown(f"{name}: {json.dumps(value, ensure_ascii=False, default=str)}"))
-    print("", *map(shown, found[0].body.decode(errors="backslashreplace").split("\n")), sep="\n")
+            print(escape_controls(f"{name}: {json.dumps(value, ensure_ascii=False, default=str)}"))
+    print("", *map(escape_controls, found[0].body.decode(errors="backslashreplace").split("\n")), sep="\n")
 
 
 @command.command()
@@ -111,7 +112,9 @@ def _work(
     if done:
         print(f"{len(found)} {done} from {where}", file=sys.stderr)
     if missing := [each for each in ids if each not in found]:
-        raise DocmillError(f"There is no message {shown(', '.join(missing))} in {where}. See `docmill dead list`.")
+        raise DocmillError(
+            f"There is no message {escape_controls(', '.join(missing))} in {where}. See `docmill dead list`."
+        )
 
 
 def _id(message: Message) -> str:

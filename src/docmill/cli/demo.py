@@ -11,7 +11,7 @@ import typer
 from docmill.app.boost import EXTRACTOR, Event, Producer, boost_wire
 from docmill.app.service import connect, running
 from docmill.cli.reading import tell
-from docmill.cli.showing import shown
+from docmill.core.escaping import escape_controls
 from docmill.runtime import logs
 from docmill.samples import write_samples
 from docmill.settings.bucket_rules import BucketRules
@@ -38,7 +38,7 @@ def command(
         BucketRules(settings.allowed_buckets, settings.tenant_buckets).bucket_of(_TENANT),
     )
     chosen = files or write_samples(folder)
-    typer.echo(f"The service runs on an embedded queue and store in {shown(str(folder))}")
+    typer.echo(f"The service runs on an embedded queue and store in {escape_controls(str(folder))}")
     done = 0
     with connect(config) as broker, running(config, EXTRACTOR, boost_wire(config)):
         logs.configure("error", json=False, file=None, stream=2)  # a refusal is shown as its event
@@ -57,12 +57,14 @@ def _show(event: Event, store: Store) -> None:
     outcome = (
         f"read by {event.properties['engine']}" if body["success"] else f"refused ({event.properties['errorCode']})"
     )
-    typer.secho(f"\n{shown(event.file.name)}: {outcome}", bold=True, fg="green" if body["success"] else "yellow")
+    typer.secho(
+        f"\n{escape_controls(event.file.name)}: {outcome}", bold=True, fg="green" if body["success"] else "yellow"
+    )
     typer.secho("Event", bold=True)
     _indented(json.dumps(body, ensure_ascii=False, indent=2).split("\n"))
     if body["success"]:
         place = body["textBucket"], body["textRef"]
-        typer.secho(f"Text, in {shown(store.locate(*place))}", bold=True)
+        typer.secho(f"Text, in {escape_controls(store.locate(*place))}", bold=True)
         lines = store.get(*place).decode().splitlines()
         _indented(lines[:_SHOWN_LINES])
         if len(lines) > _SHOWN_LINES:
@@ -71,4 +73,4 @@ def _show(event: Event, store: Store) -> None:
 
 def _indented(lines: list[str]) -> None:
     for line in lines:
-        typer.echo(f"  {shown(line)}".rstrip())
+        typer.echo(f"  {escape_controls(line)}".rstrip())

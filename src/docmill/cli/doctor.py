@@ -13,10 +13,11 @@ from typing import Annotated, Literal
 import typer
 
 from docmill.app.boost import load_settings
-from docmill.app.service import ConfigOption, connect
+from docmill.app.service import connect
 from docmill.brokers import redact_url
-from docmill.cli.showing import shown
+from docmill.cli.options import ConfigOption
 from docmill.core.errors import ConfigError, DocmillError, TransientError
+from docmill.core.escaping import escape_controls
 from docmill.core.queue_names import backlog_queue
 from docmill.extraction import ExtractionPool
 from docmill.extraction.ocr.engines import choose_engine
@@ -66,7 +67,7 @@ def command(
 
 def _report(subject: str, finding: Finding) -> None:
     level, text = finding
-    typer.echo(f"{typer.style(f'{level:4}', fg=_COLOURS[level])}  {subject:8}  {shown(text)}")
+    typer.echo(f"{typer.style(f'{level:4}', fg=_COLOURS[level])}  {subject:8}  {escape_controls(text)}")
 
 
 def _settings(config: Config, settings: ExtractorSettings) -> Iterator[Finding]:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from docmill.cli.showing import shown
 from docmill.core.errors import DocmillError
+from docmill.core.escaping import escape_controls
 from docmill.settings.service import Settings
 from docmill.testing.caf import task_in
 from docmill.testing.data_files import read_values
@@ -31,7 +31,7 @@ def read_tasks(paths: Sequence[Path], settings: Settings) -> tuple[list[Task], b
         try:
             found = [_task(data, settings) for data in read_values(path)]
         except DocmillError as error:
-            print(shown(f"docmill: {path}: {error}"), file=sys.stderr)
+            print(escape_controls(f"docmill: {path}: {error}"), file=sys.stderr)
             whole = False
             continue
         for number, task in enumerate(found, 1):

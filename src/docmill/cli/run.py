@@ -1,7 +1,8 @@
 """`docmill run`"""
 
-from docmill.app.service import ConfigOption, serve
+from docmill.app.service import serve
 from docmill.app.wires import TargetArgument, WireName, WireOption, set_up
+from docmill.cli.options import ConfigOption
 
 
 def command(target: TargetArgument, config: ConfigOption = None, wire: WireOption = WireName.json) -> None:

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from docmill.app.boost import Producer, load_settings
-from docmill.app.service import ConfigOption, connect, warn
+from docmill.app.service import connect
+from docmill.cli.options import ConfigOption
+from docmill.cli.output import print_warnings
 from docmill.cli.reading import tell
-from docmill.cli.showing import shown
 from docmill.core.errors import ConfigError, ExtractionError
+from docmill.core.escaping import escape_controls
 from docmill.settings.bucket_rules import BucketRules
 from docmill.stores.base import check_bucket
 from docmill.text_extractor.parts import open_store
@@ -27,7 +29,7 @@ def command(
 ) -> None:
     """Upload files, send their commands, and print each event as a line of JSON. Consumers see none of them."""
     loaded, settings = load_settings(config)
-    warn(loaded)
+    print_warnings(loaded.warnings)
     rules = BucketRules(settings.allowed_buckets, settings.tenant_buckets)
     bucket = rules.bucket_of(tenant)
     store = open_store(settings)
@@ -47,5 +49,5 @@ def command(
             done += event.body["success"]
             if text and event.body["success"]:
                 content = store.get(bucket, event.body["textRef"]).decode(errors="replace")
-                print("\n".join(map(shown, content.splitlines())), flush=True)
+                print("\n".join(map(escape_controls, content.splitlines())), flush=True)
     raise typer.Exit(done < len(files))

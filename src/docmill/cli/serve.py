@@ -1,7 +1,8 @@
 """`docmill serve`"""
 
 from docmill.app.boost import EXTRACTOR, boost_wire, load_settings
-from docmill.app.service import ConfigOption, serve
+from docmill.app.service import serve
+from docmill.cli.options import ConfigOption
 
 
 def command(config: ConfigOption = None) -> None:

@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from docmill.app.replies import exchange
-from docmill.app.service import ConfigOption, connect, warn
+from docmill.app.service import connect
 from docmill.app.wires import WireName, WireOption, set_up
 from docmill.cli.document_files import FilesArgument, read_tasks
+from docmill.cli.options import ConfigOption
+from docmill.cli.output import print_warnings
 from docmill.cli.showing import JsonOption, show
 from docmill.wire import json as json_wire
 from docmill.wire.caf import client as caf
@@ -24,7 +26,7 @@ def command(
 ) -> None:
     """Put documents on a worker's queue, and show the results."""
     setup = set_up(wire, config)
-    warn(setup.config)
+    print_warnings(setup.config.warnings)
     queue, depth = setup.wire.input_queue, 3 * setup.config.settings.max_message_depth
     tasks, passed = read_tasks(files, setup.config.settings)
     messages = [

@@ -5,9 +5,11 @@ from contextlib import redirect_stdout
 
 import typer
 
-from docmill.app.service import ConfigOption, data_store, warn
+from docmill.app.service import data_store
 from docmill.app.wires import TargetArgument
 from docmill.cli.document_files import FilesArgument, read_tasks
+from docmill.cli.options import ConfigOption
+from docmill.cli.output import print_warnings
 from docmill.cli.showing import JsonOption, show
 from docmill.runtime import logs
 from docmill.runtime.loading import load_worker
@@ -25,7 +27,7 @@ def command(
     with redirect_stdout(sys.stderr):  # what the worker prints is no result
         worker = load_worker(target)
         settings = worker_settings(worker, loaded)
-        warn(loaded)
+        print_warnings(loaded.warnings)
         tasks, whole = read_tasks(files, loaded.settings)
         results = run_tasks(
             worker, tasks, settings=settings, store=data_store(loaded), runtime_settings=loaded.settings

@@ -1,0 +1,17 @@
+"""Error and warning lines on stderr."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from docmill.core.escaping import escape_controls
+
+
+def print_problem(file: Path | str, message: object) -> None:
+    """Print an error or a warning about a file, as one line."""
+    print_warnings([f"{file}: {message}"])
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"docmill: {escape_controls(warning)}", file=sys.stderr)
