@@ -88,7 +88,7 @@ def test_a_batch_that_raises_loses_its_changes_and_one_bad_document_fails_alone(
     assert {result.tries for result in results} == {1}
 
 
-def test_a_transient_error_sends_back_only_those_admitted():
+def test_a_transient_error_requeues_only_those_admitted():
     calls = []
 
     def process(batch):
@@ -118,7 +118,7 @@ def test_a_neighbours_transient_errors_never_fail_a_document(limit, tries):
     assert all(result.tries <= most for result, most in zip(results, tries, strict=True))
 
 
-def test_a_batch_that_is_never_iterated_sends_its_first_document_singly():
+def test_a_batch_that_is_never_iterated_sends_its_first_document_unbatched():
     assert ways(run(bulk(lambda batch: None), numbered(2))) == [["single"]] * 2
 
 

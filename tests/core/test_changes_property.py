@@ -38,7 +38,8 @@ def view(document):
 
 
 def edit(draw, document, model, siblings):
-    fields, name = model["fields"], draw(names)
+    fields = model["fields"]
+    name = draw(names)
     field = document.field(name)
     match draw(st.integers(0, 11)):
         case 0:

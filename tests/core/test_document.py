@@ -70,10 +70,10 @@ def test_clearing_inherited_failures_replaces_them():
     assert changes_of(found) == [{"setFailures": []}]
 
 
-@pytest.mark.parametrize(("value", "mend"), [(7, r"str\(\)"), (None, r"str\(\)"), (["a"], r"\*values")])
-def test_a_value_of_another_type_is_refused_with_the_mend(value, mend):
+@pytest.mark.parametrize(("value", "fix"), [(7, r"str\(\)"), (None, r"str\(\)"), (["a"], r"\*values")])
+def test_a_value_of_another_type_is_refused_with_the_fix(value, fix):
     found = document({"A": "1"})
-    with pytest.raises(TypeError, match=mend):
+    with pytest.raises(TypeError, match=fix):
         found.field("A").set("fine", value)
 
     assert changes_of(found) == []

@@ -64,7 +64,8 @@ def test_an_outage_spends_no_retry():
         def process_document(self, document):
             assert not self.failing_checks, "intake should be paused"
             if self.outages:
-                self.outages, self.failing_checks = self.outages - 1, 20
+                self.outages -= 1
+                self.failing_checks = 20
                 raise TransientError
 
         def check_health(self):

@@ -38,13 +38,13 @@ def success(**more):
     return Outcome([{"setFields": {name: [{"data": each} for each in value] for name, value in values.items()}}])
 
 
-def answer(message, outcome, wire=WIRE):
+def event_for(message, outcome, wire=WIRE):
     (outgoing,) = wire.encode(message, wire.decode(message), outcome)
     return outgoing
 
 
 def test_a_success_event_has_exactly_the_known_fields():
-    queue, event = answer(command(), success())
+    queue, event = event_for(command(), success())
     assert (queue, event.text, event.correlation_id) == ("out", True, "c-1")
     assert event.properties == {"tenantUUID": "org-7", "engine": "rapidocr"}
     assert json.loads(event.body) == {
@@ -63,7 +63,7 @@ def test_a_success_event_has_exactly_the_known_fields():
 
 
 def test_details_and_missing_pages_travel_as_properties():
-    event = answer(command(), success(DETAILS_KEY=["d/t.json"], MISSING_PAGES=["2", "5"])).message
+    event = event_for(command(), success(DETAILS_KEY=["d/t.json"], MISSING_PAGES=["2", "5"])).message
     assert (event.properties["detailsRef"], event.properties["missingPages"]) == ("d/t.json", "2,5")
 
 
@@ -75,7 +75,7 @@ def test_details_and_missing_pages_travel_as_properties():
     ],
 )
 def test_an_error_event_has_exactly_the_known_fields(outcome):
-    queue, event = answer(command(entityUUID=None), outcome)
+    queue, event = event_for(command(entityUUID=None), outcome)
     assert (queue, event.properties) == ("errors", {"tenantUUID": "org-7", "errorCode": "CODE"})
     assert json.loads(event.body) == {
         "documentUUID": "doc-1",
@@ -148,14 +148,14 @@ def test_what_is_no_command_gets_an_error_event_if_it_names_a_document(changes, 
 
 
 def test_only_a_private_reply_queue_takes_the_event():
-    assert answer(command(reply_to="docmill.reply.abc"), success()).queue == "docmill.reply.abc"
-    assert answer(command(reply_to="payments"), success()).queue == "out"
+    assert event_for(command(reply_to="docmill.reply.abc"), success()).queue == "docmill.reply.abc"
+    assert event_for(command(reply_to="payments"), success()).queue == "out"
 
 
 def test_each_tenant_can_have_queues_of_its_own():
     assert PER_TENANT.output_queues == []
-    assert answer(command(), success(), PER_TENANT).queue == "out.org-7"
-    assert answer(command(), Outcome(failure=RuntimeFailure("CODE", "Why")), PER_TENANT).queue == "errors.org-7"
+    assert event_for(command(), success(), PER_TENANT).queue == "out.org-7"
+    assert event_for(command(), Outcome(failure=RuntimeFailure("CODE", "Why")), PER_TENANT).queue == "errors.org-7"
 
 
 @pytest.mark.parametrize("tenant", ["a.b", "a,payments", "*", "#", "a/b", "a?x=1", "å", "a b", "x" * 65, "dead"])
@@ -174,7 +174,7 @@ _BODIES = st.binary() | _CHANGES.map(lambda changes: json.dumps(COMMAND | change
 
 @pytest.mark.parametrize("wire", [WIRE, PER_TENANT])
 @given(body=_BODIES, with_properties=_JSON | st.binary(), reason=_TEXT)
-def test_any_message_is_refused_or_answered_with_an_event_that_can_be_sent(wire, body, with_properties, reason):
+def test_any_message_is_refused_or_replied_to_with_an_event_that_can_be_sent(wire, body, with_properties, reason):
     message = Message(body, {"tenantUUID": with_properties})
     try:
         task = wire.decode(message)

@@ -70,7 +70,7 @@ trees = st.recursive(scalars, lambda inner: st.lists(inner, max_size=2) | st.dic
 @example(b'{"reference": "\\ud800", "fields": {"\\u0000": {"encoding": "base64", "data": "\\u00e5"}}}')
 @example(b'{"fields": {"A": {"encoding": []}}, "subdocuments": [null]}')
 @example(b'{"reference": ' + b"9" * 5000 + b"}")
-def test_any_body_is_refused_or_gives_a_document_that_can_be_read_and_answered(body):
+def test_any_body_is_refused_or_gives_a_document_that_can_be_read_and_replied_to(body):
     try:
         task = WIRE.decode(Message(body))
     except BadMessage as error:

@@ -19,7 +19,7 @@ from docmill.settings.caf import CafSettings, from_variables
 from docmill.settings.loading import Config, load
 from docmill.stores.datastore import FileDataStore
 from docmill.wire.caf.job_service import HttpJobService
-from docmill.wire.caf.replies import Replies
+from docmill.wire.caf.replies import ReplyBuilder
 from docmill.wire.caf.wire import CafWire
 
 _log = structlog.get_logger()
@@ -36,7 +36,7 @@ def setup(
     if caf.caf_paused_queue == settings.input_queue:
         raise ConfigError("caf_paused_queue is the same as input_queue, so paused tasks would go round. Change one.")
     name = caf.caf_worker_name or worker_name
-    replies = Replies(
+    replies = ReplyBuilder(
         name=name,
         version=caf.caf_worker_version or worker_version,
         friendly_name=caf.caf_friendly_name or name,

@@ -1,4 +1,4 @@
-"""CAF's own task files and test cases."""
+"""Read CAF's task files and test cases."""
 
 import os
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class CafCase:
     """What a CAF task file or `.testcase` file holds."""
 
     document: Document
-    """With its change log replayed, and with the task's custom data."""
+    """The document, with its change log applied and with the task's custom data."""
     _expected: Data | None
 
     def check(self, result: Result) -> None:
@@ -47,12 +47,12 @@ def caf_case(path: str | os.PathLike[str]) -> CafCase:
 
 
 def task_in(data: object) -> Task:
-    """The task in a file's data, which is a payload of either kind or a test case. Raises DocmillError."""
+    """Return the task in a file's data, which is a payload of either type or a test case. Raises DocmillError."""
     if isinstance(data, dict) and "inputData" in data:
         data = _member(data, "inputData", "task")
     classifier = payloads.FIELDS_TASK if isinstance(data, dict) and "fields" in data else payloads.DOCUMENT_TASK
     try:
-        payload = payloads.check(classifier, data)
+        payload = payloads.validate(classifier, data)
         document = payloads.document_of(payload)
     except payloads.PayloadError as error:
         raise DocmillError(str(error)) from None

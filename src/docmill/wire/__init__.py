@@ -1,1 +1,1 @@
-"""Messages to documents, and outcomes to messages."""
+"""Message formats. Each turns a message into a task, and the task's outcome into messages."""

@@ -1,4 +1,4 @@
-"""The default wire: a plain JSON document in, and its changes out. docs/workers.md has the format."""
+"""The default wire: a plain JSON document in, and its changes out. docs/reference/workers.md has the format."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -15,11 +15,15 @@ _ENCODINGS = ("utf8", "base64", "storage_ref")
 
 
 class JsonWire(Wire):
+    """Sends each result to the output queue, or to the error queue if the worker added a failure."""
+
     def __init__(
         self, input_queue: str, dead_letter_queue: str, *, output_queue: str, error_queue: str, max_depth: int
     ) -> None:
         super().__init__(input_queue, dead_letter_queue)
-        self._output_queue, self._error_queue, self._max_depth = output_queue, error_queue, max_depth
+        self._output_queue = output_queue
+        self._error_queue = error_queue
+        self._max_depth = max_depth
 
     @property
     def output_queues(self) -> Sequence[str]:
@@ -32,50 +36,54 @@ class JsonWire(Wire):
         except BadMessage as error:
             if queue := private_reply_queue(message):
                 failure = {"failureId": error.code, "failureMessage": str(error)}
-                error.outgoing = [Outgoing(queue, _result(message, None, [{"addFailure": failure}], None))]
+                error.outgoing = [Outgoing(queue, _result_message(message, None, [{"addFailure": failure}], None))]
             raise
         return Task(document, custom_data, custom_data.get("tenantId", ""), document.get("reference"))
 
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
-        changes, response = outcome.all_changes(), outcome.response or Response()
+        changes = outcome.all_changes()
+        response = outcome.response or Response()
         if any(added_failures(changes)):
             queue = self._error_queue if response.failure_queue is None else response.failure_queue
         else:
             queue = self._output_queue if response.success_queue is None else response.success_queue
         queue = private_reply_queue(message) or queue
-        return [Outgoing(queue, _result(message, task.name, changes, response))] if queue else []
+        return [Outgoing(queue, _result_message(message, task.name, changes, response))] if queue else []
 
 
 def request(document: Data, custom_data: Mapping[str, str]) -> Message:
+    """Make the message that asks a worker to process a document."""
     return _message({**document, "customData": dict(custom_data)} if custom_data else document)
 
 
 def read_request(data: object) -> tuple[Data, dict[str, str]]:
-    """A document and its custom data, from what a producer or a person wrote. Raises BadMessage."""
+    """Validate a request, and return its document and custom data. Raises BadMessage."""
     members = dict(_object(data, "The document", (*_DOCUMENT_KEYS, "customData")))
     custom_data = _object(members.pop("customData", None), "customData")
     texts = {key: _text(value, f"customData {key!r}") for key, value in custom_data.items() if value is not None}
-    return _document(members), texts
+    return _read_document(members), texts
 
 
 def result(reference: str | None, changes: Sequence[Data], response: Response | None = None) -> Data:
-    """A result's body, in which text values are plain strings."""
+    """Make a result's body, in which text values are plain strings."""
     body: Data = {"reference": reference, "changes": [], "failures": []}
     if changes:
-        body |= {"changes": _converted(changes, _plain), "failures": list(added_failures(changes))}
+        body |= {"changes": _convert_values(changes, _as_plain_text), "failures": list(added_failures(changes))}
     return {**body, "customData": response.custom_data} if response and response.custom_data else body
 
 
 def read_result(message: Message, max_depth: int) -> tuple[list[Data], Response | None]:
-    """The changes in a result. Raises BadMessage."""
+    """Return the changes and the response in a result. Raises BadMessage."""
     body = load_object(message.body, max_depth, numbers=str)
     if not isinstance(body.get("changes"), list):
         raise BadMessage("The message has no list of changes.")
     custom_data = read_request({"customData": body.get("customData")})[1]
-    return _converted(body["changes"], lambda value: _value(value, "A value")), Response(custom_data)
+    return _convert_values(body["changes"], lambda value: _read_value(value, "A value")), Response(custom_data)
 
 
-def _result(source: Message, reference: str | None, changes: Sequence[Data], response: Response | None) -> Message:
+def _result_message(
+    source: Message, reference: str | None, changes: Sequence[Data], response: Response | None
+) -> Message:
     return _message(result(reference, changes, response), source.correlation_id)
 
 
@@ -83,12 +91,12 @@ def _message(body: Data, correlation_id: object = None) -> Message:
     return Message(json.dumps(body).encode(), correlation_id=correlation_id, content_type="application/json")
 
 
-def _plain(value: Data) -> object:
+def _as_plain_text(value: Data) -> object:
     return value.get("data") or "" if value.get("encoding") in (None, "utf8") else value
 
 
-def _converted(changes: Sequence[Data], convert: Callable[[Any], object]) -> list[Data]:
-    """Changes with each of their field values converted."""
+def _convert_values(changes: Sequence[Data], convert: Callable[[Any], object]) -> list[Data]:
+    """Copy the changes, applying `convert` to each field value in them."""
 
     def fields(table: Data) -> Data:
         return {name: [convert(value) for value in values] for name, values in table.items()}
@@ -104,28 +112,28 @@ def _converted(changes: Sequence[Data], convert: Callable[[Any], object]) -> lis
         if name == "addSubdocument":
             return document(argument)
         if name == "updateSubdocument":
-            argument = {**argument, "changes": _converted(argument["changes"], convert)}
+            argument = {**argument, "changes": _convert_values(argument["changes"], convert)}
         return {**argument, "index": int(argument["index"])} if name.endswith("Subdocument") else argument
 
     return [{name: operation(name, argument) for name, argument in change.items()} for change in changes]
 
 
-def _document(data: object) -> Data:
+def _read_document(data: object) -> Data:
     members = _object(data, "A subdocument", _DOCUMENT_KEYS)
     document: Data = {}
     if (reference := members.get("reference")) is not None:
         document["reference"] = _text(reference, "A reference")
     if fields := _object(members.get("fields"), "fields"):
-        document["fields"] = {name: _values(name, values) for name, values in fields.items()}
-    if failures := _several(members.get("failures")):
+        document["fields"] = {name: _read_values(name, values) for name, values in fields.items()}
+    if failures := _as_list(members.get("failures")):
         tables = (_object(failure, "A failure", _FAILURE_KEYS) for failure in failures)
         document["failures"] = [{key: _text(v, key) for key, v in table.items() if v is not None} for table in tables]
-    if children := _several(members.get("subdocuments")):
-        document["subdocuments"] = [_document(child) for child in children]
+    if children := _as_list(members.get("subdocuments")):
+        document["subdocuments"] = [_read_document(child) for child in children]
     return document
 
 
-def _values(name: str, values: object) -> list[Data]:
+def _read_values(name: str, values: object) -> list[Data]:
     read = []
     for value in values if isinstance(values, list) else [values]:
         if isinstance(value, str):
@@ -133,23 +141,24 @@ def _values(name: str, values: object) -> list[Data]:
         elif isinstance(value, dict) and len(value) == 1 and isinstance(value.get("data"), str):
             read.append(value)
         elif value is not None:
-            read.append(_value(value, f"A value of {name!r}"))
+            read.append(_read_value(value, f"A value of {name!r}"))
     return read
 
 
-def _value(value: object, what: str) -> Data:
+def _read_value(value: object, what: str) -> Data:
     if not isinstance(value, dict):
         return {"data": _text(value, what)}
     members = _object(value, what, ("data", "encoding"))
-    data, encoding = members.get("data"), members.get("encoding") or "utf8"
+    data = members.get("data")
+    encoding = members.get("encoding") or "utf8"
     if encoding not in _ENCODINGS:
         raise BadMessage(f"{what} has the encoding {encoding!r}. Use one of {', '.join(_ENCODINGS)}.")
     plain = {"data": "" if data is None else _text(data, what)}
     return plain if encoding == "utf8" else {**plain, "encoding": encoding}
 
 
-def _several(value: object) -> list[object]:
-    """A list, for which its only item may stand. Null stands for nothing."""
+def _as_list(value: object) -> list[object]:
+    """Accept a list or a single item, and leave out nulls."""
     if value is None:
         return []
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
@@ -164,12 +173,13 @@ def _text(value: object, what: str) -> str:
 
 
 def _object(value: object, what: str, keys: Sequence[str] = ()) -> Data:
+    """Check that the value is an object or null. If `keys` are given, it may have no others."""
     if value is None:
         return {}
     if not isinstance(value, dict) or not {str}.issuperset(map(type, value)):
         raise BadMessage(f"{what} must be an object, with text for keys.")
     if keys and value.keys() - keys:
         unknown = next(key for key in value if key not in keys)
-        mend = ' Fields go inside "fields".' if "fields" in keys else ""
-        raise BadMessage(f"{what} has the unknown key {unknown!r}. It may have {', '.join(keys)}.{mend}")
+        hint = ' Fields go inside "fields".' if "fields" in keys else ""
+        raise BadMessage(f"{what} has the unknown key {unknown!r}. It may have {', '.join(keys)}.{hint}")
     return value

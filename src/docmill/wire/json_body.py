@@ -1,4 +1,4 @@
-"""JSON bodies, read within a limit on nesting."""
+"""Parse a message's JSON body, with a limit on its nesting."""
 
 import gc
 import json
@@ -10,7 +10,7 @@ from docmill.wire.base import BadMessage
 
 
 def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object] | None = None) -> dict[str, Any]:
-    """The JSON object in a body. `numbers` converts them, if given. Raises BadMessage."""
+    """Parse a body that must be a JSON object. `numbers` converts the text of each number. Raises BadMessage."""
     try:
         value = json.loads(body, cls=_decoder, numbers=numbers)  # type: ignore[arg-type]
     except RecursionError:
@@ -21,7 +21,8 @@ def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object]
         raise BadMessage("The body is JSON, but not an object.")
     level = [value]
     for _ in range(max_depth):
-        if not (level := gc.get_referents(*level)):  # the members of a whole level, at the speed of C
+        # This collects the members of every list and object on one level, without a loop in Python.
+        if not (level := gc.get_referents(*level)):
             return value
     if any(isinstance(member, dict | list) for member in level):
         raise too_deep(max_depth)
@@ -30,7 +31,7 @@ def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object]
 
 @cache
 def _decoder(numbers: Callable[[str], object] | None) -> json.JSONDecoder:
-    """Making one costs as much as reading a small body."""
+    """Decoders are cached, because making one costs as much as parsing a small body."""
     return json.JSONDecoder(parse_int=numbers, parse_float=numbers, parse_constant=numbers)
 
 

@@ -23,11 +23,11 @@ RETRY_LIMIT = 1
 
 @contextmanager
 def java_worker(folder, rabbitmq, name, *, output, store, **options):
-    """Runs Obedient on `<name>-in`. Gives its process, its health port and its admin port, once it is ready."""
-    class_path = compile_java([Path(__file__).with_name("Obedient.java")], classpath(*FRAMEWORK))
+    """Runs FollowsOrders on `<name>-in`. Gives its process, its health port and its admin port, once it is ready."""
+    class_path = compile_java([Path(__file__).with_name("FollowsOrders.java")], classpath(*FRAMEWORK))
     services = folder / "META-INF" / "services"
     services.mkdir(parents=True)
-    (services / "com.hpe.caf.worker.document.extensibility.DocumentWorkerFactory").write_text("Obedient\n")
+    (services / "com.hpe.caf.worker.document.extensibility.DocumentWorkerFactory").write_text("FollowsOrders\n")
     for kind, values in _configuration(rabbitmq, name, output, store, options).items():
         (folder / f"cfg_caf_worker_{kind}Configuration").write_text(json.dumps(values))
     ports = free_port(), free_port()

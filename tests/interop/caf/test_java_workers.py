@@ -11,26 +11,26 @@ from docmill.core.document import apply_changes
 from docmill.stores.datastore import FileDataStore
 from tests.interop.caf.java_worker import RETRY_LIMIT, java_worker
 from tests.support.running import wait_for
-from tests.wire.caf.messages import opened, orders, task, tracking, values
+from tests.wire.caf.in_process import deliver, set_up
+from tests.wire.caf.messages import decoded, orders, task, tracking, values
 from tests.wire.caf.peers import Queues, get, job_service
 from tests.wire.caf.process import Worker
-from tests.wire.caf.rig import deliver, set_up
 
 pytestmark = pytest.mark.interop
 
 POISON = task(
     {"document": orders("busy"), "customData": {"k": "v"}}, context={"k": "AA=="}, tracking=tracking(), priority=3
 )
-TWIN = {
+SAME_AS_JAVA = {
     "CAF_WORKER_PAUSED_QUEUE": "w-paused",
     "CAF_WORKER_FRIENDLY_NAME": "DocumentMessageProcessor",
     "DOCMILL_CAF_STATUS_HOSTS": "127.0.0.1",
 }
-PLACES = ("reports", "w-out", "w-failed", "w-reject", "w-paused", "other", "end")
+OUTPUT_QUEUES = ("reports", "w-out", "w-failed", "w-reject", "w-paused", "other", "end")
 
 
 @pytest.fixture(scope="module")
-def line(rabbitmq, tmp_path_factory):
+def workers(rabbitmq, tmp_path_factory):
     """first-in → Java → ours-in → docmill → w-in → Java → w-out. docmill makes the queues that it shares."""
     folder = tmp_path_factory.mktemp("caf")
     store = folder / "store"
@@ -41,11 +41,11 @@ def line(rabbitmq, tmp_path_factory):
         queues.put("w-in", POISON)
         for _ in range(RETRY_LIMIT + 1):
             queues.channel.basic_reject(wait_for(lambda: queues.channel.basic_get("w-in")[0]).delivery_tag)
-        workers = {
+        java = {
             name: stack.enter_context(java_worker(folder / name, rabbitmq, name, output=output, store=store))
             for name, output in (("first", "ours-in"), ("w", "w-out"))
         }
-        yield SimpleNamespace(queues=queues, ours=ours, java=workers["w"], store=store, poison=sent_by_java(queues))
+        yield SimpleNamespace(queues=queues, ours=ours, java=java["w"], store=store, poison=sent_by_java(queues))
 
 
 def sent_by_java(queues):
@@ -53,7 +53,7 @@ def sent_by_java(queues):
     queues.put("w-in", task({"document": orders("success:marker")}))
     queues.take("marker")
     sent = {}
-    for queue in PLACES:
+    for queue in OUTPUT_QUEUES:
         for _ in range(queues.declare(queue).message_count):
             properties, body = queues.take(queue)
             sent.setdefault(queue, []).append(Message(body, content_type=properties.content_type))
@@ -61,7 +61,7 @@ def sent_by_java(queues):
 
 
 def comparable(sent):
-    """Without ids, times, and the words in which an error is told."""
+    """Without ids, times, and the text of errors."""
 
     def blank(item):
         for key in ("failureStack", "failureTime", "lastStatusCheckTime"):
@@ -76,13 +76,13 @@ def comparable(sent):
         return item
 
     return {
-        queue: [(each.content_type, json.loads(json.dumps(opened(each.body)), object_hook=blank)) for each in held]
+        queue: [(each.content_type, json.loads(json.dumps(decoded(each.body)), object_hook=blank)) for each in held]
         for queue, held in sent.items()
     }
 
 
 def sent_by_docmill(body, **options):
-    return deliver(Message(body, content_type="text/plain"), **options, **TWIN)
+    return deliver(Message(body, content_type="text/plain"), **options, **SAME_AS_JAVA)
 
 
 FAMILY = orders(
@@ -118,10 +118,10 @@ TASKS = {
     "encodings": task({"document": orders("copy:F:SEEN", fields={"F": ENCODED, "NULL": None, "EMPTY": []})}),
     "deep failure": task({"document": {"subdocuments": [orders("fail:ID:why")]}}, tracking=tracking()),
     "inherited failure": task({"document": orders(failures=[{"failureId": "OLD", "failureStack": None}])}),
-    "cleared failures": task({"document": orders("forgive", failures=[{"failureId": "OLD"}])}),
-    "replaced failures": task({"document": orders("forgive", "fail:NEW:why", failures=[{"failureId": "OLD"}])}),
+    "cleared failures": task({"document": orders("clear-failures", failures=[{"failureId": "OLD"}])}),
+    "replaced failures": task({"document": orders("clear-failures", "fail:NEW:why", failures=[{"failureId": "OLD"}])}),
     "response": task({"document": orders("custom:k:v", "success:end")}, tracking=tracking()),
-    "no reply": task({"document": orders("mute")}, tracking=tracking(trackTo=None)),
+    "no reply": task({"document": orders("disable-queue")}, tracking=tracking(trackTo=None)),
     "exception": task({"document": orders("add:F:1", "custom:k:v", "failure:other", "boom")}, tracking=tracking()),
     "fields": task(orders("add:A:1", "set:B:2", "clear:C", "bytes:D:é", "fail:ID:why"), **FIELDS),
     "fields unchanged": task({}, **FIELDS),
@@ -139,7 +139,7 @@ INVALID = {
 }
 
 
-def test_a_document_goes_through_java_docmill_and_java(line):
+def test_a_document_goes_through_java_docmill_and_java(workers):
     fields = {
         "DO": values("write:JAVA:from Java", "child:attachment:first", "custom:step:2"),
         "DO2": values("read:JAVA:READ", "write:PYTHON:från Python", "bytes:BYTES:é", "clear:DO", "custom:step:3"),
@@ -148,60 +148,60 @@ def test_a_document_goes_through_java_docmill_and_java(line):
     body = task(
         {"document": {"fields": fields}}, to="first-in", context={"k": "AA=="}, tracking=tracking(trackTo="w-out")
     )
-    line.queues.put("first-in", body)
+    workers.queues.put("first-in", body)
 
-    reply = opened(line.queues.take("w-out")[1])
+    reply = decoded(workers.queues.take("w-out")[1])
     assert (reply["taskId"], reply["correlationId"], reply["context"]) == ("t7", "c1", {"k": "AA=="})
     log = reply["taskData"]["changeLog"]
-    assert [entry["name"] for entry in log] == ["first:1.0", "Obedient:2", "w:1.0"]
+    assert [entry["name"] for entry in log] == ["first:1.0", "FollowsOrders:2", "w:1.0"]
     document = apply_changes(reply["taskData"]["document"], [change for entry in log for change in entry["changes"]])
     assert document["fields"]["READ"] == values("from Java", "från Python", "é")
     assert document["subdocuments"][0]["fields"]["BORN"] == values("first")
-    reports = [opened(line.queues.take("reports")[1])["taskData"]["trackingReports"][0] for _ in range(3)]
+    reports = [decoded(workers.queues.take("reports")[1])["taskData"]["trackingReports"][0] for _ in range(3)]
     assert [report["status"] for report in reports] == ["Progress", "Progress", "Complete"]
 
 
 @pytest.mark.parametrize("name", TASKS)
-def test_both_answer_a_task_alike(line, name):
-    line.queues.put("w-in", TASKS[name])
-    assert comparable(sent_by_docmill(TASKS[name], store=FileDataStore(line.store))) == comparable(
-        sent_by_java(line.queues)
+def test_both_reply_to_a_task_alike(workers, name):
+    workers.queues.put("w-in", TASKS[name])
+    assert comparable(sent_by_docmill(TASKS[name], store=FileDataStore(workers.store))) == comparable(
+        sent_by_java(workers.queues)
     )
 
 
 @pytest.mark.parametrize("name", INVALID)
-def test_both_refuse_a_task_alike_but_docmill_keeps_it(line, name):
-    line.queues.put("w-in", INVALID[name])
+def test_both_refuse_a_task_alike_but_docmill_keeps_it(workers, name):
+    workers.queues.put("w-in", INVALID[name])
     ours = sent_by_docmill(INVALID[name])
     assert [message.body for message in ours.pop("w-reject")] == [INVALID[name]]
-    assert comparable(ours) == comparable(sent_by_java(line.queues))
+    assert comparable(ours) == comparable(sent_by_java(workers.queues))
 
 
 @pytest.mark.parametrize(
     ("text", "status"), [('"Active"', 200), ("Paused", 200), ("Cancelled", 200), ("", 404), ("", 500)]
 )
-def test_both_heed_a_jobs_status_alike(line, text, status):
+def test_both_follow_a_jobs_status_alike(workers, text, status):
     with job_service() as jobs:
         body = task({}, tracking=tracking(statusCheckUrl=jobs.url(text, status, Cache_Control="max-age=7")))
-        line.queues.put("w-in", body)
-        assert comparable(sent_by_docmill(body)) == comparable(sent_by_java(line.queues))
+        workers.queues.put("w-in", body)
+        assert comparable(sent_by_docmill(body)) == comparable(sent_by_java(workers.queues))
         assert len(jobs.calls) == 2
 
 
-def test_both_give_up_alike_and_javas_copy_can_be_revived(line):
-    assert comparable(sent_by_docmill(POISON)) == comparable(line.poison)
-    revived = opened(set_up()[1].replay(line.poison["w-reject"][0]).message.body)
-    assert (revived["to"], revived["taskData"]) == ("w-in", opened(POISON)["taskData"])
+def test_both_exhaust_retries_alike_and_javas_copy_can_be_replayed(workers):
+    assert comparable(sent_by_docmill(POISON)) == comparable(workers.poison)
+    replayed = decoded(set_up()[1].replay(workers.poison["w-reject"][0]).message.body)
+    assert (replayed["to"], replayed["taskData"]) == ("w-in", decoded(POISON)["taskData"])
 
 
-def test_both_have_the_same_health_routes(line):
-    _, health_port, admin_port = line.java
+def test_both_have_the_same_health_routes(workers):
+    _, health_port, admin_port = workers.java
     for query in ("?name=all&type=READY", "?name=all&type=ALIVE", "?name=queue", ""):
         (status, theirs), (our_status, ours) = (
-            get(port, f"/health-check{query}") for port in (health_port, line.ours.health_port)
+            get(port, f"/health-check{query}") for port in (health_port, workers.ours.health_port)
         )
         assert (our_status, sorted(ours, key=str)) == (status, sorted(theirs, key=str))
-    (status, theirs), (our_status, ours) = (get(port, "/healthcheck") for port in (admin_port, line.ours.admin_port))
+    (status, theirs), (our_status, ours) = (get(port, "/healthcheck") for port in (admin_port, workers.ours.admin_port))
     assert (our_status, {name: check["healthy"] for name, check in ours.items()}) == (
         status,
         {name: check["healthy"] for name, check in theirs.items()},

@@ -9,8 +9,8 @@ import pytest
 
 from tests.interop.caf.java_worker import FRAMEWORK
 from tests.support.java import classpath, compile_java, java_command
+from tests.wire.caf.in_process import changes, deliver
 from tests.wire.caf.messages import orders, values
-from tests.wire.caf.rig import changes, deliver
 
 pytestmark = pytest.mark.interop
 

@@ -26,7 +26,7 @@ def task(payload, *, version=3, **members):
     return json.dumps(envelope | members).encode()
 
 
-def opened(body):
+def decoded(body):
     """An envelope, with its taskData as JSON, or as text if it is none."""
     envelope = json.loads(body)
     if isinstance(envelope["taskData"], str):
@@ -41,7 +41,7 @@ def values(*texts):
 
 
 def orders(*texts, **members):
-    """A document for the Obedient worker."""
+    """A document for the FollowsOrders worker."""
     return {**members, "fields": {"DO": values(*texts), **members.get("fields", {})}}
 
 

@@ -1,4 +1,4 @@
-"""What stands around a CAF worker: a job service, and a plain RabbitMQ client."""
+"""The peers of a CAF worker: a job service, and a plain RabbitMQ client."""
 
 import json
 import threading
@@ -13,7 +13,7 @@ from tests.support.running import fetch, wait_for
 
 @contextmanager
 def job_service():
-    """A server that answers what its URL asks for: `server.url(body, status=200, **headers)`."""
+    """A server that replies with what its URL asks for: `server.url(body, status=200, **headers)`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -30,7 +30,8 @@ def job_service():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls, server.host = [], f"127.0.0.1:{server.server_port}"
+        server.calls = []
+        server.host = f"127.0.0.1:{server.server_port}"
         server.url = lambda body, status=200, **headers: (
             f"http://{server.host}/job?{urlencode({'body': body, 'status': status, **headers})}"
         )

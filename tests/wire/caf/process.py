@@ -11,8 +11,12 @@ from tests.wire.caf.peers import get
 
 
 class Worker:
+    """A docmill worker that is configured by `CAF_*` environment variables."""
+
     def __init__(self, folder, rabbitmq, name, **variables):
-        self.folder, self.health_port, self.admin_port = folder, free_port(), free_port()
+        self.folder = folder
+        self.health_port = free_port()
+        self.admin_port = free_port()
         self.environment = {
             **os.environ,
             "PYTHONPATH": str(PROJECT),
@@ -25,7 +29,7 @@ class Worker:
         }
 
     @contextmanager
-    def running(self, kind="Obedient"):
+    def running(self, kind="FollowsOrders"):
         log = self.folder / "docmill.log"
         command = [DOCMILL, "run", f"tests.wire.caf.workers:{kind}", "--wire", "caf"]
         process = spawn(command, self.environment, log, self.folder)

@@ -3,7 +3,7 @@ import pytest
 from docmill import DocmillError
 from docmill.testing import run
 from docmill.testing.caf import caf_case
-from tests.wire.caf.workers import Obedient
+from tests.wire.caf.workers import FollowsOrders
 
 CASE = """\
 inputData:
@@ -26,14 +26,14 @@ def test_a_test_case_is_read_as_jackson_reads_it(tmp_path, saved):
     case = caf_case(tmp_path / "a.testcase")
     assert case.document.field("DAY").values == ["2020-01-01", ""]
     assert case.document.custom_data == {"strict": "no"}
-    case.check(*run(Obedient, case.document))
+    case.check(*run(FollowsOrders, case.document))
 
 
 @pytest.mark.parametrize("order", ["add:ID:007", "set:ID:7", "child:c"])
 def test_another_result_fails_the_check(tmp_path, order):
     (tmp_path / "a.testcase").write_text(CASE.replace("set:ID:007", order))
     case = caf_case(tmp_path / "a.testcase")
-    (result,) = run(Obedient, case.document)
+    (result,) = run(FollowsOrders, case.document)
     with pytest.raises(AssertionError, match=r"expects|cannot carry"):
         case.check(result)
 
@@ -43,7 +43,7 @@ def test_a_task_file_has_its_log_replayed_and_cannot_pass_a_check(tmp_path):
     case = caf_case(tmp_path / "a.json")
     assert case.document.reference == "a"
     with pytest.raises(DocmillError, match="expects no result"):
-        case.check(*run(Obedient, case.document))
+        case.check(*run(FollowsOrders, case.document))
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from docmill.brokers.base import Message
 from docmill.brokers.names import check_name
 from docmill.core.document import Document, apply_changes, changes_of, walk
 from docmill.wire.base import BadMessage, ImmediateReply, Outcome, RuntimeFailure
-from tests.wire.caf.messages import opened, orders, task, tracking, values
-from tests.wire.caf.rig import set_up
+from tests.wire.caf.in_process import set_up
+from tests.wire.caf.messages import decoded, orders, task, tracking, values
 
 WIRE = set_up(DOCMILL_CAF_SCRIPTS="pass", CAF_WORKER_ENABLE_DIVERTED_TASK_CHECKING="true")[1]
 NEXT = set_up(DOCMILL_CAF_SCRIPTS="pass", CAF_WORKER_ENABLE_DIVERTED_TASK_CHECKING="false")[1]
@@ -75,32 +75,32 @@ def bodies_of(envelope):
 
 def check(body):
     message = Message(body)
-    decoded = None
+    result = None
     try:
-        decoded = WIRE.decode(message)
+        result = WIRE.decode(message)
     except BadMessage as error:
         outgoing = [*error.outgoing, WIRE.dead_letter(message, None, error.code, str(error))]
     else:
-        outgoing = decoded.outgoing if isinstance(decoded, ImmediateReply) else answered(message, decoded)
+        outgoing = result.outgoing if isinstance(result, ImmediateReply) else encoded_replies(message, result)
     assert outgoing
     for queue, sent in outgoing:
         check_name(queue)
         if queue == "w-reject":
             WIRE.replay(sent)
-        elif not isinstance(decoded, ImmediateReply):
+        elif not isinstance(result, ImmediateReply):
             json.loads(sent.body, parse_constant=int)
 
 
-def answered(message, decoded):
-    document = Document(decoded.document, decoded.custom_data)
+def encoded_replies(message, result):
+    document = Document(result.document, result.custom_data)
     for each in walk(document):
         each.field("ALL").set(*(value for field in each.fields for value in field.values))
     edits = changes_of(document)
-    *reports, reply = WIRE.encode(message, decoded, Outcome(edits))
-    if opened(reply.message.body)["taskClassifier"] == "DocumentWorkerTask":
-        assert NEXT.decode(reply.message).document == apply_changes(decoded.document, edits)
-    poison = WIRE.encode(message, decoded, Outcome(failure=RuntimeFailure("RETRY_LIMIT", "why")))
-    return [*reports, reply, *poison, WIRE.dead_letter(message, decoded, "RETRY_LIMIT", "why")]
+    *reports, reply = WIRE.encode(message, result, Outcome(edits))
+    if decoded(reply.message.body)["taskClassifier"] == "DocumentWorkerTask":
+        assert NEXT.decode(reply.message).document == apply_changes(result.document, edits)
+    poison = WIRE.encode(message, result, Outcome(failure=RuntimeFailure("RETRY_LIMIT", "why")))
+    return [*reports, reply, *poison, WIRE.dead_letter(message, result, "RETRY_LIMIT", "why")]
 
 
 def test_each_odd_value_in_each_place():

@@ -10,10 +10,10 @@ import pytest
 from structlog.testing import capture_logs
 
 from tests.support.running import wait_for
-from tests.wire.caf.messages import opened, orders, task, values
+from tests.wire.caf.in_process import changes, set_up
+from tests.wire.caf.messages import decoded, orders, task, values
 from tests.wire.caf.peers import Queues, get
 from tests.wire.caf.process import Worker
-from tests.wire.caf.rig import changes, set_up
 
 
 @pytest.fixture
@@ -33,10 +33,10 @@ def test_a_task_that_kills_its_process_is_poison_and_can_be_retried(worker, queu
     queues.put("caf-in", task({"document": orders("crash", reference="bomb")}, to="caf-in"))
     properties, body = queues.take("caf-out")
     assert (properties.content_type, properties.delivery_mode) == ("text/plain", 2)
-    assert changes(opened(body))[0]["addFailure"]["failureId"] == "DW-PROCESSING_FAILED"
+    assert changes(decoded(body))[0]["addFailure"]["failureId"] == "DW-PROCESSING_FAILED"
     assert worker.command("dead", "list").split("\t")[1:3] == ["PROCESS_CRASHED", "bomb"]
     worker.command("dead", "retry", "--all")
-    assert opened(queues.take("caf-out")[1])["taskId"] == "t7"
+    assert decoded(queues.take("caf-out")[1])["taskId"] == "t7"
 
 
 def test_submit_shows_the_changes(worker):
@@ -54,14 +54,14 @@ def test_an_unhealthy_worker_is_alive_but_not_ready_and_its_tasks_wait(worker, q
     assert {check["name"] for check in checks if not check["healthy"]} == {"worker-ready", "transient"}
     queues.put("caf-in", task({"document": orders("add:A:1")}, to="caf-in"))
     (worker.folder / "unhealthy").unlink()
-    assert changes(opened(queues.take("caf-out")[1])) == [{"addFields": {"A": values("1")}}]
+    assert changes(decoded(queues.take("caf-out")[1])) == [{"addFields": {"A": values("1")}}]
     assert (worker.status("READY"), get(worker.admin_port, "/healthcheck")[0]) == (200, 200)
 
 
 def test_redelivered_tasks_are_no_poison_and_prefetch_never_caps_a_batch(rabbitmq, queues, tmp_path):
     for _ in range(10):
         queues.put("bulk-in", task({"customData": {"count": "yes"}}, to="bulk-in"))
-    for _ in range(2):  # as when an instance that has prefetched them is killed
+    for _ in range(2):  # This happens when an instance that has prefetched them is killed.
         for delivery in [wait_for(lambda: queues.channel.basic_get("bulk-in")[0]) for _ in range(10)]:
             queues.channel.basic_reject(delivery.delivery_tag)
     variables = {
@@ -71,7 +71,7 @@ def test_redelivered_tasks_are_no_poison_and_prefetch_never_caps_a_batch(rabbitm
         "CAF_WORKER_MAX_BATCH_TIME": "180000",
     }
     with Worker(tmp_path, rabbitmq, "bulk", **variables).running("Lookup") as process:
-        results = [changes(opened(queues.take("bulk-out")[1]))[-1] for _ in range(10)]
+        results = [changes(decoded(queues.take("bulk-out")[1]))[-1] for _ in range(10)]
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
     assert results == [{"setFields": {"BATCH": values("10")}}] * 10

@@ -4,8 +4,8 @@ import uuid
 import pytest
 
 from docmill.brokers.base import Message
-from tests.wire.caf.messages import opened, orders, task, tracking
-from tests.wire.caf.rig import answer, answers, changes, deliver, set_up
+from tests.wire.caf.in_process import changes, deliver, replies_to, reply_to_task, set_up
+from tests.wire.caf.messages import decoded, orders, task, tracking
 
 RETRY = "x-caf-worker-retry"
 SCRIPTS = [{"name": "workflow.js", "engine": "GRAAL_JS", "storageRef": "key"}]
@@ -60,10 +60,11 @@ def test_an_unreadable_envelope_goes_to_the_reject_queue_whole(body, cause):
     ],
     ids=range(14),
 )
-def test_an_invalid_task_is_answered_and_kept(body, cause):
-    queues, request = deliver(body), json.loads(body)
+def test_an_invalid_task_is_replied_to_and_kept(body, cause):
+    queues = deliver(body)
+    request = json.loads(body)
     assert {name: len(held) for name, held in queues.items()} == {"w-failed": 1, "w-reject": 1}
-    reply = opened(queues["w-failed"][0].body)
+    reply = decoded(queues["w-failed"][0].body)
     assert (reply["taskStatus"], reply["version"]) == ("INVALID_TASK", 3)
     assert all(reply[name] == request[name] for name in ("taskId", "taskClassifier", "taskApiVersion"))
     assert cause in reply["taskData"]
@@ -72,13 +73,13 @@ def test_an_invalid_task_is_answered_and_kept(body, cause):
 
 
 def test_scripts_are_passed_on_if_a_setting_says_so():
-    reply = answer(task({"scripts": SCRIPTS}), DOCMILL_CAF_SCRIPTS="pass")
+    reply = reply_to_task(task({"scripts": SCRIPTS}), DOCMILL_CAF_SCRIPTS="pass")
     assert (reply["to"], reply["taskApiVersion"], reply["taskData"]["scripts"]) == ("w-out", 3, SCRIPTS)
 
 
 def test_a_task_from_the_future_is_counted_and_then_rejected():
     queues = deliver(task({}, taskApiVersion=4))
-    assert opened(queues["w-failed"][0].body)["taskStatus"] == "INVALID_TASK"
+    assert decoded(queues["w-failed"][0].body)["taskStatus"] == "INVALID_TASK"
     (rejected,) = queues["w-reject"]
     assert (rejected.properties[RETRY], rejected.properties["docmillErrorCode"]) == ("2", "TASK_VERSION_TOO_NEW")
 
@@ -90,26 +91,26 @@ def test_a_retry_goes_to_the_retry_queue_with_its_count_as_text(before, after):
     assert (queue, message.body, message.properties[RETRY]) == ("later", body, after)
 
 
-def test_poison_is_answered_as_java_does_and_can_be_revived():
+def test_poison_is_replied_to_as_java_does_and_can_be_replayed():
     payload = {"document": orders("add:A:1", "busy"), "customData": {"k": "v"}}
     body = task(payload, context={"k": "AA=="}, tracking=tracking(trackingPipe=None), priority=2)
     queues = deliver(body, CAF_WORKER_FRIENDLY_NAME="Lookup")
     failure = {"failureId": "DW-PROCESSING_FAILED", "failureMessage": "Lookup max processing attempts exceeded."}
-    assert changes(opened(queues["w-failed"][0].body)) == [{"addFailure": failure}]
+    assert changes(decoded(queues["w-failed"][0].body)) == [{"addFailure": failure}]
 
     (message,) = queues["w-reject"]
-    copy = opened(message.body)
+    copy = decoded(message.body)
     fresh = {"taskId": str(uuid.UUID(copy["taskId"])), "taskStatus": "RESULT_EXCEPTION", "context": {}}
-    assert copy == opened(body) | fresh | {"to": "w-reject", "priority": None}
+    assert copy == decoded(body) | fresh | {"to": "w-reject", "priority": None}
     assert (message.properties["docmillErrorCode"], message.properties[RETRY]) == ("RETRY_LIMIT", "2")
     assert "Busy." in message.properties["docmillReason"]
 
-    queue, revived = set_up()[1].replay(message)
-    assert (queue, json.loads(revived.body), revived.properties) == ("w-in", json.loads(body), {})
+    queue, replayed = set_up()[1].replay(message)
+    assert (queue, json.loads(replayed.body), replayed.properties) == ("w-in", json.loads(body), {})
 
 
-def test_a_poison_fields_task_is_answered_in_text():
-    (reply,) = answers(task(orders("busy"), taskClassifier="DocumentWorker"))["w-failed"]
+def test_a_poison_fields_task_is_replied_to_in_text():
+    (reply,) = replies_to(task(orders("busy"), taskClassifier="DocumentWorker"))["w-failed"]
     assert (reply["taskStatus"], reply["taskData"]) == ("RESULT_EXCEPTION", "w max processing attempts exceeded.")
 
 
@@ -120,12 +121,12 @@ def test_poison_whose_context_fits_no_header_is_kept_as_it_is():
     assert len(repr(message.properties)) < 2000
 
 
-def test_a_java_workers_copy_is_revived_for_this_worker_not_forwarded_back():
-    _, revived = set_up()[1].replay(Message(task({}, to="w-reject", taskStatus="RESULT_EXCEPTION")))
-    assert answer(revived)["to"] == "w-out"
+def test_a_java_workers_copy_is_replayed_for_this_worker_not_forwarded_back():
+    _, replayed = set_up()[1].replay(Message(task({}, to="w-reject", taskStatus="RESULT_EXCEPTION")))
+    assert reply_to_task(replayed)["to"] == "w-out"
 
 
-def test_an_unreadable_message_is_revived_as_it_was():
+def test_an_unreadable_message_is_replayed_as_it_was():
     (message,) = deliver(b"\xff")["w-reject"]
     assert set_up()[1].replay(message) == ("w-in", Message(b"\xff"))
 
@@ -134,4 +135,4 @@ def test_restarts_spend_no_retries():
     wire = set_up()[1]
     message = Message(task({}), {"x-delivery-count": 15, "docmillRedeliveries": 15})
     assert wire.retries(message) == 0
-    assert answer(message)["to"] == "w-out"
+    assert reply_to_task(message)["to"] == "w-out"

@@ -7,9 +7,9 @@ from docmill.brokers.base import Message
 from docmill.core.document import apply_changes
 from docmill.wire.base import Outcome, RuntimeFailure
 from docmill.wire.caf import client
-from tests.wire.caf.messages import opened, orders, task, values
-from tests.wire.caf.rig import answer, answers, changes, deliver, set_up
-from tests.wire.caf.workers import Lookup, Obedient
+from tests.wire.caf.in_process import changes, deliver, replies_to, reply_to_task, set_up
+from tests.wire.caf.messages import decoded, orders, task, values
+from tests.wire.caf.workers import FollowsOrders, Lookup
 
 
 def fields_task(payload, **members):
@@ -22,12 +22,13 @@ def seen(payload):
 
 
 def test_a_reply_keeps_the_request_and_adds_one_log_entry():
-    document, log = orders("add:LANG:fr", reference="a.txt"), [{"name": "earlier:1"}]
+    document = orders("add:LANG:fr", reference="a.txt")
+    log = [{"name": "earlier:1"}]
     payload = {"document": document, "changeLog": log, "customData": {"tenantId": "a"}}
     body = task(payload, context={"k": "AA=="}, priority=4, taskStatus="RESULT_SUCCESS", taskApiVersion=2, novel=1)
     (message,) = deliver(Message(body, {"x-caf-worker-retry": "1"}, priority=4))["w-out"]
     assert (message.content_type, message.priority, message.properties) == ("text/plain", None, {})
-    assert opened(message.body) == {
+    assert decoded(message.body) == {
         "version": 3,
         "taskId": "t7",
         "taskClassifier": "DocumentWorkerTask",
@@ -54,7 +55,7 @@ def test_a_reply_has_the_form_of_the_task_data_whatever_version_is_claimed(versi
 
 
 def test_an_error_in_plain_text_goes_as_version_3():
-    reply = answer(fields_task(orders("boom"), version=4))
+    reply = reply_to_task(fields_task(orders("boom"), version=4))
     assert (reply["version"], reply["taskStatus"], reply["to"]) == (3, "RESULT_EXCEPTION", "w-failed")
     assert "ValueError: boom" in reply["taskData"]
 
@@ -90,16 +91,18 @@ def test_scalars_are_text_and_nulls_are_left_out():
     body = b'{"document":{"reference":7,"failures":null,'
     body += b'"fields":{"fields":[{"data":1.50,"encoding":null},{"data":true}]}},'
     body += b'"changeLog":[{"name":null,"changes":[{"setFields":{"B":null}}]}],"customData":{"a":null},"scripts":null}'
-    assert answer(b"\xef\xbb\xbf " + task(b"\xef\xbb\xbf" + body, context=None, taskId=7) + b"\r\n")["taskData"] == {
+    assert reply_to_task(b"\xef\xbb\xbf " + task(b"\xef\xbb\xbf" + body, context=None, taskId=7) + b"\r\n")[
+        "taskData"
+    ] == {
         "document": {"reference": "7", "fields": {"fields": values("1.50", "true")}},
         "changeLog": [{"changes": [{"setFields": {"B": None}}]}, {"name": "w:1.0"}],
     }
 
 
 @pytest.mark.parametrize("version", [3, 4])
-def test_half_a_character_from_java_passes_through(version):
+def test_a_lone_surrogate_from_java_passes_through(version):
     document = orders("copy:F:G", fields={"F": values("a\ud83d"), "\ud83d": values("é😀")})
-    reply = answer(task({"document": document, "customData": {"\ud83d": "\ud83d"}}, version=version))
+    reply = reply_to_task(task({"document": document, "customData": {"\ud83d": "\ud83d"}}, version=version))
     assert reply["taskData"]["document"] == document
     assert changes(reply) == [{"addFields": {"G": values("a\ud83d")}}]
 
@@ -108,7 +111,7 @@ def test_half_a_character_from_java_passes_through(version):
     ("document", "queue"),
     [
         (orders(failures=[FAILED]), "w-out"),
-        (orders("forgive", failures=[FAILED]), "w-out"),
+        (orders("clear-failures", failures=[FAILED]), "w-out"),
         (orders("fail:ID:why"), "w-failed"),
         ({"subdocuments": [{"subdocuments": [orders("fail:ID:why")]}]}, "w-failed"),
         (orders("success:good", "failure:bad"), "good"),
@@ -117,21 +120,23 @@ def test_half_a_character_from_java_passes_through(version):
     ],
 )
 def test_only_this_workers_failures_choose_the_failure_queue(document, queue):
-    reply = answer(task({"document": document}))
+    reply = reply_to_task(task({"document": document}))
     assert (reply["to"], reply["taskStatus"]) == (queue, "RESULT_SUCCESS")
 
 
 def test_failures_go_to_the_output_queue_by_default():
-    reply = answer(task({"document": orders("fail:ID:why")}), CAF_WORKER_FAILURE_QUEUE="", DOCMILL_OUTPUT_QUEUE="next")
+    reply = reply_to_task(
+        task({"document": orders("fail:ID:why")}), CAF_WORKER_FAILURE_QUEUE="", DOCMILL_OUTPUT_QUEUE="next"
+    )
     assert reply["to"] == "next"
 
 
 def test_a_disabled_queue_gets_no_reply():
-    assert answers(task({"document": orders("mute")})) == {}
+    assert replies_to(task({"document": orders("disable-queue")})) == {}
 
 
 def test_only_the_responses_custom_data_travels_on():
-    reply = answer(task({"document": orders("custom:k:v"), "customData": {"tenantId": "a"}}))
+    reply = reply_to_task(task({"document": orders("custom:k:v"), "customData": {"tenantId": "a"}}))
     assert reply["taskData"]["customData"] == {"k": "v"}
 
 
@@ -140,37 +145,40 @@ def test_the_tenant_comes_from_the_custom_data():
 
 
 def test_an_exception_is_a_general_failure_that_keeps_the_edits():
-    edit, failure = changes(answer(task({"document": orders("add:A:1", "boom")})))
+    edit, failure = changes(reply_to_task(task({"document": orders("add:A:1", "boom")})))
     assert edit == {"addFields": {"A": values("1")}}
     assert failure["addFailure"]["failureId"] == "DW-GENERAL_FAILURE"
     assert "ValueError: boom" in failure["addFailure"]["failureStack"]
 
 
 def test_a_queue_that_cannot_exist_fails_the_document():
-    reply = answer(task({"document": orders("success:amq.direct")}))
+    reply = reply_to_task(task({"document": orders("success:amq.direct")}))
     assert reply["to"] == "w-failed"
     assert "cannot name a queue" in changes(reply)[0]["addFailure"]["failureMessage"]
 
 
 def test_a_time_limit_keeps_its_own_words():
-    wire, message = set_up()[1], Message(task({}))
+    wire = set_up()[1]
+    message = Message(task({}))
     ((queue, reply),) = wire.encode(
         message, wire.decode(message), Outcome(failure=RuntimeFailure("DOCUMENT_TIMEOUT", "Slow."))
     )
     assert (queue, reply.properties) == ("w-failed", {"docmillErrorCode": "DOCUMENT_TIMEOUT"})
-    assert changes(opened(reply.body)) == [
+    assert changes(decoded(reply.body)) == [
         {"addFailure": {"failureId": "DW-PROCESSING_FAILED", "failureMessage": "Slow."}}
     ]
 
 
-def test_failures_can_be_told_as_an_exception():
-    reply = answer(task({"document": orders("fail:A:one", "fail:B:two")}), DOCMILL_CAF_EXCEPTION_ON_FAILURE="true")
+def test_failures_can_be_reported_as_an_exception():
+    reply = reply_to_task(
+        task({"document": orders("fail:A:one", "fail:B:two")}), DOCMILL_CAF_EXCEPTION_ON_FAILURE="true"
+    )
     assert (reply["taskClassifier"], reply["taskStatus"]) == ("DocumentWorkerException", "RESULT_EXCEPTION")
     assert (reply["to"], reply["taskData"]) == ("w-failed", "A: one\nB: two")
 
 
 def test_a_fields_task_gets_field_changes():
-    reply = answer(fields_task(orders("add:A:1", "set:B:2", "clear:C", "fail:ID:why")))
+    reply = reply_to_task(fields_task(orders("add:A:1", "set:B:2", "clear:C", "fail:ID:why")))
     assert (reply["taskClassifier"], reply["to"]) == ("DocumentWorker", "w-failed")
     assert reply["taskData"] == {
         "fieldChanges": {
@@ -180,7 +188,7 @@ def test_a_fields_task_gets_field_changes():
         },
         "failures": [{"failureId": "ID", "failureMessage": "why"}],
     }
-    assert answer(fields_task({}))["taskData"] == {}
+    assert reply_to_task(fields_task({}))["taskData"] == {}
 
 
 def test_a_chains_changes_to_one_field_are_merged_for_a_fields_task():
@@ -189,7 +197,7 @@ def test_a_chains_changes_to_one_field_are_merged_for_a_fields_task():
             document.field("A").add("2")
             document.field("B").add("2")
 
-    reply = answer(fields_task(orders("set:A:1", "add:B:1")), worker=Chain(Obedient, Append))
+    reply = reply_to_task(fields_task(orders("set:A:1", "add:B:1")), worker=Chain(FollowsOrders, Append))
     assert reply["taskData"]["fieldChanges"] == {
         "A": {"action": "replace", "values": values("1", "2")},
         "B": {"action": "add", "values": values("1", "2")},
@@ -198,14 +206,14 @@ def test_a_chains_changes_to_one_field_are_merged_for_a_fields_task():
 
 @pytest.mark.parametrize("order", ["reference:new", "child:c", "custom:k:v"])
 def test_a_fields_task_cannot_carry_more(order):
-    reply = answer(fields_task(orders(order)))
+    reply = reply_to_task(fields_task(orders(order)))
     assert (reply["taskStatus"], reply["to"]) == ("RESULT_EXCEPTION", "w-failed")
     assert "Send a DocumentWorkerTask" in reply["taskData"]
 
 
-def test_an_invalid_task_is_answered_alone_and_the_batch_goes_on():
+def test_an_invalid_task_is_replied_to_alone_and_the_batch_goes_on():
     good = task({"document": {}, "customData": {"count": "yes"}})
-    queues = answers(good, task({"nonsense": 1}), good, worker=Lookup)
+    queues = replies_to(good, task({"nonsense": 1}), good, worker=Lookup)
     assert [changes(reply)[-1] for reply in queues["w-out"]] == [{"setFields": {"BATCH": values("2")}}] * 2
     assert [reply["taskStatus"] for reply in queues["w-failed"]] == ["INVALID_TASK"]
 
@@ -213,7 +221,7 @@ def test_an_invalid_task_is_answered_alone_and_the_batch_goes_on():
 @pytest.mark.parametrize(
     ("document", "expected"),
     [
-        (orders("add:A:1", "mute"), {"addFields": {"A": values("1")}}),
+        (orders("add:A:1", "disable-queue"), {"addFields": {"A": values("1")}}),
         (
             {"colour": "red"},
             {
@@ -225,7 +233,7 @@ def test_an_invalid_task_is_answered_alone_and_the_batch_goes_on():
         ),
     ],
 )
-def test_whoever_submits_gets_the_answer(document, expected):
+def test_whoever_submits_gets_the_reply(document, expected):
     wire = set_up()[1]
     request = client.request(document, {"k": "v"}, "w-in")
     queues = deliver(Message(request.body, correlation_id="17", reply_to="docmill.reply.me"))

@@ -9,8 +9,8 @@ from docmill import DocumentWorker, StorageRef
 from docmill.testing import run
 from docmill.testing.caf import caf_case
 from tests.support import SHARED
+from tests.wire.caf.in_process import replies_to, reply_to_task
 from tests.wire.caf.messages import task
-from tests.wire.caf.rig import answer, answers
 from tests.wire.caf.workers import Lookup
 
 pytestmark = [pytest.mark.corpus, pytest.mark.parametrize("version", [3, 4])]
@@ -30,7 +30,7 @@ def watch(name, version):
         def process_document(self, document):
             seen.append(document)
 
-    return answer(task(payload(name), version=version), worker=Watcher), seen
+    return reply_to_task(task(payload(name), version=version), worker=Watcher), seen
 
 
 def without_nulls(value):
@@ -51,7 +51,7 @@ class SingleLookup(DocumentWorker):
 def test_the_archetypes_test_case(worker, version):
     written = payload("archetype/test1.yaml.testcase")
     requests = [written["inputData"]["task"], payload("archetype/test1.yaml")]
-    replies = answers(
+    replies = replies_to(
         *(task(each, version=version, taskClassifier="DocumentWorker") for each in requests), worker=worker
     )
     assert [reply["taskData"] for reply in replies["w-out"]] == [written["expectedOutputData"]["result"]] * 2
@@ -86,7 +86,7 @@ def test_an_empty_document_is_accepted(name, version):
     ],
 )
 def test_what_a_worker_refuses(name, cause, version):
-    (reply,) = answers(task(payload(f"schema/{name}.json"), version=version))["w-failed"]
+    (reply,) = replies_to(task(payload(f"schema/{name}.json"), version=version))["w-failed"]
     assert reply["taskStatus"] == "INVALID_TASK"
     assert cause in reply["taskData"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from docmill import BulkDocumentWorker, DocumentWorker, TransientError
 
 
-class Obedient(DocumentWorker):
+class FollowsOrders(DocumentWorker):
     """Carries out the `verb:name:text` orders in a document's field DO, or DO + the custom data's `step`."""
 
     def process_document(self, document):
@@ -36,7 +36,7 @@ class Obedient(DocumentWorker):
                 document.field(text).add(*(self.store.read(ref).decode() for ref in field.raw_values))
             case "fail":
                 document.add_failure(name, text)
-            case "forgive":
+            case "clear-failures":
                 document.clear_failures()
             case "reference":
                 document.reference = name
@@ -50,7 +50,7 @@ class Obedient(DocumentWorker):
                 document.response.success_queue = name
             case "failure":
                 document.response.failure_queue = name
-            case "mute":
+            case "disable-queue":
                 document.response.success_queue = ""
             case "busy":
                 raise TransientError("Busy.")

@@ -1,1 +1,1 @@
-"""The task messages of CAF document workers. docs/moving-from-caf.md says where we differ from Java, and why."""
+"""The task messages of CAF document workers. docs/how-to/moving-from-caf.md lists the differences from Java."""

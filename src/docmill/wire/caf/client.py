@@ -1,4 +1,4 @@
-"""The sender's side, for `docmill submit`."""
+"""Send a CAF task and read its reply, as `docmill submit` does."""
 
 import uuid
 from collections.abc import Mapping
@@ -11,21 +11,21 @@ from docmill.wire.json_body import load_object
 
 
 def request(document: Data, custom_data: Mapping[str, str], queue: str) -> Message:
-    """A `DocumentWorkerTask` for the worker on that queue."""
+    """Make a `DocumentWorkerTask` for the worker on that queue."""
     payload = {"document": document} | ({"customData": dict(custom_data)} if custom_data else {})
     body = envelope.write(str(uuid.uuid4()), payloads.DOCUMENT_TASK, 1, payload, envelope.NEW_TASK, to=queue)
     return Message(body, content_type=envelope.CONTENT_TYPE)
 
 
 def changes_in_reply(message: Message, max_depth: int) -> list[Data]:
-    """The changes in the answer to a `request`. An error is told as a failure. Raises BadMessage."""
+    """Return the changes in the reply to a `request`. An error reply becomes a failure. Raises BadMessage."""
     reply = load_object(message.body, max_depth)
     data = envelope.read(message.body, max_depth).get("taskData")
     if (status := reply.get("taskStatus")) != envelope.RESULT_SUCCESS:
         text = data.decode(errors="replace") if isinstance(data, bytes) else ""
         return [RuntimeFailure(str(message.properties.get(ERROR_CODE, status)), text).as_change()]
     try:
-        result = payloads.check(
+        result = payloads.validate(
             payloads.DOCUMENT_TASK, load_object(data, max_depth) if isinstance(data, bytes) else data
         )
     except payloads.PayloadError as error:

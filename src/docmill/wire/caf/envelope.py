@@ -1,4 +1,4 @@
-"""The task message around a payload."""
+"""Read and write the envelope (CAF's `TaskMessage`) that carries a payload in its `taskData`."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from docmill.core.document import Data
 from docmill.wire.base import BadMessage
-from docmill.wire.caf import shapes
+from docmill.wire.caf import schema
 from docmill.wire.json_body import load_object
 
 CONTENT_TYPE = "text/plain"
@@ -19,19 +19,19 @@ RESULT_EXCEPTION = "RESULT_EXCEPTION"
 INVALID_TASK = "INVALID_TASK"
 UNREADABLE = "TASKMESSAGE_INVALID"
 
-_check = TypeAdapter[Any](shapes.Envelope).validator.validate_python
-_NO_TRACKING: Data = dict.fromkeys(shapes.Tracking.__annotations__)
+_validate = TypeAdapter[Any](schema.Envelope).validator.validate_python
+_NO_TRACKING: Data = dict.fromkeys(schema.Tracking.__annotations__)
 
 
 def read(body: bytes, max_depth: int) -> Data:
-    """The members that a worker uses. `taskData` is bytes in version 3, and JSON in version 4. Raises BadMessage."""
+    """Parse an envelope. Its `taskData` is bytes in version 3, and JSON in version 4. Raises BadMessage."""
     try:
-        envelope: Data = _check(load_object(body, max_depth))
+        envelope: Data = _validate(load_object(body, max_depth))
     except ValidationError as error:
-        raise BadMessage(f"The task message is wrong {shapes.first_mistake(error)}", code=UNREADABLE) from None
+        raise BadMessage(f"The task message is wrong {schema.describe_first_error(error)}", code=UNREADABLE) from None
     if isinstance(data := envelope.get("taskData"), str):
         try:
-            envelope["taskData"] = shapes.from_base64(data)
+            envelope["taskData"] = schema.from_base64(data)
         except ValueError:
             raise BadMessage("The task message's taskData is text, but not base64.", code=UNREADABLE) from None
     if (tracking := envelope.get("tracking")) is not None:
@@ -54,7 +54,7 @@ def write(
     source: Data | None = None,
     correlation_id: str | None = None,
 ) -> bytes:
-    """A task message. `inline` asks for version 4, which only a JSON payload can have."""
+    """Serialize an envelope. `inline` asks for version 4, which only a JSON payload can have."""
     data: Data | str
     if isinstance(payload, str):
         data = base64.b64encode(payload.encode(errors="backslashreplace")).decode()
@@ -81,9 +81,10 @@ def write(
 def dump(value: object) -> bytes:
     try:
         return to_json(value)
-    except PydanticSerializationError:  # a Java string may hold half a character, which only an escape can carry
+    except PydanticSerializationError:  # A Java string may hold a lone surrogate, which must be escaped.
         return json.dumps(value, separators=(",", ":")).encode()
 
 
 def same_queue(one: str | None, other: str | None) -> bool:
+    """Compare two queue names as Java workers do, ignoring letter case."""
     return (one or "").lower() == (other or "").lower()

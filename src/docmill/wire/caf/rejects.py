@@ -1,4 +1,4 @@
-"""Copies for the reject queue, and the way back from there."""
+"""Copy a poison task for the reject queue, and restore the task from such a copy."""
 
 import json
 import uuid
@@ -12,11 +12,11 @@ from docmill.wire.caf.envelope import NEW_TASK, RESULT_EXCEPTION, dump, same_que
 from docmill.wire.json_body import load_object
 
 ORIGINAL = "docmillOriginal"
-_MAX_ORIGINAL_BYTES = 16_000  # all headers must fit in one frame of the protocol
+_MAX_ORIGINAL_BYTES = 16_000  # All headers must fit in one frame of the protocol.
 
 
 def poison_copy(message: Message, reject_queue: str, max_depth: int) -> Message:
-    """The copy that Java workers make, with the members that it replaces kept in a header.
+    """Make the copy that Java workers make, and keep the members that it replaces in a header.
 
     If they do not fit there, the message stays as it is, so that nothing is lost.
     """
@@ -35,7 +35,7 @@ def poison_copy(message: Message, reject_queue: str, max_depth: int) -> Message:
 
 
 def original_body(message: Message, reject_queue: str, input_queue: str, max_depth: int) -> bytes:
-    """The task that a message on the reject queue stands for. A Java worker's copy has lost its id and context."""
+    """Restore the task from its copy on the reject queue. A Java worker's copy has lost its id and context."""
     with suppress(BadMessage):
         envelope = load_object(message.body, max_depth)
         if isinstance(to := envelope.get("to"), str) and same_queue(to, reject_queue):

@@ -1,4 +1,4 @@
-"""What a worker answers to a task, before it is put in an envelope."""
+"""Choose the queue, status and payload of the reply to a task."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,14 +8,17 @@ from docmill.wire.base import Outcome, RuntimeFailure
 from docmill.wire.caf import payloads
 from docmill.wire.caf.envelope import RESULT_EXCEPTION, RESULT_SUCCESS
 from docmill.wire.caf.payloads import DOCUMENT_TASK, FIELDS_TASK
-from docmill.wire.caf.shapes import queue_name
+from docmill.wire.caf.schema import queue_name
 
 _NO_RESPONSE = Response()
+_API_VERSION_WITH_SCRIPTS = 3
 
 
 class Reply(NamedTuple):
+    """A reply before it is put in an envelope."""
+
     queue: str
-    """Empty if the worker wants none sent."""
+    """Empty if the worker disabled the queue, so that no reply is sent."""
     status: str
     classifier: str
     api_version: int
@@ -23,7 +26,9 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Replies:
+class ReplyBuilder:
+    """Builds the replies of one worker, as a Java worker with the same configuration would."""
+
     name: str
     version: str
     friendly_name: str
@@ -31,43 +36,43 @@ class Replies:
     failure_queue: str
     exception_on_failure: bool = False
 
-    def to(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
+    def build(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
         try:
-            return self._reply(classifier, request, outcome)
-        except ValueError as error:  # the worker asked for what no reply can carry, which counts as its exception
+            return self._build(classifier, request, outcome)
+        except ValueError as error:  # The worker asked for something that no reply can carry.
             changes = outcome.changes if classifier == DOCUMENT_TASK else ()
-            fault = RuntimeFailure("WORKER_ERROR", f"The worker's result cannot be sent. {error}", raised=True)
-            return self._reply(classifier, request, Outcome(changes, failure=outcome.failure or fault))
+            failure = RuntimeFailure("WORKER_ERROR", f"The worker's result cannot be sent. {error}", raised=True)
+            return self._build(classifier, request, Outcome(changes, failure=outcome.failure or failure))
 
-    def _reply(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
+    def _build(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
         response = outcome.response or _NO_RESPONSE
         changes = list(outcome.changes)
         if outcome.failure:
-            fault = self._as_java_tells_it(outcome.failure)
+            failure = self._as_java_reports_it(outcome.failure)
             if classifier == FIELDS_TASK:
-                return Reply(self.failure_queue, RESULT_EXCEPTION, classifier, 1, fault.stack or fault.message)
-            changes.append(fault.as_change())
+                return Reply(self.failure_queue, RESULT_EXCEPTION, classifier, 1, failure.stack or failure.message)
+            changes.append(failure.as_change())
         if failures := list(added_failures(changes)):
-            queue = _chosen(response.failure_queue, self.failure_queue)
+            queue = _queue_or_default(response.failure_queue, self.failure_queue)
         else:
-            queue = _chosen(response.success_queue, self.output_queue)
+            queue = _queue_or_default(response.success_queue, self.output_queue)
         if classifier == FIELDS_TASK:
             return Reply(queue, RESULT_SUCCESS, classifier, 1, payloads.fields_result(changes, response.custom_data))
         if failures and self.exception_on_failure:
-            lines = "\n".join(f"{failure.get('failureId')}: {failure.get('failureMessage')}" for failure in failures)
+            lines = "\n".join(f"{added.get('failureId')}: {added.get('failureMessage')}" for added in failures)
             return Reply(queue, RESULT_EXCEPTION, "DocumentWorkerException", 1, lines)
         result = payloads.document_result(request, f"{self.name}:{self.version}", changes, response.custom_data)
-        return Reply(queue, RESULT_SUCCESS, classifier, 3 if "scripts" in result else 1, result)
+        return Reply(queue, RESULT_SUCCESS, classifier, _API_VERSION_WITH_SCRIPTS if "scripts" in result else 1, result)
 
-    def _as_java_tells_it(self, fault: RuntimeFailure) -> RuntimeFailure:
-        if fault.raised:
-            return fault._replace(code="DW-GENERAL_FAILURE")
-        if fault.code in ("DOCUMENT_TIMEOUT", "RESULT_TOO_LARGE"):  # one attempt, which Java has no words for
-            return RuntimeFailure("DW-PROCESSING_FAILED", fault.message)
+    def _as_java_reports_it(self, failure: RuntimeFailure) -> RuntimeFailure:
+        if failure.raised:
+            return failure._replace(code="DW-GENERAL_FAILURE")
+        if failure.code in ("DOCUMENT_TIMEOUT", "RESULT_TOO_LARGE"):  # These are not retried, so Java's text is untrue.
+            return RuntimeFailure("DW-PROCESSING_FAILED", failure.message)
         return RuntimeFailure("DW-PROCESSING_FAILED", f"{self.friendly_name} max processing attempts exceeded.")
 
 
-def _chosen(queue: object, configured: str) -> str:
+def _queue_or_default(queue: object, configured: str) -> str:
     if queue is None:
         return configured
     if not isinstance(queue, str):

@@ -1,4 +1,4 @@
-"""Where each CAF task message goes."""
+"""Decide whether a CAF task is processed, forwarded, paused or refused, and send its reply and tracking report."""
 
 import time
 import uuid
@@ -22,21 +22,25 @@ from docmill.wire.base import (
 )
 from docmill.wire.caf import envelope, payloads, rejects, tracking
 from docmill.wire.caf.envelope import CONTENT_TYPE, INVALID_TASK, NEW_TASK, same_queue
-from docmill.wire.caf.replies import Replies, Reply
+from docmill.wire.caf.replies import Reply, ReplyBuilder
 from docmill.wire.json_body import load_object
 
 RETRY = "x-caf-worker-retry"
 REJECTED = "x-caf-worker-rejected"
 
+# An error quotes only this much of what came in the message.
+_SHOWN_CHARACTERS = 100
+_SHOWN_SCRIPTS = 10
+
 
 class CafWire(Wire):
-    """The reject queue is the dead-letter queue."""
+    """The messages of a Java document worker. CAF's reject queue serves as the dead-letter queue."""
 
     def __init__(
         self,
         input_queue: str,
         reject_queue: str,
-        replies: Replies,
+        replies: ReplyBuilder,
         *,
         jobs: tracking.JobService,
         retry_queue: str | None = None,
@@ -56,7 +60,7 @@ class CafWire(Wire):
         self._paused_queue = paused_queue
         self._retry_limit = retry_limit
         self._max_depth = max_depth
-        self._forward = forward
+        self._forwards = forward
         self._report_progress = report_progress
         self._pass_scripts_on = pass_scripts_on
         self._clock = clock
@@ -68,20 +72,21 @@ class CafWire(Wire):
 
     def decode(self, message: Message) -> Task | ImmediateReply | DeferredDecode:
         request = envelope.read(message.body, self._max_depth)
-        url = tracking.due_url(tracked, self._now()) if (tracked := request.get("tracking")) else None
+        tracked = request.get("tracking")
+        url = tracking.due_url(tracked, self._now_millis()) if tracked else None
         if not (url and self._jobs.allows(url)):
-            return self._admit(message, request, None)
-        if status := self._jobs.remembered(url):
-            return self._admit(message, request, status)
-        return DeferredDecode(lambda: self._admit(message, request, self._jobs.ask(url)))
+            return self._route(message, request, None)
+        if status := self._jobs.cached(url):
+            return self._route(message, request, status)
+        return DeferredDecode(lambda: self._route(message, request, self._jobs.fetch(url)))
 
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
         request = task.envelope
-        reply = self._replies.to(request["taskClassifier"], request["taskData"], outcome)
-        return self._send(message, request, reply, outcome.failure.code if outcome.failure else None)
+        reply = self._replies.build(request["taskClassifier"], request["taskData"], outcome)
+        return self._reply_messages(message, request, reply, outcome.failure.code if outcome.failure else None)
 
     def retries(self, message: Message) -> int:
-        # Not the broker's x-delivery-count, which every restart raises for all that were merely prefetched.
+        # The broker's x-delivery-count is not used, because a restart raises it for every prefetched message.
         return read_counter(message, RETRY)
 
     def retry(self, message: Message) -> Outgoing:
@@ -99,23 +104,23 @@ class CafWire(Wire):
         properties = {name: value for name, value in message.properties.items() if name not in (RETRY, REJECTED)}
         return super().replay(replace(message, body=body, properties=properties))
 
-    def _admit(self, message: Message, request: Data, status: tracking.JobStatus | None) -> Task | ImmediateReply:
+    def _route(self, message: Message, request: Data, status: tracking.JobStatus | None) -> Task | ImmediateReply:
         if status:
             if status.name in tracking.ENDED:
                 return ImmediateReply("JOB_ENDED", reason=f"The status of the task's job is {status.name}.")
-            checked = {"lastStatusCheckTime": self._now(), "statusCheckIntervalMillis": status.interval_millis}
+            checked = {"lastStatusCheckTime": self._now_millis(), "statusCheckIntervalMillis": status.interval_millis}
             request["tracking"] |= checked
-        if self._forward and (to := request.get("to")) and not same_queue(to, self.input_queue):
-            return ImmediateReply("FORWARDED", [self._pass_on(message, request, to)])
+        if self._forwards and (to := request.get("to")) and not same_queue(to, self.input_queue):
+            return ImmediateReply("FORWARDED", [self._forward_to(message, request, to)])
         if status and status.name == tracking.PAUSED and self._paused_queue:
-            return ImmediateReply("JOB_PAUSED", [self._pass_on(message, request, self._paused_queue)])
+            return ImmediateReply("JOB_PAUSED", [self._forward_to(message, request, self._paused_queue)])
         classifier = request.get("taskClassifier") or ""
         if (newest := payloads.NEWEST_API_VERSION.get(classifier)) is None:
-            reason = f"No task type is called {classifier[:100]!r}. Send a {payloads.DOCUMENT_TASK}."
+            reason = f"No task type is called {classifier[:_SHOWN_CHARACTERS]!r}. Send a {payloads.DOCUMENT_TASK}."
             raise self._invalid(message, request, INVALID_TASK, reason)
         if (version := request.get("taskApiVersion") or 0) > newest:
             reason = f"{classifier} is known up to API version {newest}, and this one has version {version}."
-            if self.retries(message) < self._retry_limit:  # a newer worker may share the queue during an upgrade
+            if self.retries(message) < self._retry_limit:  # A newer worker may share the queue during an upgrade.
                 return ImmediateReply("TASK_VERSION_TOO_NEW", [self.retry(message)], reason)
             raise self._invalid(message, request, "TASK_VERSION_TOO_NEW", reason)
         return self._task(message, request, classifier)
@@ -126,9 +131,11 @@ class CafWire(Wire):
         may_have_nulls = not isinstance(data, bytes) or b"null" in data
         try:
             if isinstance(data, bytes):
-                data = load_object(data, self._max_depth, numbers=str)  # as text, 1.50 keeps its digits
-            payload = payloads.check(classifier, data)
-            payload = request["taskData"] = payloads.without_nulls(payload) if may_have_nulls else payload
+                data = load_object(data, self._max_depth, numbers=str)  # As text, 1.50 keeps its digits.
+            payload = payloads.validate(classifier, data)
+            if may_have_nulls:
+                payload = payloads.without_nulls(payload)
+            request["taskData"] = payload
             document = payloads.document_of(payload)
         except BadMessage as error:
             code = INVALID_TASK if error.code == "BAD_MESSAGE" else error.code
@@ -136,7 +143,9 @@ class CafWire(Wire):
         except payloads.PayloadError as error:
             raise self._invalid(message, request, INVALID_TASK, str(error)) from None
         if (scripts := payload.get("scripts")) and not self._pass_scripts_on:
-            names = ", ".join(repr((script.get("name") or "")[:100]) for script in scripts[:10])
+            names = ", ".join(
+                repr((script.get("name") or "")[:_SHOWN_CHARACTERS]) for script in scripts[:_SHOWN_SCRIPTS]
+            )
             reason = (
                 f"SCRIPTS_NOT_SUPPORTED: The task carries scripts ({names}), and docmill runs no JavaScript. "
                 "Remove them, or set caf_scripts=pass to pass them on without running them."
@@ -147,21 +156,24 @@ class CafWire(Wire):
         return Task(document, custom_data, custom_data.get("tenantId", ""), name, request)
 
     def _invalid(self, message: Message, request: Data, code: str, reason: str) -> BadMessage:
-        classifier, version = request.get("taskClassifier") or "", request.get("taskApiVersion") or 0
+        classifier = request.get("taskClassifier") or ""
+        version = request.get("taskApiVersion") or 0
         reply = Reply(self._replies.failure_queue, INVALID_TASK, classifier, version, reason)
-        return BadMessage(reason, code=code, outgoing=self._send(message, request, reply, code))
+        return BadMessage(reason, code=code, outgoing=self._reply_messages(message, request, reply, code))
 
-    def _pass_on(self, message: Message, request: Data, queue: str) -> Outgoing:
+    def _forward_to(self, message: Message, request: Data, queue: str) -> Outgoing:
         if tracked := request.get("tracking"):
             whole = load_object(message.body, self._max_depth)
-            message = replace(message, body=envelope.dump(whole | {"tracking": tracking.onward(tracked, queue)}))
+            message = replace(
+                message, body=envelope.dump(whole | {"tracking": tracking.for_next_queue(tracked, queue)})
+            )
         return Outgoing(queue, message)
 
-    def _send(self, message: Message, request: Data, reply: Reply, code: str | None) -> list[Outgoing]:
+    def _reply_messages(self, message: Message, request: Data, reply: Reply, code: str | None) -> list[Outgoing]:
         tracked = request.get("tracking")
-        outgoing = self._report(request, tracked, reply) if tracked and tracked["trackingPipe"] else []
-        waiting = private_reply_queue(message)
-        if queue := waiting or reply.queue:
+        outgoing = self._tracking_report(request, tracked, reply) if tracked and tracked["trackingPipe"] else []
+        private_queue = private_reply_queue(message)
+        if queue := private_queue or reply.queue:
             body = envelope.write(
                 request["taskId"],
                 reply.classifier,
@@ -171,20 +183,20 @@ class CafWire(Wire):
                 to=reply.queue,
                 inline=request.get("inline", False),
                 context=request.get("context"),
-                tracking=tracking.onward(tracked, reply.queue),
+                tracking=tracking.for_next_queue(tracked, reply.queue),
                 source=self._source,
                 correlation_id=request.get("correlationId"),
             )
             properties = {ERROR_CODE: code} if code else {}
-            correlation_id = message.correlation_id if waiting else None
+            correlation_id = message.correlation_id if private_queue else None
             outgoing.append(
                 Outgoing(queue, Message(body, properties, correlation_id=correlation_id, content_type=CONTENT_TYPE))
             )
         return outgoing
 
-    def _report(self, request: Data, tracked: Data, reply: Reply) -> list[Outgoing]:
+    def _tracking_report(self, request: Data, tracked: Data, reply: Reply) -> list[Outgoing]:
         text = reply.payload if isinstance(reply.payload, str) else ""
-        report = tracking.report(tracked, reply.queue, reply.status, text, self._replies.name, self._now())
+        report = tracking.report(tracked, reply.queue, reply.status, text, self._replies.name, self._now_millis())
         if report["status"] == "Progress" and not self._report_progress:
             return []
         pipe = tracked["trackingPipe"]
@@ -199,5 +211,5 @@ class CafWire(Wire):
         )
         return [Outgoing(pipe, Message(body, content_type=CONTENT_TYPE))]
 
-    def _now(self) -> int:
+    def _now_millis(self) -> int:
         return int(self._clock() * 1000)

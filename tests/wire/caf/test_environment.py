@@ -7,7 +7,7 @@ from docmill.app.caf import setup
 from docmill.brokers.urls import parse_url
 from docmill.settings.caf import from_variables
 from tests.support import PROJECT
-from tests.wire.caf.rig import set_up
+from tests.wire.caf.in_process import set_up
 
 
 def test_with_no_variables_it_is_a_java_worker_on_loopback():

@@ -1,6 +1,6 @@
-"""The JSON that Java workers accept, as checks that give plain data.
+"""The schema of CAF's JSON. Validating against it gives plain dicts.
 
-Like Jackson, they take null for any member, and a number or a boolean for text.
+Like Java's parser, it accepts null for any member, and a number or a boolean for text.
 """
 
 import base64
@@ -13,7 +13,8 @@ from typing_extensions import TypedDict  # pydantic cannot use the standard one 
 
 from docmill.core.queue_names import REPLY_PREFIX
 
-_SHOWN_CHARACTERS = 200
+_SHOWN_CHARACTERS = 200  # An error quotes at most this much of a name that came from the message.
+_MAX_QUEUE_NAME_BYTES = 255  # The limit of AMQP 0-9-1.
 
 
 def _scalar_as_text(value: object) -> str:
@@ -40,8 +41,8 @@ def from_base64(text: str) -> bytes:
 
 
 def queue_name(name: str) -> str:
-    """Raises ValueError for a name that the broker would refuse, so that its message would come back for ever."""
-    if not name.isprintable() or len(name.encode()) > 255 or name.startswith(("amq.", REPLY_PREFIX)):
+    """Raises ValueError for a name that the broker would refuse, since its task would be redelivered for ever."""
+    if not name.isprintable() or len(name.encode()) > _MAX_QUEUE_NAME_BYTES or name.startswith(("amq.", REPLY_PREFIX)):
         raise ValueError(
             f"{name[:_SHOWN_CHARACTERS]!r} cannot name a queue. Use up to 255 bytes of printable characters, "
             f"and start with neither 'amq.' nor {REPLY_PREFIX!r}"
@@ -59,10 +60,12 @@ Text = Annotated[str, GetPydanticSchema(lambda *_: _TEXT)]
 Queue = Annotated[Text, AfterValidator(queue_name)]
 Int = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Long = Annotated[int, Field(ge=-(2**63), lt=2**63)]
-_closed = with_config(ConfigDict(extra="forbid"))
+_no_unknown_keys = with_config(ConfigDict(extra="forbid"))
 
 
 class Tracking(TypedDict, total=False):
+    """Links a task to its job."""
+
     jobTaskId: Text | None
     lastStatusCheckTime: Annotated[Long, BeforeValidator(_epoch_milliseconds)] | None
     statusCheckIntervalMillis: Long | None
@@ -72,6 +75,8 @@ class Tracking(TypedDict, total=False):
 
 
 class Envelope(TypedDict, total=False):
+    """The members of a task message that a worker uses."""
+
     taskId: Required[Text]
     taskClassifier: Text | None
     taskApiVersion: Int | None
@@ -82,8 +87,10 @@ class Envelope(TypedDict, total=False):
     correlationId: Text | None
 
 
-@_closed
+@_no_unknown_keys
 class Value(TypedDict, total=False):
+    """One value of a field."""
+
     data: Text | None
     encoding: Literal["utf8", "base64", "storage_ref"] | None
 
@@ -92,47 +99,61 @@ Fields = dict[str, list[Value] | None]
 CustomData = dict[str, Text | None]
 
 
-@_closed
+@_no_unknown_keys
 class Failure(TypedDict, total=False):
+    """One failure on a document."""
+
     failureId: Text | None
     failureMessage: Text | None
     failureStack: Text | None
 
 
-@_closed
+@_no_unknown_keys
 class Document(TypedDict, total=False):
+    """A document and its subdocuments."""
+
     reference: Text | None
     fields: Fields | None
     failures: list[Failure] | None
     subdocuments: "list[Document] | None"
 
 
-@_closed
+@_no_unknown_keys
 class SetReference(TypedDict, total=False):
+    """The argument of `setReference`."""
+
     value: Text | None
 
 
-@_closed
+@_no_unknown_keys
 class InsertSubdocument(TypedDict, total=False):
+    """The argument of `insertSubdocument`."""
+
     index: Int | None
     subdocument: Document | None
 
 
-@_closed
+@_no_unknown_keys
 class UpdateSubdocument(TypedDict, total=False):
+    """The argument of `updateSubdocument`."""
+
     index: Int | None
     reference: Text | None
     changes: "list[Change] | None"
 
 
-@_closed
+@_no_unknown_keys
 class RemoveSubdocument(TypedDict, total=False):
+    """The argument of `removeSubdocument`."""
+
     index: Int | None
     reference: Text | None
 
 
-@_closed
+@_no_unknown_keys
 class Change(TypedDict, total=False):
+    """One change. Its operations are applied in this order."""
+
     setReference: SetReference | None
     addFields: Fields | None
     setFields: Fields | None
@@ -145,14 +166,18 @@ class Change(TypedDict, total=False):
     removeSubdocument: RemoveSubdocument | None
 
 
-@_closed
+@_no_unknown_keys
 class LogEntry(TypedDict, total=False):
+    """The changes that one worker made."""
+
     name: Text | None
     changes: list[Change] | None
 
 
-@_closed
+@_no_unknown_keys
 class Script(TypedDict, total=False):
+    """A script that travels with a task."""
+
     name: Text | None
     engine: Text | None
     script: Text | None
@@ -166,36 +191,44 @@ def _one_source(script: Script) -> Script:
     return script
 
 
-@_closed
+@_no_unknown_keys
 class DocumentTask(TypedDict, total=False):
+    """The payload of a `DocumentWorkerTask`, and of its result."""
+
     document: Document | None
     changeLog: list[LogEntry] | None
     customData: CustomData | None
     scripts: list[Annotated[Script, AfterValidator(_one_source)]] | None
 
 
-@_closed
+@_no_unknown_keys
 class FieldsTask(TypedDict, total=False):
+    """The payload of a `DocumentWorker` task, which has only fields."""
+
     fields: Fields | None
     customData: CustomData | None
 
 
-@_closed
+@_no_unknown_keys
 class FieldChange(TypedDict, total=False):
+    """What a `DocumentWorker` result does to one field."""
+
     action: Required[Literal["add", "replace"]]
     values: list[Value] | None
 
 
-@_closed
+@_no_unknown_keys
 class FieldsResult(TypedDict, total=False):
+    """The result of a `DocumentWorker` task."""
+
     fieldChanges: dict[str, FieldChange] | None
     failures: list[Failure] | None
 
 
-def first_mistake(error: ValidationError) -> str:
-    """Where the first mistake is and what it is, without the document's text."""
-    mistake = error.errors(include_url=False, include_input=False)[0]
-    where = ".".join(map(str, mistake["loc"]))[-_SHOWN_CHARACTERS:]
-    what = "No such key is known" if mistake["type"] == "extra_forbidden" else mistake["msg"]
+def describe_first_error(error: ValidationError) -> str:
+    """Say where the first error is and what it is, without quoting the document's text."""
+    first = error.errors(include_url=False, include_input=False)[0]
+    where = ".".join(map(str, first["loc"]))[-_SHOWN_CHARACTERS:]
+    what = "No such key is known" if first["type"] == "extra_forbidden" else first["msg"]
     what = what.removeprefix("Value error, ")[: 2 * _SHOWN_CHARACTERS]
     return f"at {where!r}: {what}." if where else f"as a whole: {what}."

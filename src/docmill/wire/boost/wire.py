@@ -1,4 +1,4 @@
-"""The BOOST extractor's wire: a command becomes the extractor's fields, and its fields become an event."""
+"""Turn a BOOST command into a document for TextExtractor, and the resulting fields into an event."""
 
 import json
 import re
@@ -7,17 +7,19 @@ from collections.abc import Mapping, Sequence
 from docmill.brokers.base import Message
 from docmill.core.document import Data, added_failures, apply_changes
 from docmill.wire.base import BadMessage, Outcome, Outgoing, Task, Wire, private_reply_queue
-from docmill.wire.boost_command import Command, read_command
+from docmill.wire.boost.command import Command, read_command
 from docmill.wire.json_body import load_object
 
 TENANT = "{tenant}"
-# No dots or wildcards: to a broker, those could spell another tenant's queue, or several.
-_QUEUE_TENANT = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
-_LISTED_PAGES = 100
-_NO_TEXT_FIELD = {"text_field": "false"}
+# Dots and wildcards are refused, because a broker could read them as the queues of other tenants.
+_TENANT_IN_QUEUE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_MAX_LISTED_PAGES = 100  # All properties must fit in one frame of the protocol.
+_NO_TEXT_FIELD = {"text_field": "false"}  # An event points to the stored text, and never carries it.
 
 
 class BoostWire(Wire):
+    """Sends one event for each command. `{tenant}` in a queue's name stands for the command's tenant."""
+
     def __init__(
         self, input_queue: str, output_queue: str, error_queue: str, dead_letter_queue: str, *, max_depth: int = 100
     ) -> None:
@@ -33,9 +35,9 @@ class BoostWire(Wire):
     def decode(self, message: Message) -> Task:
         command = read_command(load_object(message.body, self._max_depth, numbers=str), message)
         if command.problem:
-            raise self._refusal(message, command, "BAD_MESSAGE", command.problem)
-        if not all(self._queue(queue, message, command) for queue in (self._output_queue, self._error_queue)):
-            raise self._refusal(
+            raise self._bad_message(message, command, "BAD_MESSAGE", command.problem)
+        if not all(self._event_queue(queue, message, command) for queue in (self._output_queue, self._error_queue)):
+            raise self._bad_message(
                 message,
                 command,
                 "BAD_TENANT",
@@ -56,8 +58,8 @@ class BoostWire(Wire):
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
         command: Command = task.envelope
         if failure := next(added_failures(outcome.all_changes()), None):
-            code, reason = failure["failureId"], failure["failureMessage"]
-            return self._error(message, command, code, reason, round(1000 * outcome.seconds))
+            milliseconds = round(1000 * outcome.seconds)
+            return self._error_event(message, command, failure["failureId"], failure["failureMessage"], milliseconds)
         fields: Data = apply_changes({}, outcome.changes)["fields"]
         result = {name: values[0]["data"] for name, values in fields.items()}
         body = {
@@ -74,14 +76,17 @@ class BoostWire(Wire):
         if "DETAILS_KEY" in result:
             properties["detailsRef"] = result["DETAILS_KEY"]
         if missing := [value["data"] for value in fields.get("MISSING_PAGES", ())]:
-            properties["missingPages"] = ",".join(missing[:_LISTED_PAGES]) + ",..." * (len(missing) > _LISTED_PAGES)
+            ellipsis = ",..." if len(missing) > _MAX_LISTED_PAGES else ""
+            properties["missingPages"] = ",".join(missing[:_MAX_LISTED_PAGES]) + ellipsis
         return self._event(self._output_queue, message, command, body, properties)
 
-    def _refusal(self, message: Message, command: Command, code: str, reason: str) -> BadMessage:
-        events = self._error(message, command, code, reason, 0) if command.document else []
+    def _bad_message(self, message: Message, command: Command, code: str, reason: str) -> BadMessage:
+        events = self._error_event(message, command, code, reason, 0) if command.document else []
         return BadMessage(reason, code=code, outgoing=events)
 
-    def _error(self, message: Message, command: Command, code: str, reason: str, milliseconds: int) -> list[Outgoing]:
+    def _error_event(
+        self, message: Message, command: Command, code: str, reason: str, milliseconds: int
+    ) -> list[Outgoing]:
         body = {
             "textBucket": command.bucket,
             "processingTimeMs": milliseconds,
@@ -94,18 +99,18 @@ class BoostWire(Wire):
         self, queue: str, message: Message, command: Command, body: Mapping[str, object], properties: Mapping[str, str]
     ) -> list[Outgoing]:
         event = {"documentUUID": command.document, "entityUUID": command.entity, "tenantUUID": command.tenant, **body}
-        # Half a surrogate pair has no UTF-8. What stands in for it is its own escape in JSON.
+        # A lone surrogate cannot be encoded in UTF-8. Its backslash escape is also its JSON escape.
         encoded = json.dumps(event, ensure_ascii=False).encode(errors="backslashreplace")
-        answer = Message(encoded, {"tenantUUID": command.tenant, **properties}, correlation_id=message.correlation_id)
-        target = self._queue(queue, message, command)
-        return [Outgoing(target, answer)] if target else []
+        reply = Message(encoded, {"tenantUUID": command.tenant, **properties}, correlation_id=message.correlation_id)
+        target = self._event_queue(queue, message, command)
+        return [Outgoing(target, reply)] if target else []
 
-    def _queue(self, queue: str, message: Message, command: Command) -> str | None:
-        """Where an event goes. None if the tenant can have no queue of its own."""
+    def _event_queue(self, queue: str, message: Message, command: Command) -> str | None:
+        """Return the queue for an event, or None if the tenant's id cannot be part of its name."""
         if reply_queue := private_reply_queue(message):
             return reply_queue
         if TENANT not in queue:
             return queue
         name = queue.replace(TENANT, command.tenant)
-        ours = name in (self.input_queue, self.dead_letter_queue, f"{self.input_queue}.backlog")
-        return name if _QUEUE_TENANT.fullmatch(command.tenant) and not ours else None
+        reserved = name in (self.input_queue, self.dead_letter_queue, f"{self.input_queue}.backlog")
+        return name if _TENANT_IN_QUEUE_NAME.fullmatch(command.tenant) and not reserved else None

@@ -8,8 +8,8 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
 
-/** The twin of tests/caf/workers.py's Obedient, on the real framework. */
-public class Obedient implements DocumentWorkerFactory, DocumentWorker {
+/** FollowsOrders of tests/wire/caf/workers.py, written for the Java framework. */
+public class FollowsOrders implements DocumentWorkerFactory, DocumentWorker {
     private DataStore store;
 
     @Override
@@ -53,14 +53,14 @@ public class Obedient implements DocumentWorkerFactory, DocumentWorker {
                 }
             }
             case "fail" -> document.addFailure(name, text);
-            case "forgive" -> document.getFailures().clear();
+            case "clear-failures" -> document.getFailures().clear();
             case "reference" -> document.setReference(name);
             case "child" -> document.getSubdocuments().add(name).getField("DO").add("add:BORN:" + text);
             case "delete" -> ((Subdocument) document).delete();
             case "custom" -> response.getCustomData().put(name, text);
             case "success" -> response.getSuccessQueue().set(name);
             case "failure" -> response.getFailureQueue().set(name);
-            case "mute" -> response.getSuccessQueue().disable();
+            case "disable-queue" -> response.getSuccessQueue().disable();
             default -> throw new IllegalArgumentException(verb);
         }
     }
