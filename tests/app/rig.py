@@ -16,7 +16,7 @@ from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
 from docmill.core.worker_settings import parse
 from docmill.settings.extractor import ExtractorSettings
-from docmill.text_extractor.parts import open_store
+from docmill.stores.factory import open_store
 from tests.support.files import raw_pdf, shown
 from tests.support.running import DOCMILL, fetch, metric
 from tests.support.servers import free_port, kill_group, spawn

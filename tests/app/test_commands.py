@@ -8,8 +8,8 @@ import pytest
 from docmill.app.boost import load_settings
 from docmill.cli import doctor
 from docmill.core.errors import ConfigError
+from docmill.stores.factory import open_store
 from docmill.stores.folder import FolderStore
-from docmill.text_extractor.parts import open_store
 from tests.app.rig import digital, write_config
 from tests.support.running import docmill
 from tests.support.servers import HOST, free_port

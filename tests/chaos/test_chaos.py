@@ -11,7 +11,7 @@ from typing import NamedTuple
 import psutil
 import pytest
 
-from docmill.text_extractor.names import TEXT_FOLDER
+from docmill.text_extractor.text_keys import TEXT_FOLDER
 from tests.app.rig import FILLER, Rig, Source, digital
 from tests.support.files import image_file, locked_pdf, scan_pdf
 from tests.support.proxy import Proxy

@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from docmill.stores.folder import FolderStore
-from tests.stores.s3 import s3_store
+from tests.stores.clients import s3_store
 
 
 @pytest.fixture(params=["folder", "s3"])

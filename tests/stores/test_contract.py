@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from docmill.core.errors import ExtractionError
-from docmill.stores.base import Conflict, Missing
+from docmill.stores.base import ObjectNotFound, WriteConflict
 
 
 @pytest.mark.parametrize("data", [b"", bytes(range(256)), b"x" * (6 << 20)], ids=["empty", "binary", "large"])
@@ -25,7 +25,7 @@ def test_a_missing_object_or_bucket_is_missing(store, bucket):
     store.put(bucket, "folder/file", b"x")
     for place in [(bucket, "nothing"), (bucket, "folder"), (bucket, "folder/file/below"), ("boost.app.none", "a")]:
         assert store.stat(*place) is None
-        with pytest.raises(Missing):
+        with pytest.raises(ObjectNotFound):
             store.get(*place)
 
 
@@ -43,10 +43,10 @@ def test_metadata_belongs_to_the_bytes_it_came_with(store, bucket):
 def test_a_write_on_condition_is_refused_when_the_object_has_changed(store, bucket):
     store.put(bucket, "a", b"one", if_absent=True)
     seen = store.stat(bucket, "a").etag
-    with pytest.raises(Conflict):
+    with pytest.raises(WriteConflict):
         store.put(bucket, "a", b"two", if_absent=True)
     store.put(bucket, "a", b"two", if_etag=seen)
-    with pytest.raises(Conflict):
+    with pytest.raises(WriteConflict):
         store.put(bucket, "a", b"six", if_etag=seen)
     assert store.get(bucket, "a") == b"two"
 
@@ -55,7 +55,7 @@ def test_one_of_many_writers_at_once_wins(store, bucket):
     def write(number):
         try:
             store.put(bucket, "a", b"%d" % number, metadata={"writer": str(number)}, if_absent=True)
-        except Conflict:
+        except WriteConflict:
             return None
         return number
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from docmill.core.errors import ExtractionError, OutageError
-from docmill.stores.base import Missing
+from docmill.stores.base import ObjectNotFound
 from docmill.stores.folder import FolderStore
 
 VERSION_1 = (
@@ -37,7 +37,7 @@ def test_no_symbolic_link_is_followed(store, tmp_path):
 
 def test_a_pipe_is_no_object(store, tmp_path):
     os.mkfifo(tmp_path / "store/b/pipe")
-    with pytest.raises(Missing):
+    with pytest.raises(ObjectNotFound):
         store.get("b", "pipe")
 
 

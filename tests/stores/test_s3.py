@@ -11,9 +11,9 @@ import pytest
 import trustme
 
 from docmill.core.errors import OutageError, TransientError
-from docmill.stores.base import Conflict
+from docmill.stores.base import WriteConflict
 from docmill.stores.s3 import S3Store
-from tests.stores.s3 import s3_store, sdk
+from tests.stores.clients import s3_store, sdk
 from tests.support.proxy import Proxy
 from tests.support.servers import HOST, free_port
 
@@ -169,6 +169,6 @@ def test_a_refused_write_does_not_spoil_the_next_request(store, bucket):
             lambda: store.put(bucket, "a", b"x"),
             lambda: store.delete(bucket, "a"),
         ):
-            with pytest.raises(Conflict):
+            with pytest.raises(WriteConflict):
                 store.put(bucket, "a", b"y", if_absent=True)
             after()

@@ -20,11 +20,11 @@ from docmill.stores.base import Download
 from docmill.stores.datastore import FileDataStore
 from docmill.stores.folder import FolderStore
 from docmill.testing.in_process import InProcessRuntime
-from docmill.text_extractor import reading, texts
+from docmill.text_extractor import metered_pool, text_repository
 from docmill.wire.boost import BoostWire
 from docmill.wire.json import JsonWire
 from tests.support.files import invoice_pdf, raw_pdf, shown
-from tests.text_extractor.bench import pdf
+from tests.text_extractor.driver import pdf
 
 
 class FindNumber(DocumentWorker):
@@ -45,7 +45,7 @@ def test_later_actions_read_the_text_of_bytes_and_objects(tmp_path):
 
 
 def test_a_pages_warning_is_logged_and_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "log", log := CapturingLogger())
+    monkeypatch.setattr(metered_pool, "log", log := CapturingLogger())
     data = raw_pdf(b"", shown("two"), b"")
     FolderStore(tmp_path / "store").put("boost.app.a", "a.pdf", data)
     sources = {"in a field": {"FILE": data}, "in a bucket": {"BUCKET": "boost.app.a", "KEY": "a.pdf"}}
@@ -85,8 +85,8 @@ def test_importing_it_loads_no_pdf_ocr_or_s3_library():
 @pytest.mark.parametrize(
     "declared", ["", " Application/PDF; q=1", "image/jpg", "image/png", "application/octet-stream"]
 )
-def test_the_bytes_decide_among_supported_types(bench, declared):
-    assert "Alpha" in bench.extract("a", pdf("Alpha"), CONTENT_TYPE=declared)["TEXT"]
+def test_the_bytes_decide_among_supported_types(extractor, declared):
+    assert "Alpha" in extractor.extract("a", pdf("Alpha"), CONTENT_TYPE=declared)["TEXT"]
 
 
 @pytest.mark.parametrize(
@@ -97,46 +97,46 @@ def test_the_bytes_decide_among_supported_types(bench, declared):
         ("application/pdf", "CORRUPT_FILE", "The file is said to be application/pdf"),
     ],
 )
-def test_other_types_are_refused(bench, declared, code, message):
-    result = bench.extract("a", b"<html>", CONTENT_TYPE=declared)
+def test_other_types_are_refused(extractor, declared, code, message):
+    result = extractor.extract("a", b"<html>", CONTENT_TYPE=declared)
     assert (result["code"], result["message"][: len(message)]) == (code, message)
 
 
-def test_a_file_past_the_limit_is_refused_unread(make_bench, monkeypatch):
-    bench = make_bench(max_file_bytes=100)
+def test_a_file_past_the_limit_is_refused_unread(make_extractor, monkeypatch):
+    extractor = make_extractor(max_file_bytes=100)
     monkeypatch.setattr("docmill.stores.folder.Download", lambda info, _: Download(info, pytest.fail))
-    assert bench.extract("a.pdf", pdf("Alpha"))["code"] == "FILE_TOO_LARGE"
+    assert extractor.extract("a.pdf", pdf("Alpha"))["code"] == "FILE_TOO_LARGE"
 
 
-def test_large_files_wait_for_room_and_small_ones_do_not(make_bench, monkeypatch):
-    monkeypatch.setattr(texts, "SMALL_FILE_BYTES", 10_000)
-    bench = make_bench()
-    large = threading.Thread(target=bench.extract, args=("large.pdf", pdf("Large") + b"\n" * 10_000))
-    with bench.worker._reading.room_for(reading._LARGE_FILES_BYTES):
+def test_large_files_wait_for_room_and_small_ones_do_not(make_extractor, monkeypatch):
+    monkeypatch.setattr(text_repository, "SMALL_FILE_BYTES", 10_000)
+    extractor = make_extractor()
+    large = threading.Thread(target=extractor.extract, args=("large.pdf", pdf("Large") + b"\n" * 10_000))
+    with extractor.worker._reading.room_for(metered_pool._LARGE_FILES_BYTES):
         large.start()
-        assert "Small" in bench.extract("small.pdf", pdf("Small"))["TEXT"]
-        while not bench.worker._reading._waiting:
+        assert "Small" in extractor.extract("small.pdf", pdf("Small"))["TEXT"]
+        while not extractor.worker._reading._waiting:
             large.join(0.01)
-        assert bench.store.stat(bench.bucket, "extracted-text/large.txt") is None
+        assert extractor.store.stat(extractor.bucket, "extracted-text/large.txt") is None
     large.join()
-    assert "Large" in bench.text("extracted-text/large.txt")
+    assert "Large" in extractor.text("extracted-text/large.txt")
 
 
-def test_a_details_file_lies_beside_the_text_and_is_made_if_it_is_missing(make_bench):
-    assert "DETAILS_KEY" not in make_bench().extract("d/a.pdf", pdf("Alpha"))
-    bench = make_bench(write_details=True)
-    result = bench.extract("d/a.pdf")
+def test_a_details_file_lies_beside_the_text_and_is_made_if_it_is_missing(make_extractor):
+    assert "DETAILS_KEY" not in make_extractor().extract("d/a.pdf", pdf("Alpha"))
+    extractor = make_extractor(write_details=True)
+    result = extractor.extract("d/a.pdf")
     assert result["DETAILS_KEY"] == "d/extracted-text/a.json"
-    assert bench.extract("d/a.pdf") == result
-    bench.extract("d/a.pdf", pdf("Bravo"))
-    details = json.loads(bench.text(result["DETAILS_KEY"]))
+    assert extractor.extract("d/a.pdf") == result
+    extractor.extract("d/a.pdf", pdf("Bravo"))
+    details = json.loads(extractor.text(result["DETAILS_KEY"]))
     assert (details["version"], details["pages"][0]["words"][0]["text"]) == (1, "Bravo")
 
 
-def test_a_partial_text_names_its_missing_pages_and_is_never_reused(make_bench):
-    result = make_bench(allow_partial=True).extract("a.pdf", raw_pdf(shown("One"), None, shown("Three")))
+def test_a_partial_text_names_its_missing_pages_and_is_never_reused(make_extractor):
+    result = make_extractor(allow_partial=True).extract("a.pdf", raw_pdf(shown("One"), None, shown("Three")))
     assert (result["PAGE_COUNT"], result["MISSING_PAGES"]) == ("3", "2")
-    assert make_bench().extract("a.pdf")["code"] == "PAGE_UNREADABLE"
+    assert make_extractor().extract("a.pdf")["code"] == "PAGE_UNREADABLE"
 
 
 def test_a_full_disk_pauses_the_service_and_fails_no_document(tmp_path, monkeypatch):

@@ -15,8 +15,8 @@ from docmill.extraction import sniff
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.loading import Config, load
 from docmill.settings.store import EMBEDDED
-from docmill.stores.base import Missing, Store
-from docmill.text_extractor.media import UNKNOWN
+from docmill.stores.base import ObjectNotFound, Store
+from docmill.text_extractor.content_types import UNKNOWN
 from docmill.wire.boost import BoostWire
 
 EXTRACTOR = "docmill.text_extractor.worker:TextExtractor"
@@ -102,6 +102,6 @@ class Producer:
     def _upload(self, key: str, data: bytes, content_type: str) -> None:
         try:
             self._store.put(self._bucket, key, data, content_type=content_type)
-        except Missing:
+        except ObjectNotFound:
             self._store.make_bucket(self._bucket)
             self._store.put(self._bucket, key, data, content_type=content_type)

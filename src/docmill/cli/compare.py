@@ -20,12 +20,12 @@ from docmill.runtime import logs
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.loading import load
-from docmill.stores.base import Info, Store
-from docmill.text_extractor.names import TEXT_FOLDER, usual_text_key
-from docmill.text_extractor.parts import open_store
-from docmill.text_extractor.places import has_sibling, is_newer
-from docmill.text_extractor.reading import Reading
-from docmill.text_extractor.summary import is_ours
+from docmill.stores.base import ObjectInfo, Store
+from docmill.stores.factory import open_store
+from docmill.text_extractor.metered_pool import MeteredPool
+from docmill.text_extractor.text_keys import TEXT_FOLDER, usual_text_key
+from docmill.text_extractor.text_lookup import has_sibling, is_newer
+from docmill.text_extractor.text_metadata import written_by_docmill
 
 _SHOWN_MATCHES = 5
 _VERDICTS = ("same", "spacing", "differ", "no match")
@@ -33,8 +33,8 @@ _VERDICTS = ("same", "spacing", "differ", "no match")
 
 class Pair(NamedTuple):
     bucket: str
-    source: Info
-    text: Info
+    source: ObjectInfo
+    text: ObjectInfo
 
 
 def command(
@@ -101,7 +101,7 @@ def _pairs(store: Store, places: list[str], documents: Counter[str]) -> Iterator
                 continue
             try:
                 text = store.stat(bucket, usual_text_key(source.key))
-                if text is None or is_ours(text):
+                if text is None or written_by_docmill(text):
                     continue
             except ExtractionError:
                 continue
@@ -124,7 +124,7 @@ def _read_all(
             return java, reading.read(data, "", "", f"{pair.bucket}/{pair.source.key}").text
 
     ahead: deque[tuple[Pair, Future[tuple[str, str]]]] = deque()
-    with ThreadPoolExecutor(width) as threads, closing(Reading(settings)) as reading:
+    with ThreadPoolExecutor(width) as threads, closing(MeteredPool(settings)) as reading:
         for pair in pairs:
             ahead.append((pair, threads.submit(both_texts, pair)))
             if len(ahead) > width:

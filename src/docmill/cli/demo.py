@@ -19,7 +19,7 @@ from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.loading import load
 from docmill.settings.store import EMBEDDED
 from docmill.stores.base import Store
-from docmill.text_extractor.parts import open_store
+from docmill.stores.factory import open_store
 
 _TENANT = "demo"
 _SHOWN_LINES = 40

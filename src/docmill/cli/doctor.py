@@ -25,9 +25,10 @@ from docmill.samples import write_samples
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.loading import Config
-from docmill.stores.base import Conflict, Store
+from docmill.stores.base import Store, WriteConflict
+from docmill.stores.factory import open_store
 from docmill.stores.folder import FolderStore
-from docmill.text_extractor.parts import open_store, reading_options
+from docmill.text_extractor.metered_pool import extraction_options
 from docmill.wire.boost import TENANT
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
@@ -139,10 +140,10 @@ def _ignored_conditions(store: Store, bucket: str) -> list[str]:
     store.stat(bucket, key)
     store.put(bucket, key, b"Written by docmill doctor. Safe to delete.", if_absent=True)
     try:
-        with suppress(Conflict):
+        with suppress(WriteConflict):
             store.put(bucket, key, store.get(bucket, key), if_absent=True)
             ignored.append("If-None-Match")
-        with suppress(Conflict):
+        with suppress(WriteConflict):
             store.put(bucket, key, store.get(bucket, key), if_etag=f'"{uuid.uuid4().hex}"')
             ignored.append("If-Match")
     finally:
@@ -152,7 +153,7 @@ def _ignored_conditions(store: Store, bucket: str) -> list[str]:
 
 
 def _reading(settings: ExtractorSettings) -> Iterator[Finding]:
-    options = reading_options(settings)
+    options = extraction_options(settings)
     with tempfile.TemporaryDirectory() as folder:
         digital, scan, _ = (file.read_bytes() for file in write_samples(Path(folder)))
     with ExtractionPool(replace(options, processes=1)) as reader:

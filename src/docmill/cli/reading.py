@@ -18,12 +18,12 @@ def open_reader(config: Path | None = None, jobs: int | None = None, **flags: An
     if config or any(name.startswith("DOCMILL_") for name in os.environ):
         from docmill.settings.extractor import ExtractorSettings
         from docmill.settings.loading import load
-        from docmill.text_extractor.parts import reading_options
+        from docmill.text_extractor.metered_pool import extraction_options
 
         loaded = load(config)
         for warning in loaded.warnings:
             tell(config or "settings", warning)
-        options = reading_options(loaded.parse(ExtractorSettings))
+        options = extraction_options(loaded.parse(ExtractorSettings))
     chosen = {_SETTING_OF_FLAG.get(name, name): value for name, value in flags.items() if value not in (None, False)}
     if jobs:
         chosen["processes"] = jobs

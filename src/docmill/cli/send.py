@@ -15,7 +15,7 @@ from docmill.core.errors import ConfigError, ExtractionError
 from docmill.core.escaping import escape_controls
 from docmill.settings.bucket_rules import BucketRules
 from docmill.stores.base import check_bucket
-from docmill.text_extractor.parts import open_store
+from docmill.stores.factory import open_store
 
 
 def command(

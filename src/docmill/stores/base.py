@@ -19,21 +19,21 @@ _BUCKET = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{0,254}")
 _UNSPEAKABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
-class Missing(TransientError):
+class ObjectNotFound(TransientError):
     """There is no such object or bucket. It may still be on its way."""
 
     def __init__(self, bucket: str, key: str) -> None:
         super().__init__(f"There is no object {key!r} in the bucket {bucket!r}. Upload it, and send the command again.")
 
 
-class Conflict(TransientError):
+class WriteConflict(TransientError):
     """A write was refused, because the object is not what the writer last saw."""
 
     def __init__(self, bucket: str, key: str) -> None:
         super().__init__(f"Someone else wrote {key!r} in the bucket {bucket!r} at the same time.")
 
 
-class Info(NamedTuple):
+class ObjectInfo(NamedTuple):
     key: str
     size: int
     etag: str
@@ -47,7 +47,7 @@ class Info(NamedTuple):
 class Download(NamedTuple):
     """An object whose bytes have not been fetched, so that it can be refused for its size at no cost."""
 
-    info: Info
+    info: ObjectInfo
     read: Callable[[], bytes]
     """Gives the bytes that `info` describes, once."""
 
@@ -56,12 +56,12 @@ class Store(ABC):
     """Buckets of objects. A key is taken literally or refused, and never reaches outside its bucket."""
 
     @abstractmethod
-    def stat(self, bucket: str, key: str) -> Info | None:
+    def stat(self, bucket: str, key: str) -> ObjectInfo | None:
         """None if there is no such object."""
 
     @abstractmethod
     def open(self, bucket: str, key: str) -> AbstractContextManager[Download]:
-        """Raises Missing."""
+        """Raises ObjectNotFound."""
 
     @abstractmethod
     def put(
@@ -75,14 +75,14 @@ class Store(ABC):
         if_absent: bool = False,
         if_etag: str | None = None,
     ) -> None:
-        """Store all of an object or none of it. Raises Conflict. Metadata is ASCII, with lower-case names."""
+        """Store all of an object or none of it. Raises WriteConflict. Metadata is ASCII, with lower-case names."""
 
     @abstractmethod
     def delete(self, bucket: str, key: str) -> None:
         """Remove an object, if it is there."""
 
     @abstractmethod
-    def scan(self, bucket: str, prefix: str = "") -> Iterator[Info]:
+    def scan(self, bucket: str, prefix: str = "") -> Iterator[ObjectInfo]:
         """The objects whose keys are `prefix` and something more."""
 
     @abstractmethod

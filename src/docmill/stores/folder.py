@@ -21,7 +21,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from docmill.core.errors import DocmillError, ExtractionError, OutageError, TransientError
-from docmill.stores.base import Conflict, Download, Info, Missing, Store, bad_key, check_address, check_bucket
+from docmill.stores.base import (
+    Download,
+    ObjectInfo,
+    ObjectNotFound,
+    Store,
+    WriteConflict,
+    bad_key,
+    check_address,
+    check_bucket,
+)
 
 _VERSION = 1
 _OURS = ".docmill-"
@@ -35,8 +44,8 @@ class FolderStore(Store):
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
 
-    def stat(self, bucket: str, key: str) -> Info | None:
-        with suppress(Missing), self.open(bucket, key) as download:
+    def stat(self, bucket: str, key: str) -> ObjectInfo | None:
+        with suppress(ObjectNotFound), self.open(bucket, key) as download:
             return download.info
         return None
 
@@ -77,7 +86,7 @@ class FolderStore(Store):
                 if old_contents and (digest := _digest(old)) in old_contents:
                     contents[digest] = old_contents[digest]
             if (if_absent and etag is not None) or if_etag not in (None, etag):
-                raise Conflict(bucket, key)
+                raise WriteConflict(bucket, key)
             if metadata or old_contents:
                 contents[hashlib.sha256(data).hexdigest()] = dict(metadata or {})
                 _replace(
@@ -87,15 +96,15 @@ class FolderStore(Store):
 
     def delete(self, bucket: str, key: str) -> None:
         *parents, name = _parts(bucket, key)
-        with suppress(Missing), self._explained(bucket, key), self._folder(parents) as folder:
+        with suppress(ObjectNotFound), self._explained(bucket, key), self._folder(parents) as folder:
             fcntl.flock(folder, fcntl.LOCK_EX)
             os.unlink(name, dir_fd=folder)
             os.unlink(_beside(name, "json"), dir_fd=folder)
 
-    def scan(self, bucket: str, prefix: str = "") -> Iterator[Info]:
+    def scan(self, bucket: str, prefix: str = "") -> Iterator[ObjectInfo]:
         check_address(bucket, f"{prefix}x")
         *parents, start = prefix.split("/")
-        with suppress(Missing), self._explained(bucket, prefix), self._folder([bucket, *parents]) as folder:
+        with suppress(ObjectNotFound), self._explained(bucket, prefix), self._folder([bucket, *parents]) as folder:
             for name in sorted(os.listdir(folder)):  # noqa: PTH208 (a descriptor, not a path)
                 if name.startswith(start) and not name.startswith(_OURS):
                     key = "/".join([*parents, name])
@@ -162,7 +171,7 @@ class FolderStore(Store):
         if error.errno in (errno.ENOTDIR, errno.EISDIR) and writing:
             return bad_key(key, "the folder store cannot hold a file and a folder of one name")
         if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EISDIR):
-            return Missing(bucket, key)
+            return ObjectNotFound(bucket, key)
         return TransientError(f"{key!r} in the bucket {bucket!r} cannot be reached: {error.strerror}.")
 
     def _outage(self, error: OSError) -> OutageError:
@@ -184,8 +193,8 @@ def _open_file(folder: int, name: str) -> BinaryIO:
     return os.fdopen(descriptor, "rb")
 
 
-def _info(key: str, found: os.stat_result) -> Info:
-    return Info(key, found.st_size, f"{found.st_size:x}-{found.st_mtime_ns:x}", found.st_mtime)
+def _info(key: str, found: os.stat_result) -> ObjectInfo:
+    return ObjectInfo(key, found.st_size, f"{found.st_size:x}-{found.st_mtime_ns:x}", found.st_mtime)
 
 
 def _digest(file: BinaryIO) -> str:

@@ -13,11 +13,11 @@ from obstore.store import S3Store as Client
 
 from docmill.core.errors import DocmillError, OutageError, TransientError
 from docmill.stores.base import (
-    Conflict,
     Download,
-    Info,
-    Missing,
+    ObjectInfo,
+    ObjectNotFound,
     Store,
+    WriteConflict,
     bad_bucket,
     bad_key,
     check_address,
@@ -56,7 +56,7 @@ class S3Store(Store):
         self._uploads = self._downloads if same else self._client(upload_timeout_seconds)
         self._listers: dict[str, Client] = {}
 
-    def stat(self, bucket: str, key: str) -> Info | None:
+    def stat(self, bucket: str, key: str) -> ObjectInfo | None:
         check_address(bucket, key)
         try:
             return _info(key, obstore.get(self._downloads, f"{bucket}/{key}", options={"head": True}))
@@ -99,15 +99,15 @@ class S3Store(Store):
 
     def delete(self, bucket: str, key: str) -> None:
         check_address(bucket, key)
-        with suppress(Missing), _explained("Deleting", bucket, key):
+        with suppress(ObjectNotFound), _explained("Deleting", bucket, key):
             _write(lambda: obstore.delete(self._uploads, f"{bucket}/{key}"))
 
-    def scan(self, bucket: str, prefix: str = "") -> Iterator[Info]:
+    def scan(self, bucket: str, prefix: str = "") -> Iterator[ObjectInfo]:
         check_address(bucket, f"{prefix}x")
         # obstore matches whole parts of a key only, so list the folder from the prefix on, and stop past it.
         folder, _, start = prefix.rpartition("/")
         offset = prefix if start not in ("", ".", "..") else None
-        with suppress(Missing), _explained("Listing", bucket, prefix):
+        with suppress(ObjectNotFound), _explained("Listing", bucket, prefix):
             for chunk in obstore.list(self._lister(bucket), folder or None, offset=offset, chunk_size=1):
                 key = chunk[0]["path"]
                 if key.startswith(prefix):
@@ -208,11 +208,11 @@ def _write(request: Callable[[], object]) -> object:
     return request()
 
 
-def _listed(key: str, meta: "ObjectMeta") -> Info:
-    return Info(key, meta["size"], meta["e_tag"] or "", meta["last_modified"].timestamp())
+def _listed(key: str, meta: "ObjectMeta") -> ObjectInfo:
+    return ObjectInfo(key, meta["size"], meta["e_tag"] or "", meta["last_modified"].timestamp())
 
 
-def _info(key: str, response: "GetResult") -> Info:
+def _info(key: str, response: "GetResult") -> ObjectInfo:
     metadata = {name: value for name, value in response.attributes.items() if name.islower()}
     return _listed(key, response.meta)._replace(metadata=metadata)
 
@@ -228,9 +228,9 @@ def _explained(doing: str, bucket: str, key: str) -> Iterator[None]:
 def _explain(error: Exception, doing: str, bucket: str, key: str) -> DocmillError:
     what = f"{doing} {key!r} in the bucket {bucket!r}" if key else f"{doing} {bucket!r}" if bucket else doing
     if isinstance(error, FileNotFoundError):
-        return Missing(bucket, key)
+        return ObjectNotFound(bucket, key)
     if isinstance(error, exceptions.AlreadyExistsError | exceptions.PreconditionError):
-        return Conflict(bucket, key)
+        return WriteConflict(bucket, key)
     if isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError):
         return TransientError(f"{what} was denied. Let s3_access_key read, write and list the bucket.")
     if isinstance(error, exceptions.InvalidPathError):

@@ -10,7 +10,7 @@ from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
 
 if TYPE_CHECKING:
-    from docmill.text_extractor.summary import Summary
+    from docmill.text_extractor.text_metadata import Summary
 
 _OUTPUTS = ("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES")
 
@@ -29,14 +29,14 @@ class TextExtractor(DocumentWorker):
     threads = 32  # they wait for the store and for the processes that do the reading
 
     def start(self) -> None:
-        from docmill.text_extractor.parts import open_store
-        from docmill.text_extractor.reading import Reading
-        from docmill.text_extractor.texts import Texts
+        from docmill.stores.factory import open_store
+        from docmill.text_extractor.metered_pool import MeteredPool
+        from docmill.text_extractor.text_repository import Texts
 
         self._rules = BucketRules(self.settings.allowed_buckets, self.settings.tenant_buckets)
         self._objects = open_store(self.settings)
         self._needs_objects = self.settings.s3_endpoint is not None
-        self._reading = Reading(self.settings)
+        self._reading = MeteredPool(self.settings)
         self._texts = Texts(
             self._objects, self._reading, write_details=self.settings.write_details, threads=self.threads
         )
@@ -62,9 +62,9 @@ class TextExtractor(DocumentWorker):
         self._texts.close()
 
     def _from_field(self, document: Document) -> None:
-        from docmill.text_extractor.media import check_declared
-        from docmill.text_extractor.reading import details_json
-        from docmill.text_extractor.summary import Summary
+        from docmill.text_extractor.content_types import check_declared
+        from docmill.text_extractor.metered_pool import details_json
+        from docmill.text_extractor.text_metadata import Summary
 
         started, content_type = time.monotonic(), _first(document, "CONTENT_TYPE")
         check_declared(content_type)
@@ -83,8 +83,8 @@ class TextExtractor(DocumentWorker):
         _set_outputs(document, summary, TEXT=result.text, DETAILS=details)
 
     def _from_object(self, document: Document) -> None:
-        from docmill.text_extractor.media import check_declared
-        from docmill.text_extractor.texts import Request
+        from docmill.text_extractor.content_types import check_declared
+        from docmill.text_extractor.text_repository import Request
 
         if len(document.field("BUCKET").values) != 1 or len(document.field("KEY").values) != 1:
             raise _no_source("BUCKET and KEY need one value each")

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction
-from docmill.stores.base import Info
+from docmill.stores.base import ObjectInfo
 
 _VERSION = "1"
 _LONGEST_SOURCE = 1024  # S3 allows 2 KB of metadata in all
@@ -33,7 +33,7 @@ class Summary:
         return cls(pages, method, result.engine, confidence, result.language, milliseconds, result.missing_pages)
 
 
-def write_metadata(source: Info, summary: Summary) -> dict[str, str]:
+def write_metadata(source: ObjectInfo, summary: Summary) -> dict[str, str]:
     metadata = {
         "docmill-version": _VERSION,
         "docmill-source": _source(source.key),
@@ -65,7 +65,7 @@ def read_summary(metadata: Mapping[str, str]) -> Summary | None:
         return None
 
 
-def is_ours(text: Info) -> bool:
+def written_by_docmill(text: ObjectInfo) -> bool:
     """Whether docmill wrote it. If not, the Java service did."""
     version = text.metadata.get("docmill-version")
     if version not in (None, _VERSION):
@@ -75,11 +75,11 @@ def is_ours(text: Info) -> bool:
     return version is not None
 
 
-def is_text_of(text: Info, key: str) -> bool:
-    return is_ours(text) and text.metadata.get("docmill-source") == _source(key)
+def is_text_of(text: ObjectInfo, key: str) -> bool:
+    return written_by_docmill(text) and text.metadata.get("docmill-source") == _source(key)
 
 
-def is_current(text: Info, source: Info) -> bool:
+def is_current(text: ObjectInfo, source: ObjectInfo) -> bool:
     return text.metadata.get("docmill-source-etag") == _etag(source)
 
 
@@ -89,5 +89,5 @@ def _source(key: str) -> str:
     return quoted if len(quoted) <= _LONGEST_SOURCE else f"sha256:{hashlib.sha256(key.encode()).hexdigest()}"
 
 
-def _etag(source: Info) -> str:
+def _etag(source: ObjectInfo) -> str:
     return source.etag.strip('"') or f"{source.size}@{source.modified}"

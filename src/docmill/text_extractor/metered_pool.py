@@ -9,14 +9,13 @@ from contextlib import contextmanager
 import structlog
 
 from docmill.core.errors import ExtractionError
-from docmill.extraction import Extraction, ExtractionPool, Preview, details
+from docmill.extraction import Extraction, ExtractionPool, Options, Preview, details
 from docmill.extraction.model import pages_by_warning
 from docmill.extraction.ocr.engines import choose_engine
 from docmill.isolation import JobError, JobOutOfMemory, JobTimedOut
 from docmill.settings.extractor import ExtractorSettings
 from docmill.text_extractor import metrics
-from docmill.text_extractor.media import check_bytes
-from docmill.text_extractor.parts import reading_options
+from docmill.text_extractor.content_types import check_bytes
 
 SMALL_FILE_BYTES = 8 << 20
 _LARGE_FILES_BYTES = 512 << 20
@@ -24,10 +23,10 @@ _LARGE_FILES_BYTES = 512 << 20
 log = structlog.get_logger()
 
 
-class Reading:
+class MeteredPool:
     def __init__(self, settings: ExtractorSettings) -> None:
         """Raises ConfigError now for an engine or a language that would fail the first scan."""
-        self.options = reading_options(settings)
+        self.options = extraction_options(settings)
         if settings.ocr_mode != "never":
             engine = choose_engine(
                 settings.ocr_engine,
@@ -89,6 +88,10 @@ class Reading:
 
     def close(self) -> None:
         self._reader.close()
+
+
+def extraction_options(settings: ExtractorSettings) -> Options:
+    return Options.from_settings(settings, words=settings.write_details)
 
 
 def details_json(result: Extraction) -> bytes:

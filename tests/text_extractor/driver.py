@@ -3,7 +3,7 @@
 from docmill.core.document import Document
 from docmill.core.worker_settings import parse
 from docmill.settings.extractor import ExtractorSettings
-from docmill.text_extractor.parts import open_store
+from docmill.stores.factory import open_store
 from docmill.text_extractor.worker import TextExtractor
 from tests.support.files import text_pdf
 
@@ -12,7 +12,7 @@ def pdf(phrase, pages=1):
     return text_pdf(*[f"{phrase}\nThe payment for this order is due within thirty days of the date above."] * pages)
 
 
-class Bench:
+class ExtractorDriver:
     def __init__(self, **settings):
         self.worker = TextExtractor()
         self.worker.settings = parse(ExtractorSettings, settings)

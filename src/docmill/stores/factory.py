@@ -1,16 +1,14 @@
-"""The store and the reader that the settings describe."""
+"""Builds the object store that the settings describe."""
 
 import ssl
 
 from docmill.core.errors import ConfigError
-from docmill.extraction import Options
-from docmill.settings.extractor import ExtractorSettings
-from docmill.settings.store import EMBEDDED
+from docmill.settings.store import EMBEDDED, StoreSettings
 from docmill.stores.base import Store
 from docmill.stores.folder import FolderStore
 
 
-def open_store(settings: ExtractorSettings) -> Store:
+def open_store(settings: StoreSettings) -> Store:
     """Connects to nothing yet. Raises ConfigError."""
     if settings.s3_endpoint is None or settings.s3_endpoint == EMBEDDED:
         return FolderStore(settings.data_dir / "store")
@@ -26,11 +24,7 @@ def open_store(settings: ExtractorSettings) -> Store:
     )
 
 
-def reading_options(settings: ExtractorSettings) -> Options:
-    return Options.from_settings(settings, words=settings.write_details)
-
-
-def _keys(settings: ExtractorSettings) -> tuple[str, str] | None:
+def _keys(settings: StoreSettings) -> tuple[str, str] | None:
     access, secret = settings.s3_access_key, settings.s3_secret_key
     if access and secret:
         if not (access.get_secret_value().isascii() and access.get_secret_value().isprintable()):
@@ -45,7 +39,7 @@ def _keys(settings: ExtractorSettings) -> tuple[str, str] | None:
     return None
 
 
-def _certificates(settings: ExtractorSettings) -> bytes | None:
+def _certificates(settings: StoreSettings) -> bytes | None:
     if settings.s3_ca_file is None:
         return None
     try:

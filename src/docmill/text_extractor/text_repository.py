@@ -17,12 +17,12 @@ import structlog
 from docmill.core.errors import ExtractionError, OutageError
 from docmill.extraction import Extraction
 from docmill.extraction.language import detect_language
-from docmill.stores.base import Conflict, Download, Info, Missing, Store, check_address
+from docmill.stores.base import Download, ObjectInfo, ObjectNotFound, Store, WriteConflict, check_address
 from docmill.text_extractor import metrics
-from docmill.text_extractor.names import details_key, text_keys
-from docmill.text_extractor.places import Place, find_place, is_newer
-from docmill.text_extractor.reading import SMALL_FILE_BYTES, Reading, details_json
-from docmill.text_extractor.summary import Summary, is_current, is_ours, read_summary, write_metadata
+from docmill.text_extractor.metered_pool import SMALL_FILE_BYTES, MeteredPool, details_json
+from docmill.text_extractor.text_keys import details_key, text_keys
+from docmill.text_extractor.text_lookup import Place, find_place, is_newer
+from docmill.text_extractor.text_metadata import Summary, is_current, read_summary, write_metadata, written_by_docmill
 
 _TEXT_TYPE = "text/plain; charset=utf-8"
 _RACES = 4
@@ -57,7 +57,7 @@ class Stored(NamedTuple):
 
 
 class Texts:
-    def __init__(self, store: Store, reading: Reading, *, write_details: bool, threads: int) -> None:
+    def __init__(self, store: Store, reading: MeteredPool, *, write_details: bool, threads: int) -> None:
         self._store = store
         self._reading = reading
         self._write_details = write_details
@@ -67,7 +67,7 @@ class Texts:
         """See to it that the source's text is in the store."""
         check_address(request.bucket, request.key)
         for _ in range(_RACES):
-            with suppress(Conflict):
+            with suppress(WriteConflict):
                 return self._try(request)
         return self._try(request)
 
@@ -83,24 +83,24 @@ class Texts:
                 except RuntimeError:
                     raise OutageError("The extractor is stopping.") from None
                 source = None
-                with suppress(Missing):
+                with suppress(ObjectNotFound):
                     source = stack.enter_context(self._store.open(bucket, key))
                 place = find_place(self._store, bucket, key, first.result())
             if place.text and not request.force:
-                if is_ours(place.text):
+                if written_by_docmill(place.text):
                     if stored := self._reuse(bucket, place.text, source):
                         return stored
                 elif source and not is_newer(self._store, bucket, source.info, place.text):
                     return self._adopt(request, place.text, source)
             if source is None:
-                raise Missing(bucket, key)
+                raise ObjectNotFound(bucket, key)
             if request.done is None or request.done[0] != source.info.etag:
                 with self._downloaded(bucket, source) as data:
                     result = self._reading.read(data, request.content_type, request.tenant, request.document)
                 request.done = source.info.etag, result
         return self._write(request, place, source.info, request.done[1])
 
-    def _reuse(self, bucket: str, text: Info, source: Download | None) -> Stored | None:
+    def _reuse(self, bucket: str, text: ObjectInfo, source: Download | None) -> Stored | None:
         """Our own text, if it still holds. It outlives its source."""
         summary = read_summary(text.metadata)
         if summary is None or (source and not is_current(text, source.info)):
@@ -111,7 +111,7 @@ class Texts:
         metrics.TEXTS.labels("reused").inc()
         return Stored(text.key, summary, None, details.key if details else None)
 
-    def _adopt(self, request: Request, text: Info, source: Download) -> Stored:
+    def _adopt(self, request: Request, text: ObjectInfo, source: Download) -> Stored:
         """The Java service's text, with the figures that a look at the source gives."""
         try:
             with self._downloaded(request.bucket, source) as data:
@@ -128,7 +128,7 @@ class Texts:
         metrics.TEXTS.labels("java").inc()
         return Stored(text.key, Summary(pages, method, "java", confidence, language, request.milliseconds), content)
 
-    def _write(self, request: Request, place: Place, source: Info, result: Extraction) -> Stored:
+    def _write(self, request: Request, place: Place, source: ObjectInfo, result: Extraction) -> Stored:
         summary = Summary.of(result, request.milliseconds)
         metadata = write_metadata(source, summary)
         details = details_key(place.key) if self._write_details else None
@@ -157,7 +157,7 @@ class Texts:
                 stack.enter_context(self._reading.room_for(source.info.size))
                 etag, source = source.info.etag, stack.enter_context(self._store.open(bucket, source.info.key))
                 if source.info.etag != etag:
-                    raise Conflict(bucket, source.info.key)
+                    raise WriteConflict(bucket, source.info.key)
             with metrics.DOWNLOAD.time():
                 data = source.read()
             yield data
