@@ -11,10 +11,10 @@ class Field:
 
     __slots__ = ("_added", "_cleared", "_field_named", "_name", "_received")
 
-    def __init__(self, name: str, received: Sequence[Data], field_named: Callable[[str], "Field"]) -> None:
+    def __init__(self, name: str, received: Sequence[Data], sibling: Callable[[str], "Field"]) -> None:
         self._name = name
         self._received = received
-        self._field_named = field_named
+        self._field_named = sibling
         self._added: list[Data] = []
         self._cleared = False
 
