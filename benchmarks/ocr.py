@@ -31,7 +31,8 @@ def accuracy():
     baseline = None
     for name, command in CONTENDERS.items():
         scores = score("score_ocr", SCANS, command)
-        whole, sets = scores["all"], scores["sets"]
+        whole = scores["all"]
+        sets = scores["sets"]
         baseline = baseline or 1 - whole["word_f1"]
         cells = [f"{row['word_f1']:.3f}" for row in (*map(sets.get, SETS), whole)]
         cells += [f"{1 - (1 - whole['word_f1']) / baseline:.0%}", f"{sets['prose']['order']:.3f}"]
@@ -40,7 +41,8 @@ def accuracy():
 
 def warm(rounds=2):
     """The two take turns page by page. docmill has read every page once before."""
-    ours = theirs = 0.0
+    ours = 0.0
+    theirs = 0.0
     with ExtractionPool(Options(processes=1)) as reader:
         for counts in (False, *[True] * rounds):
             for file in scans():

@@ -1,4 +1,4 @@
-"""Which engine reads, and what is said when none can."""
+"""Which engine reads, and what the error says when none can."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ from tests.support.files import image_file, text_pdf
 
 @pytest.fixture
 def tessdata(tmp_path):
-    """Has a file for Greek, which is none that Tesseract could load."""
+    """Return a folder with a file for Greek that Tesseract cannot load."""
     (tmp_path / "ell.traineddata").write_text("damaged")
     return tmp_path
 
@@ -23,7 +23,7 @@ def test_auto_takes_rapidocr_for_its_languages_and_tesseract_for_the_others(tess
 
 
 @pytest.mark.parametrize(
-    ("engine", "language", "mend"),
+    ("engine", "language", "fix"),
     [
         ("easyocr", "eng", "auto, rapidocr, tesseract"),
         ("auto", "en", "three-letter codes"),
@@ -32,12 +32,12 @@ def test_auto_takes_rapidocr_for_its_languages_and_tesseract_for_the_others(tess
         ("rapidocr", "ell", "Set ocr_engine to auto or tesseract"),
     ],
 )
-def test_a_choice_that_cannot_work_names_the_mend(engine, language, mend):
-    with pytest.raises(ConfigError, match=mend):
+def test_a_choice_that_cannot_work_names_the_fix(engine, language, fix):
+    with pytest.raises(ConfigError, match=fix):
         choose_engine(engine, language)
 
 
-def test_damaged_language_data_is_the_set_up_s_fault_not_the_file_s(read, tessdata):
+def test_damaged_language_data_is_a_configuration_error(read, tessdata):
     with pytest.raises(ConfigError, match="Install that data again"):
         read(image_file("word"), tesseract_language="ell", tesseract_data_path=tessdata)
 
@@ -46,15 +46,15 @@ def test_a_digital_file_needs_no_language_data(read):
     assert read(text_pdf("word"), tesseract_language="xyz").text == "word\n"
 
 
-def test_a_user_s_own_recogniser_is_used(read, tmp_path):
-    with pytest.raises(ConfigError, match="must hold one recogniser"):
+def test_a_custom_recognizer_is_used(read, tmp_path):
+    with pytest.raises(ConfigError, match="must hold one recognizer"):
         choose_engine(model_dir=tmp_path)
-    _, recogniser = model_files(Path(choose_engine().folder))
-    shutil.copy(recogniser, tmp_path / "rec.onnx")
+    _, recognizer = model_files(Path(choose_engine().folder))
+    shutil.copy(recognizer, tmp_path / "rec.onnx")
     assert read(image_file("Total due 13.45"), ocr_model_dir=tmp_path).text == "Total due 13.45\n"
 
 
-def test_a_damaged_model_is_the_set_up_s_fault_not_the_file_s(read, tmp_path):
+def test_a_damaged_model_is_a_configuration_error(read, tmp_path):
     (tmp_path / "rec.onnx").write_text("no model")
     with pytest.raises(ConfigError, match=r"rec\.onnx"):
         read(image_file("word"), ocr_model_dir=tmp_path)

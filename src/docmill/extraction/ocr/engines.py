@@ -12,8 +12,12 @@ from docmill.core.errors import ConfigError
 from docmill.extraction.ocr.languages import KNOWN, MISREAD
 from docmill.settings.extraction import ENGINES
 
+# A PDF's page is rasterized for OCR at this resolution or more, but to no more pixels a side than this.
 RENDER_DPI = 200
 RENDER_MAX_SIDE = 4000
+
+DEFAULT_DETECTOR = "PP-OCRv6_det_small.onnx"
+DEFAULT_RECOGNIZER = "PP-OCRv6_rec_small.onnx"
 
 # The libraries read these as they are imported. A process for each core is faster than threads.
 CHILD_ENVIRONMENT = {
@@ -39,8 +43,8 @@ class Engine(NamedTuple):
     name: str
     languages: tuple[str, ...]
     folder: str
-    warnings: tuple[str, ...] = ()  # about the set-up
-    page_warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # These are about the configuration, and are reported once.
+    page_warnings: tuple[str, ...] = ()  # These go on every page that the engine reads.
 
 
 def choose_engine(
@@ -50,27 +54,27 @@ def choose_engine(
     model_dir: str | Path | None = None,
     tesseract_data_path: str | Path | None = None,
 ) -> Engine:
-    """The engine that will read `language`, such as "eng+swe". Raises ConfigError if it could not."""
+    """Return the engine that will read `language`, such as "eng+swe". Raise ConfigError if none can."""
     name = engine.strip().lower()
     if name not in ENGINES:
         raise ConfigError(f"There is no OCR engine {engine!r}. Set ocr_engine to one of: {', '.join(ENGINES)}.")
-    languages = _languages(language)
-    uncovered = [code for code in languages if code not in KNOWN]
-    if name == "tesseract" or (name == "auto" and uncovered):
-        chosen = _tesseract(languages, tesseract_data_path)
+    languages = _parse_languages(language)
+    unsupported = [code for code in languages if code not in KNOWN]
+    if name == "tesseract" or (name == "auto" and unsupported):
+        chosen = _tesseract_engine(languages, tesseract_data_path)
         if model_dir and name == "auto":
-            unused = f"ocr_model_dir is not used: Tesseract reads {'+'.join(uncovered)}. Set ocr_engine to rapidocr."
+            unused = f"ocr_model_dir is not used: Tesseract reads {'+'.join(unsupported)}. Set ocr_engine to rapidocr."
             return chosen._replace(warnings=(*chosen.warnings, unused))
         return chosen
-    if uncovered and not model_dir:
+    if unsupported and not model_dir:
         raise ConfigError(
-            f"RapidOCR's own model does not cover {'+'.join(uncovered)}. Set ocr_engine to auto or tesseract, "
+            f"RapidOCR's own model does not cover {'+'.join(unsupported)}. Set ocr_engine to auto or tesseract, "
             "or name a model for that language in ocr_model_dir."
         )
     misread = {code: MISREAD[code] for code in languages if code in MISREAD and not model_dir}
     if misread and name == "auto":
         with suppress(ConfigError):
-            return _tesseract(languages, tesseract_data_path)
+            return _tesseract_engine(languages, tesseract_data_path)
     installed = _package_folder("rapidocr")
     _package_folder("onnxruntime")
     folder = Path(model_dir).expanduser().absolute() if model_dir else installed / "models"
@@ -81,36 +85,39 @@ def choose_engine(
             f"tesseract_data_path is {tesseract_data_path}, which is not a folder. RapidOCR reads "
             f"{'+'.join(languages)} without it, so the setting can be removed."
         )
-    doubts = tuple(
+    page_warnings = tuple(
         f"RapidOCR misreads {' '.join(letters)} in {code}. With Tesseract's data for {'+'.join(languages)} "
         "installed, the engine auto reads them."
         for code, letters in misread.items()
     )
-    return Engine("rapidocr", languages, str(folder), (*warnings, *doubts), doubts)
+    return Engine("rapidocr", languages, str(folder), (*warnings, *page_warnings), page_warnings)
 
 
 def model_files(folder: Path) -> tuple[Path, Path]:
-    """The detector and the recogniser in a folder. With no detector there, RapidOCR's own serves."""
+    """Return the detector and the recognizer in a folder. If it has no detector, the default one is used."""
     own = _package_folder("rapidocr") / "models"
-    detector, recogniser = own / "PP-OCRv6_det_small.onnx", own / "PP-OCRv6_rec_small.onnx"
+    detector = own / DEFAULT_DETECTOR
+    recognizer = own / DEFAULT_RECOGNIZER
     if folder != own:
         if not folder.is_dir():
             raise ConfigError(f"ocr_model_dir is {folder}, which is not a folder. Correct the setting, or remove it.")
-        detectors, recognisers = _models(folder, "det"), _models(folder, "rec")
-        if len(recognisers) != 1 or len(detectors) > 1:
+        detectors = _find_models(folder, "det")
+        recognizers = _find_models(folder, "rec")
+        if len(recognizers) != 1 or len(detectors) > 1:
             raise ConfigError(
-                f"ocr_model_dir ({folder}) must hold one recogniser, such as rec.onnx, and at most one detector, such "
-                f"as det.onnx. It has {len(recognisers)} and {len(detectors)}."
+                f"ocr_model_dir ({folder}) must hold one recognizer, such as rec.onnx, and at most one detector, such "
+                f"as det.onnx. It has {len(recognizers)} and {len(detectors)}."
             )
-        detector, recogniser = [*detectors, detector][0], recognisers[0]
-    for file in (detector, recogniser):
+        detector = detectors[0] if detectors else detector
+        recognizer = recognizers[0]
+    for file in (detector, recognizer):
         if not os.access(file, os.R_OK):
-            mend = "Reinstall rapidocr." if file.parent == own else "Check its permissions."
-            raise ConfigError(f"The OCR model {file} is missing or cannot be read. {mend}")
-    return detector, recogniser
+            fix = "Reinstall rapidocr." if file.parent == own else "Check its permissions."
+            raise ConfigError(f"The OCR model {file} is missing or cannot be read. {fix}")
+    return detector, recognizer
 
 
-def _models(folder: Path, role: str) -> list[Path]:
+def _find_models(folder: Path, role: str) -> list[Path]:
     return [
         file
         for file in folder.glob("[!.]*.onnx")
@@ -118,7 +125,7 @@ def _models(folder: Path, role: str) -> list[Path]:
     ]
 
 
-def _languages(language: str) -> tuple[str, ...]:
+def _parse_languages(language: str) -> tuple[str, ...]:
     codes = [code.strip() for code in language.split("+")]
     if not all(re.fullmatch(r"(script/)?[A-Za-z][\w-]{2,}", code) for code in codes):
         raise ConfigError(
@@ -128,18 +135,18 @@ def _languages(language: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(code.lower() if len(code) == 3 else code for code in codes))
 
 
-def _tesseract(languages: tuple[str, ...], data_path: str | Path | None) -> Engine:
+def _tesseract_engine(languages: tuple[str, ...], data_path: str | Path | None) -> Engine:
     _package_folder("tesserocr")
     named = [Path(path).expanduser().absolute() for path in (data_path, os.environ.get("TESSDATA_PREFIX")) if path]
     folders = [folder for path in named for folder in (path, path / "tessdata")]
     folders += [Path(prefix, "share/tessdata") for prefix in (sys.prefix, sys.base_prefix)]
     folders += map(Path, _TESSDATA_FOLDERS)
-    lacking = {
+    missing_in = {
         folder: [code for code in languages if not os.access(folder / f"{code}.traineddata", os.R_OK)]
         for folder in folders
     }
-    folder = min(lacking, key=lambda folder: len(lacking[folder]))
-    if missing := lacking[folder]:
+    folder = min(missing_in, key=lambda folder: len(missing_in[folder]))
+    if missing := missing_in[folder]:
         packages = " ".join("tesseract-ocr-" + re.sub(r"[_/]", "-", code.lower()) for code in missing)
         where = f" in tesseract_data_path ({data_path}) or the usual folders" if data_path else ""
         raise ConfigError(

@@ -1,4 +1,4 @@
-"""The languages that RapidOCR's own model reads, as Tesseract spells them."""
+"""The languages that RapidOCR's own model reads, by their Tesseract codes."""
 
 # Each language's letters beyond a to z.
 ALPHABETS = {
@@ -43,7 +43,7 @@ ALPHABETS = {
     "tur": "çğıİöşü",
 }
 IDEOGRAPHIC = frozenset({"chi_sim", "chi_tra", "jpn"})
-# The model lists these letters, but misreads them even in clean print.
+# The model lists these letters, but misreads them even in a clean image.
 MISREAD = {
     "aze": "əƏĞİ",
     "ces": "ďťĎŇŤŮ",

@@ -1,4 +1,4 @@
-"""Read one picture with either engine."""
+"""The entry point of OCR: prepare an image, run a backend on it, and build the result."""
 
 import math
 import os
@@ -10,60 +10,66 @@ import numpy as np
 from PIL import Image
 
 from docmill.extraction.formats.image import grey
-from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, RENDER_DPI, RENDER_MAX_SIDE, Engine
-from docmill.extraction.ocr.page import Array, InkAnalysis, resize
-from docmill.extraction.ocr.result import OcrResult
-from docmill.extraction.ocr.upright import Upright
+from docmill.extraction.ocr.deskewed_page import DeskewedPage
+from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, Engine
+from docmill.extraction.ocr.ink import InkAnalysis
+from docmill.extraction.ocr.pixels import Array, resize
+from docmill.extraction.ocr.result import OcrResult, text_confidence
 
-__all__ = ["RENDER_DPI", "RENDER_MAX_SIDE", "OcrResult", "recognize_image"]
-
-_LONGEST_SIDE = 32_000  # OpenCV turns nothing larger
+_MAX_SIDE = 32_000  # OpenCV cannot rotate a larger image.
+# A fax's pixels are two or four times as tall as they are wide. Other ratios of resolutions are errors in the file.
+_MIN_PIXEL_ASPECT = 1.15
+_MAX_PIXEL_ASPECT = 4.5
 
 
 class OcrBackend(Protocol):
-    def read(self, pixels: Array, survey: InkAnalysis) -> Upright: ...
+    """An OCR engine with its models loaded."""
+
+    def recognize(self, pixels: Array, ink: InkAnalysis) -> DeskewedPage:
+        """Return the words of a grey image that has some ink, in any orientation."""
 
 
-def recognize_image(picture: Image.Image, engine: Engine) -> OcrResult:
-    """The words in a picture of any mode, whichever way up it is. Engines are loaded once for each process."""
+def recognize_image(image: Image.Image, engine: Engine) -> OcrResult:
+    """Return the words in an image of any mode and orientation. An engine is loaded once in each process."""
     cv2.setNumThreads(1)
-    pixels = _square_pixels(picture)
-    survey = InkAnalysis(pixels)
-    page = _load(engine).read(pixels, survey) if survey.letter else Upright(pixels.shape, 0)
-    stretch = np.array([[picture.width / pixels.shape[1]], [picture.height / pixels.shape[0]]])
-    letters = sum(len(word.text) for word in page.words)
+    pixels = _square_pixels(image)
+    ink = InkAnalysis(pixels)
+    page = _load_backend(engine).recognize(pixels, ink) if ink.letter_size else DeskewedPage(pixels.shape, 0)
+    stretch = np.array([[image.width / pixels.shape[1]], [image.height / pixels.shape[0]]])
     return OcrResult(
         words=page.words,
         width=page.width,
         height=page.height,
-        confidence=sum(word.confidence * len(word.text) for word in page.words) / letters if letters else 1.0,
+        confidence=text_confidence(page.words),
         engine=engine.name,
         rotation=round(-math.degrees(page.angle), 2) % 360,
         warnings=(*page.warnings, *engine.page_warnings),
-        source_size=picture.size,
-        to_source=tuple((page.to_picture * stretch).ravel().tolist()),
+        source_size=image.size,
+        to_source=tuple((page.to_image * stretch).ravel().tolist()),
         moved=page.moved,
     )
 
 
-def _square_pixels(picture: Image.Image) -> Array:
-    """A fax's pixels are twice as tall as they are wide. Resolutions further apart than any fax's are not believed."""
-    pixels = np.asarray(grey(picture))
-    width, height = map(float, picture.size)
-    across, down = map(float, picture.info.get("dpi", (1, 1)))
-    if across > 0 and down > 0 and 1.15 < max(across / down, down / across) < 4.5:
-        width, height = width * max(down / across, 1), height * max(across / down, 1)
-    scale = min(_LONGEST_SIDE / max(width, height), 1)
-    return pixels if scale == 1 and (width, height) == picture.size else resize(pixels, width * scale, height * scale)
+def _square_pixels(image: Image.Image) -> Array:
+    """Return the image in grey, stretched so that its resolution is the same in both directions."""
+    pixels = np.asarray(grey(image))
+    width, height = map(float, image.size)
+    x_dpi, y_dpi = map(float, image.info.get("dpi", (1, 1)))
+    if x_dpi > 0 and y_dpi > 0 and _MIN_PIXEL_ASPECT < max(x_dpi / y_dpi, y_dpi / x_dpi) < _MAX_PIXEL_ASPECT:
+        width *= max(y_dpi / x_dpi, 1)
+        height *= max(x_dpi / y_dpi, 1)
+    scale = min(_MAX_SIDE / max(width, height), 1)
+    return pixels if scale == 1 and (width, height) == image.size else resize(pixels, width * scale, height * scale)
 
 
 @lru_cache(maxsize=2)
-def _load(engine: Engine) -> OcrBackend:
+def _load_backend(engine: Engine) -> OcrBackend:
     os.environ.update(CHILD_ENVIRONMENT)
+    # Each backend's libraries are slow to import, and read the environment when they are imported.
     if engine.name == "tesseract":
-        from docmill.extraction.ocr.tesseract import Tesseract
+        from docmill.extraction.ocr.tesseract import TesseractBackend
 
-        return Tesseract(engine)
-    from docmill.extraction.ocr.rapid import Rapid
+        return TesseractBackend(engine)
+    from docmill.extraction.ocr.rapid import RapidBackend
 
-    return Rapid(engine)
+    return RapidBackend(engine)

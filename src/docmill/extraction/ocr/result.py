@@ -1,6 +1,6 @@
-"""What OCR gives for one picture."""
+"""What OCR gives for one image."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from docmill.extraction.words import Word
@@ -10,9 +10,9 @@ Box = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class OcrResult:
-    """Words on the upright, level page, which is `width` by `height` square pixels of about the picture's size.
+    """The words on the deskewed page, which is `width` by `height` square pixels and about the image's size.
 
-    `rotation` is how far the picture was turned, in degrees clockwise. `confidence` is the engine's own, from 0 to 1.
+    `rotation` is how far the image was rotated, in degrees clockwise. `confidence` is the engine's own, from 0 to 1.
     """
 
     words: list[Word]
@@ -23,15 +23,21 @@ class OcrResult:
     rotation: float
     warnings: tuple[str, ...]
     source_size: tuple[int, int]
-    to_source: tuple[float, ...]  # the first two rows of an affine matrix
-    # Text that runs across the page's direction is set on lines below the page, so the matrix does not hold for it.
+    to_source: tuple[float, ...]  # The first two rows of an affine matrix.
+    # Text that runs in another direction is moved to rows below the page. These are the boxes where it really is.
     moved: Mapping[Word, Box] = field(default_factory=dict)
 
     def source_box(self, word: Word) -> Box:
-        """Left, top, right and bottom of one of `words`, in the pixels of the picture as it was given."""
+        """Return the left, top, right and bottom of one of `words`, in the pixels of the original image."""
         left, top, right, bottom = self.moved.get(word, word[1:5])
         a, b, c, d, e, f = self.to_source
         corners = [(x, y) for x in (left, right) for y in (top, bottom)]
         xs = [min(max(a * x + b * y + c, 0.0), self.source_size[0]) for x, y in corners]
         ys = [min(max(d * x + e * y + f, 0.0), self.source_size[1]) for x, y in corners]
         return min(xs), min(ys), max(xs), max(ys)
+
+
+def text_confidence(words: Sequence[Word]) -> float:
+    """Return the mean confidence of the words, weighted by their lengths. With no words, it is 1."""
+    characters = sum(len(word.text) for word in words)
+    return sum(word.confidence * len(word.text) for word in words) / characters if characters else 1.0

@@ -14,7 +14,7 @@ CLEAN = picture(TEXT, font=dejavu())
 ENGINES = pytest.mark.parametrize("engine", ["rapidocr", "tesseract"])
 
 
-def turned(degrees, image=CLEAN):
+def rotated(degrees, image=CLEAN):
     return image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
 
 
@@ -22,7 +22,7 @@ def shadowed():
     return Image.fromarray((np.asarray(CLEAN) * np.linspace(1, 0.3, CLEAN.width)).astype(np.uint8))
 
 
-def clear(shade):
+def transparent(shade):
     image = Image.new("RGBA", CLEAN.size, (shade,) * 3)
     image.putalpha(ImageOps.invert(CLEAN))
     return image
@@ -39,20 +39,20 @@ def fax():
     return saved(squat, "TIFF", compression="group4", dpi=(204, 98))
 
 
-POSES = {
+DISTORTIONS = {
     "clean": saved(CLEAN),
-    "sideways": saved(turned(90)),
-    "upside down": saved(turned(180)),
-    "other side": saved(turned(270)),
-    "skewed": saved(turned(-6)),
+    "sideways": saved(rotated(90)),
+    "upside down": saved(rotated(180)),
+    "other side": saved(rotated(270)),
+    "skewed": saved(rotated(-6)),
     "shadow": saved(shadowed()),
     "white on black": saved(ImageOps.invert(CLEAN)),
     "fax": fax(),
 }
 ENCODINGS = {
     "mirrored by exif": with_exif(2, ImageOps.mirror(CLEAN)),
-    "black on clear": saved(clear(0)),
-    "white on clear": saved(clear(255)),
+    "black on transparent": saved(transparent(0)),
+    "white on transparent": saved(transparent(255)),
     "16-bit png": saved(Image.fromarray(np.asarray(CLEAN).astype(np.uint16) * 200 + 5000)),
     "16-bit big-endian tiff": saved(Image.fromarray((np.asarray(CLEAN) * np.uint16(16)).astype(">u2")), "TIFF"),
     "float tiff": saved(Image.fromarray(np.asarray(CLEAN, np.float32) / 255), "TIFF"),
@@ -69,9 +69,9 @@ def rows(text):
 
 
 @ENGINES
-@pytest.mark.parametrize("pose", POSES)
-def test_a_page_is_put_right(read, engine, pose):
-    result = read(POSES[pose], ocr_engine=engine)
+@pytest.mark.parametrize("distortion", DISTORTIONS)
+def test_orientation_skew_and_lighting_make_no_difference(read, engine, distortion):
+    result = read(DISTORTIONS[distortion], ocr_engine=engine)
     assert (rows(result.text), result.engine) == (rows(TEXT), engine)
 
 
@@ -83,7 +83,7 @@ def test_the_encoding_makes_no_difference(read, encoding):
 @ENGINES
 @pytest.mark.parametrize("degrees", [0, 90, 180, 4])
 def test_boxes_lie_on_the_ink_of_the_source(read, engine, degrees):
-    image = turned(degrees)
+    image = rotated(degrees)
     [page] = read(saved(image), ocr_engine=engine, words=True).pages
     assert (page.width, page.height, page.unit) == (*image.size, "px")
     for word in page.words:
@@ -101,11 +101,11 @@ def test_a_skewed_ruled_table_keeps_its_rows_and_lone_digits(read, engine):
         for x, cell in zip((50, 700, 1150), row, strict=True):
             image.paste(picture(cell, (340, 90), dejavu()).crop((30, 30, 340, 85)), (x + 5, 55 + 62 * number))
         ImageDraw.Draw(image).rectangle((45, 50, 1470, 112 + 62 * number), outline=0, width=2)
-    text = read(saved(turned(2.5, image)), ocr_engine=engine).text
+    text = read(saved(rotated(2.5, image)), ocr_engine=engine).text
     assert [tuple(re.split(" {2,}", line.strip())) for line in text.splitlines() if line] == table
 
 
-def test_a_till_s_single_spaces_stay_single_and_its_gaps_stay_gaps(read):
+def test_monospaced_single_spaces_stay_single_and_its_gaps_stay_gaps(read):
     text = "Total incl. VAT at 6%     34.80\nPLASTIC BAGS (SMALL)       0.20\nThank you, call again"
     till = picture(text, font=system_font("DejaVuSansMono.ttf"))
     found = read(saved(till.resize((till.width * 5 // 4, till.height)))).text
@@ -129,7 +129,7 @@ def test_a_tiff_that_is_cut_off_anywhere_never_passes_for_a_shorter_one(reader):
 
 @ENGINES
 @pytest.mark.parametrize("size", [(1, 1), (3, 4000), (800, 600)])
-def test_a_picture_with_no_print_gives_no_text_and_says_so(read, engine, size):
+def test_an_image_with_no_text_in_it_gives_no_text_and_says_so(read, engine, size):
     specks = np.where(np.random.default_rng(1).random(size[::-1]) < 0.001, 0, 255).astype(np.uint8)
     [page] = read(saved(Image.fromarray(specks)), ocr_engine=engine).pages
     assert page.text == ""

@@ -1,0 +1,135 @@
+"""Text recognition: read a line crop with PP-OCR's recognizer.
+
+There are two passes. The fast pass reads every line, at a low resolution and with a quantized model. The accurate pass
+reads again only the words that the fast pass was unsure of.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from docmill.extraction.ocr.confusables import resolve_confusables
+from docmill.extraction.ocr.ctc import Character, CtcDecoder, mean_confidence
+from docmill.extraction.ocr.engines import DEFAULT_RECOGNIZER
+from docmill.extraction.ocr.languages import IDEOGRAPHIC
+from docmill.extraction.ocr.line_crop import LineCrop
+from docmill.extraction.ocr.pixels import resize
+from docmill.extraction.ocr.segmentation import WordSpan, narrow_monospaced_spaces, split_words
+from docmill.extraction.ocr.sessions import load_recognizer, run
+from docmill.extraction.words import Word
+
+_FRAME_WIDTH = 8  # The model gives one CTC frame for this many columns, and needs about two frames for a character.
+_MIN_FRAMES = 3
+_MIN_CHARACTER_CONFIDENCE = 0.93  # A word with a weaker character gets the accurate pass.
+_MIN_LINE_CONFIDENCE = 0.8  # A line with a lower mean gets it as a whole, since even its spaces may be wrong.
+_MAX_CONTEXT_CHARACTERS = 4  # A word this short is read again with an unsure neighbour, to give that some context.
+# These are in cap heights.
+_SIDE_MARGIN = 0.3
+_MAX_OVERHANG = 0.2  # A character farther outside a word is the edge of the next word.
+ASCENT = 1.15  # A word's box is as high as a font's would be.
+DESCENT = 0.3
+
+
+class InputSize(NamedTuple):
+    """How a line crop is scaled for one pass. The width follows the number of strokes, within limits."""
+
+    height: int
+    margin: float  # The room above and below the capitals, in cap heights.
+    columns_per_stroke: float
+    min_columns_per_cap_height: float
+    max_columns_per_cap_height: float
+
+
+_FAST = InputSize(32, 0.36, 12, 20, 40)
+_ACCURATE = InputSize(48, 0.42, 14, 27, 44)
+
+
+class RecognizedLine(NamedTuple):
+    """A line crop and the characters in it."""
+
+    crop: LineCrop
+    characters: list[Character]
+
+    @property
+    def confidence(self) -> float:
+        return mean_confidence(self.characters)
+
+    def words(self, x: float, baseline: float) -> list[Word]:
+        """Return the line's words, with the crop's left edge at `x` and its baseline at `baseline`."""
+        top = baseline - ASCENT * self.crop.cap_height
+        bottom = baseline + DESCENT * self.crop.cap_height
+        spans = resolve_confusables(split_words(self.characters, self.crop))
+        return [
+            Word(span.text, x + span.left, top, x + span.right, bottom, mean_confidence(span.characters))
+            for span in narrow_monospaced_spaces(spans, self.crop.cap_height)
+        ]
+
+
+class Recognizer:
+    """A CTC model that reads one line at a time. Call `first_pass`, and then `second_pass` on a line worth keeping."""
+
+    def __init__(self, model: Path, languages: Sequence[str]) -> None:
+        ideographs = not IDEOGRAPHIC.isdisjoint(languages)
+        session, classes = load_recognizer(model, ideographs=ideographs)
+        self._sessions = {_ACCURATE: session}
+        # The low resolution is known to work only for this model's Latin letters.
+        if model.name == DEFAULT_RECOGNIZER and not ideographs:
+            self._sessions[_FAST], _ = load_recognizer(model, ideographs=False, fast=True)
+        self._decoder = CtcDecoder(classes, languages)
+
+    def first_pass(self, crop: LineCrop) -> RecognizedLine:
+        size = _FAST if _FAST in self._sessions else _ACCURATE
+        return RecognizedLine(crop, self._recognize(crop, size, crop.left, crop.right))
+
+    def second_pass(self, line: RecognizedLine) -> RecognizedLine:
+        """Read again the words that the first pass was unsure of."""
+        if _FAST not in self._sessions:
+            return line
+        crop = line.crop
+        words = split_words(line.characters, crop)
+        unsure = [_is_unsure(word, crop) for word in words]
+        selected = [
+            any(unsure[max(i - 1, 0) : i + 2]) if len(word.characters) <= _MAX_CONTEXT_CHARACTERS else unsure[i]
+            for i, word in enumerate(words)
+        ]
+        if line.confidence < _MIN_LINE_CONFIDENCE or all(selected):
+            return RecognizedLine(crop, self._recognize(crop, _ACCURATE, crop.left, crop.right) or line.characters)
+        characters: list[Character] = []
+        for is_selected, pairs in groupby(zip(selected, words, strict=True), key=lambda pair: pair[0]):
+            group = [word for _, word in pairs]
+            again = self._recognize_words(crop, group[0].left, group[-1].right) if is_selected else []
+            first, *others = again or [character for word in group for character in word.characters]
+            characters += [first._replace(space_before=1.0), *others]
+        return RecognizedLine(crop, characters)
+
+    def _recognize_words(self, crop: LineCrop, left: float, right: float) -> list[Character]:
+        overhang = _MAX_OVERHANG * crop.cap_height
+        characters = self._recognize(crop, _ACCURATE, left, right)
+        return [character for character in characters if left - overhang < character.column < right + overhang]
+
+    def _recognize(self, crop: LineCrop, size: InputSize, left: float, right: float) -> list[Character]:
+        """Return the characters between two columns of a crop."""
+        margin = round(size.margin * crop.cap_height)
+        start = max(round(left - _SIDE_MARGIN * crop.cap_height), 0)
+        end = min(round(right + _SIDE_MARGIN * crop.cap_height), len(crop.has_ink))
+        pixels = crop.pixels[max(crop.top - margin, 0) : crop.baseline + margin, start:end]
+        scale = size.columns_per_stroke * crop.strokes / (crop.right - crop.left)
+        scale = max(scale, size.min_columns_per_cap_height / crop.cap_height)
+        scale = min(scale, size.max_columns_per_cap_height / crop.cap_height)
+        frames = max(round((end - start) * scale / _FRAME_WIDTH), _MIN_FRAMES)
+        pixels = resize(pixels, frames * _FRAME_WIDTH, size.height)
+        probabilities = run(self._sessions[size], cv2.normalize(pixels, pixels, 0, 255, cv2.NORM_MINMAX))
+        return self._decoder.decode(probabilities, start, end)
+
+
+def _is_unsure(word: WordSpan, crop: LineCrop) -> bool:
+    if any(min(each.confidence, 1 - each.missed_before) < _MIN_CHARACTER_CONFIDENCE for each in word.characters):
+        return True
+    # With too few frames, the model confidently drops a character, such as one 1 of 111. So the ink is counted too.
+    has_ink = crop.has_ink[int(word.left) : int(word.right)]
+    ink_runs = int(np.count_nonzero(has_ink[1:] > has_ink[:-1])) + 1
+    return ink_runs > len(word.characters) + word.text.count('"')
