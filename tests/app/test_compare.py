@@ -1,6 +1,6 @@
 import pytest
 
-from docmill.cli.patterns import compile_java, matches
+from docmill.app.java_patterns import compile_java, find_matches, read_patterns
 from docmill.core.errors import ConfigError
 from tests.app.rig import digital
 from tests.support.running import docmill
@@ -24,7 +24,12 @@ from tests.support.running import docmill
     ],
 )
 def test_patterns_mean_what_they_do_in_java(pattern, text, found):
-    assert matches(compile_java(pattern), text) == found
+    assert find_matches(compile_java(pattern), text) == found
+
+
+def test_a_patterns_file_keeps_the_spaces_at_the_ends_of_a_pattern(tmp_path):
+    (tmp_path / "patterns.txt").write_bytes(b"\xef\xbb\xbfTotal \r\n  \r\n No\\ \rIBAN")
+    assert read_patterns(tmp_path / "patterns.txt") == ["Total ", " No\\ ", "IBAN"]
 
 
 def test_a_bad_pattern_is_named():
@@ -56,7 +61,7 @@ def test_compare_shows_what_matches_differently_and_writes_nothing(real):
     start = lines.index(f"{real.bucket}/d/other.pdf")
     assert lines[start + 1 : start + 4] == [r"Total\s+(\S+)", r"Java: '3\x1b0.00'", "docmill: '30.00'"]
     assert lines[-5:-2] == [r"2 0 1 0 Total\s+(\S+)", r"2 1 0 0 Invoice\s+\d+", "0 0 0 3 IBAN"]
-    assert lines[-1].startswith("Documents: 3 compared, 1 not read, 2 passed over")
+    assert lines[-1].startswith("Documents: 3 compared, 1 not read, 2 skipped")
     assert (list(real.store.scan(real.bucket)), sorted(real.folder.rglob("*"))) == before
 
     agreeing = docmill("compare", f"{real.bucket}/d/s", "--pattern", r"Total\s+(\S+)", "--limit", "1", cwd=real.folder)

@@ -5,42 +5,39 @@ from contextlib import suppress
 from enum import StrEnum
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-import typer
-
+from docmill.app.boost import boost_wire
 from docmill.runtime.http import Routes
 from docmill.runtime.service import Runtime
 from docmill.settings.loading import Config, load
 from docmill.wire.base import Wire
 from docmill.wire.json import JsonWire
 
-_QUEUES = {"input_queue": "worker-in", "output_queue": "worker-out", "error_queue": "worker-error"}
+_DEFAULT_QUEUES = {"input_queue": "worker-in", "output_queue": "worker-out", "error_queue": "worker-error"}
 
 
 class WireName(StrEnum):
+    """The values of `--wire`."""
+
     json = "json"
     caf = "caf"
 
 
-WireOption = Annotated[WireName, typer.Option("--wire", case_sensitive=False, help="The format of the messages.")]
-TargetArgument = Annotated[
-    str, typer.Argument(metavar="MODULE:CLASS", help="A worker or a Chain, or the path of a chain's .toml file.")
-]
+class WireSetup(NamedTuple):
+    """A wire with its settings. `listeners` returns the HTTP routes that the wire adds, by port."""
 
-
-class Setup(NamedTuple):
     config: Config
     wire: Wire
     listeners: Callable[[Runtime], Mapping[int, Routes]] | None = None
 
 
-def set_up(name: WireName, path: Path | None, target: str = "worker") -> Setup:
+def load_wire(name: WireName, path: Path | None, target: str = "worker") -> WireSetup:
     if name is WireName.caf:
-        from docmill.app.caf import setup
+        from docmill.app.caf import setup  # Services on the other wires start faster without this import.
 
-        return Setup(*setup(path, *_name_and_version(target)))
-    config = load(path, defaults=_QUEUES)
+        return WireSetup(*setup(path, *_name_and_version(target)))
+    config = load(path, defaults=_DEFAULT_QUEUES)
     settings = config.settings
     wire = JsonWire(
         settings.input_queue,
@@ -49,11 +46,17 @@ def set_up(name: WireName, path: Path | None, target: str = "worker") -> Setup:
         error_queue=settings.error_queue,
         max_depth=settings.max_message_depth,
     )
-    return Setup(config, wire)
+    return WireSetup(config, wire)
+
+
+def candidate_wires(name: WireName | None, path: Path | None) -> tuple[Config, list[Wire]]:
+    """Return the named wire. Without a name, the queues may be those of the extractor or of a JSON worker."""
+    setup = load_wire(name or WireName.json, path)
+    return setup.config, [setup.wire] if name else [boost_wire(load(path)), setup.wire]
 
 
 def _name_and_version(target: str) -> tuple[str, str]:
-    """The version is that of the worker's package, as in CAF it is that of its jar."""
+    """Return the worker's name and its package's version, where CAF would use the version of its jar."""
     module, colon, name = target.partition(":")
     if not colon:
         return Path(target).stem, "0"

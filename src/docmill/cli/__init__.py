@@ -1,6 +1,12 @@
 """The `docmill` command."""
 
+import io
+import os
+import signal
 import sys
+from collections.abc import Callable
+
+from docmill.core.errors import ConfigError, DocmillError
 
 # Each command lives in the module of its name, and only the one that was asked for is imported.
 COMMANDS = (
@@ -18,14 +24,39 @@ COMMANDS = (
     "dead",
     "backlog",
 )
+_SERVICES = ("serve", "run")
+_EXIT_INTERRUPTED = 128 + signal.SIGINT  # Shells report a process that a signal ended in this way.
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["extract"]:
+    """Run a command. The exit status is 1 if its work failed, and 2 if its arguments or settings are wrong."""
+    # A KeyboardInterrupt inside an import may surface as any error, and there is nothing to clean up yet.
+    interrupt_handler = signal.getsignal(signal.SIGINT)
+    if interrupt_handler is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(_EXIT_INTERRUPTED))
+    name = sys.argv[1] if len(sys.argv) > 1 else ""
+    run = _load_command(name)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal's encoding may lack a character.
+    try:
+        if name not in _SERVICES:  # A service goes on loading, and then installs a handler of its own.
+            signal.signal(signal.SIGINT, interrupt_handler)
+        sys.exit(run())
+    except KeyboardInterrupt:
+        sys.exit(_EXIT_INTERRUPTED)
+    except DocmillError as error:
+        if sys.stderr:
+            print(f"docmill: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+
+def _load_command(name: str) -> Callable[[], int]:
+    """Import only what this command needs. Loading Typer takes longer than extracting an invoice."""
+    if name == "extract":
         from docmill.cli.extract_files import shortcut
 
         shortcut(sys.argv[2:])
+    from docmill.cli.parser import build_parser
 
-    from docmill.cli.app import run
-
-    run([sys.argv[1]] if sys.argv[1:] and sys.argv[1] in COMMANDS else COMMANDS)
+    parser = build_parser([name] if name in COMMANDS else COMMANDS)
+    return lambda: parser(prog_name="docmill")

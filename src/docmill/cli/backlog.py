@@ -2,33 +2,26 @@
 
 import typer
 
+from docmill.app.queue_scan import restore_backlog
 from docmill.app.service import connect
-from docmill.brokers.base import Message
-from docmill.cli.browsing import AnyWireOption, go_through, wires_of
-from docmill.cli.options import ConfigOption
+from docmill.app.wires import candidate_wires
+from docmill.cli.options import ConfigOption, OptionalWireOption
+from docmill.cli.output import print_warnings
 from docmill.core.queue_names import backlog_queue
-from docmill.wire.base import Outgoing
 
 command = typer.Typer(no_args_is_help=True)
 
 
 @command.callback()
 def _group() -> None:
-    """Work the queue that holds tenants' overflow."""
+    """Manage the backlog queue, which holds the overflow of busy tenants."""
 
 
 @command.command()
-def restore(config: ConfigOption = None, wire: AnyWireOption = None) -> None:
-    """Move the backlog to the input queue, for a return to the Java service. Stop docmill first."""
-    loaded, wires = wires_of(wire, config)
+def restore(config: ConfigOption = None, wire: OptionalWireOption = None) -> None:
+    """Move the backlog to the input queue, before a return to the Java service. Stop docmill first."""
+    loaded, wires = candidate_wires(wire, config)
+    print_warnings(loaded.warnings)
     with connect(loaded) as broker:
         for queue in dict.fromkeys(each.input_queue for each in wires):
-            moved = 0
-
-            def move(message: Message, queue: str = queue) -> Outgoing:
-                nonlocal moved
-                moved += 1
-                return Outgoing(queue, message)
-
-            go_through(broker, backlog_queue(queue), move)
-            print(f"{moved} moved from {backlog_queue(queue)} to {queue}")
+            print(f"{restore_backlog(broker, queue)} moved from {backlog_queue(queue)} to {queue}")

@@ -22,7 +22,7 @@ def render(name: str, result: Extraction, pictures: dict[int, bytes]) -> str:
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-RuntimeSettings" content="{policy}">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(name)} - docmill</title>
 <style>{style}</style>

@@ -1,10 +1,16 @@
-"""Error and warning lines on stderr."""
+"""Prints text from files and messages so that it cannot start a line or control the terminal."""
 
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from docmill.core.escaping import escape_controls
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(escape_controls(line))
+    print(end="", flush=True)
 
 
 def print_problem(file: Path | str, message: object) -> None:

@@ -1,14 +1,9 @@
-"""Documents as people write them down, for `docmill try` and `docmill submit`."""
+"""Reads documents from JSON and YAML files, for `docmill try` and `docmill submit`."""
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from docmill.core.errors import DocmillError
-from docmill.core.escaping import escape_controls
 from docmill.settings.service import Settings
 from docmill.testing.caf import task_in
 from docmill.testing.data_files import read_values
@@ -16,28 +11,27 @@ from docmill.wire import json as json_wire
 from docmill.wire.base import Task
 from docmill.wire.json_body import too_deep
 
-FilesArgument = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML: a document, or a list of them.")
-]
-
 _CAF_KEYS = {"document", "changeLog", "scripts", "inputData"}
+_MIN_MEMBER_BYTES = 2  # In JSON, a member takes at least one character and a comma.
 
 
-def read_tasks(paths: Sequence[Path], settings: Settings) -> tuple[list[Task], bool]:
-    """The files' documents, named for their place, and whether all could be read. A refusal is a line on stderr."""
+def read_tasks(
+    paths: Sequence[Path], settings: Settings, on_error: Callable[[Path, DocmillError], object]
+) -> tuple[list[Task], bool]:
+    """Return the files' documents, each named after its file, and whether every file could be read."""
     tasks: list[Task] = []
-    whole = True
+    all_read = True
     for path in paths:
         try:
             found = [_task(data, settings) for data in read_values(path)]
         except DocmillError as error:
-            print(escape_controls(f"docmill: {path}: {error}"), file=sys.stderr)
-            whole = False
+            on_error(path, error)
+            all_read = False
             continue
         for number, task in enumerate(found, 1):
-            task.name = f"{path}" + (f" #{number}" if len(found) > 1 else "")
+            task.name = f"{path} #{number}" if len(found) > 1 else str(path)
         tasks += found
-    return tasks, whole
+    return tasks, all_read
 
 
 def _task(data: object, settings: Settings) -> Task:
@@ -48,13 +42,15 @@ def _task(data: object, settings: Settings) -> Task:
 
 
 def _check_size(data: object, settings: Settings) -> None:
-    """By counting, because YAML's aliases let a small text stand for a vast one, or an endless one."""
+    """Count members level by level, because YAML's aliases let a small file expand into a huge or endless value."""
     level = [data] if isinstance(data, dict | list) else []
     members = 0
     for _ in range(settings.max_message_depth):
-        if (members := members + sum(map(len, level))) > settings.max_message_bytes // 2:
+        members += sum(map(len, level))
+        if members * _MIN_MEMBER_BYTES > settings.max_message_bytes:
             raise DocmillError("The document is larger than max_message_bytes allows.")
         groups = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [member for group in groups for member in group if isinstance(member, dict | list)]):
+        level = [member for group in groups for member in group if isinstance(member, dict | list)]
+        if not level:
             return
     raise too_deep(settings.max_message_depth)
