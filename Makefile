@@ -1,10 +1,12 @@
-# Every target sets up what it needs, in .venv. All that a machine must bring is Python 3.11 or later.
+# Every target sets up what it needs, in .venv. All that a machine must bring is Python 3.11 to 3.14.
 PYTHON ?= python3
 UV := $(shell command -v uv || echo $(CURDIR)/.tools/bin/uv)
-INSTALL := "$(UV)" pip install --quiet --python .venv --compile-bytecode --constraint requirements.lock --editable
+INSTALL := "$(UV)" pip install --quiet --python .venv --compile-bytecode --constraint requirements.lock \
+	--reinstall-package docmill --editable
+C_SOURCES := $(shell find src -name '*.[ch]')
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo setup lint test test-corpus test-contract test-interop test-install chaos bench lock
+.PHONY: demo setup lint test test-corpus test-contract test-interop test-install chaos bench images lock
 
 demo: .venv/.runtime
 	@.venv/bin/docmill demo
@@ -33,15 +35,21 @@ test-interop: .venv/.dev
 	.venv/bin/pytest -m interop $(ARGS)
 
 test-install: .venv/.dev
-	UV="$(UV)" scripts/try-install $(or $(WAYS),wheel git)
+	UV="$(UV)" scripts/try-install $(or $(WAYS),wheel git lowest)
 
 chaos: .venv/.dev
 	.venv/bin/pytest -m chaos -s $(ARGS)
 
+# BENCH_ROUNDS=1 and BENCH_SCALE=0.1 shorten a run.
 BENCHMARKS ?= pdf ocr framework service
 bench: .venv/.bench
 	scripts/system-packages java peers database
 	for name in $(BENCHMARKS); do .venv/bin/python -m benchmarks.$$name || exit; done
+
+images: .venv/.dev
+	scripts/system-packages browser
+	.venv/bin/python scripts/draw_images.py
+	.venv/bin/python -m benchmarks.chart
 
 lock: | .venv
 	"$(UV)" pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
@@ -52,12 +60,13 @@ lock: | .venv
 		|| $(PYTHON) -m pip install --quiet --target .tools uv
 	@"$(UV)" venv --quiet --python $(PYTHON) .venv
 
-.venv/.runtime: pyproject.toml requirements.lock | .venv
+# Installing compiles the C library, so these two depend on its sources.
+.venv/.runtime: pyproject.toml requirements.lock $(C_SOURCES) | .venv
 	@echo "Installing docmill into .venv"
 	@$(INSTALL) .
 	@touch $@
 
-.venv/.dev: pyproject.toml requirements.lock | .venv
+.venv/.dev: pyproject.toml requirements.lock $(C_SOURCES) | .venv
 	scripts/system-packages tests
 	$(INSTALL) '.[amqp,otel]' --group dev
 	@touch $@ .venv/.runtime
