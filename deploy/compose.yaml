@@ -18,7 +18,7 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 45s
+    stop_grace_period: 30s  # stop_timeout_seconds, and 10 more
     restart: unless-stopped
     depends_on:
       rabbitmq: {condition: service_healthy}
@@ -40,7 +40,13 @@ services:
       retries: 30
 
   minio:
-    image: minio/minio:RELEASE.2025-09-07T16-13-09Z
+    # MinIO no longer publishes images, so this one installs the conda-forge package that the tests use.
+    build:
+      dockerfile_inline: |
+        FROM mambaorg/micromamba:2
+        USER root
+        RUN micromamba install --yes --name base --channel conda-forge minio-server && micromamba clean --all --yes
+        ENTRYPOINT ["/opt/conda/bin/minio"]
     command: [server, /data]
     environment:
       MINIO_ROOT_USER: docmill

@@ -17,7 +17,7 @@ spec:  # no replicas: KEDA sets them
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false  # a Service named docmill-… would add DOCMILL_* variables, which are settings
-      terminationGracePeriodSeconds: 45  # stop_timeout_seconds, and time to hand back what is left
+      terminationGracePeriodSeconds: 30  # stop_timeout_seconds, and 10 more to requeue what is left
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -36,7 +36,7 @@ spec:  # no replicas: KEDA sets them
             httpGet: {path: /health/live, port: http}
             periodSeconds: 2
             failureThreshold: 60
-          # It passes while the broker or the store is down, because a restart would mend neither.
+          # It passes while the broker or the store is down, because a restart would fix neither.
           livenessProbe:
             httpGet: {path: /health/live, port: http}
             periodSeconds: 20
@@ -45,8 +45,8 @@ spec:  # no replicas: KEDA sets them
             httpGet: {path: /health/ready, port: http}
             timeoutSeconds: 10
           resources:
-            requests: {cpu: "2", memory: 2Gi}
-            limits: {cpu: "2", memory: 6Gi}  # the CPU limit is the number of processes
+            requests: {cpu: "2", memory: 3Gi}
+            limits: {cpu: "2", memory: 7Gi}  # settings.env says how these two relate
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

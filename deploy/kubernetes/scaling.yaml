@@ -15,8 +15,8 @@ spec:
     name: docmill
   minReplicaCount: 1  # the first pod makes the queues, and KEDA cannot measure a missing one
   maxReplicaCount: 10
-  pollingInterval: 15
-  # Over HTTP, KEDA counts the messages that pods hold too, so it does not take away a pod that is busy.
+  # Over HTTP, KEDA counts the messages that pods hold too, but Kubernetes may still remove a busy pod.
+  # That pod finishes what it can and requeues the rest.
   # A pod holds up to 128 of the input queue and 64 of the backlog: below that, a new pod would find nothing to do.
   triggers:
     - type: rabbitmq

@@ -21,12 +21,17 @@ from docmill.runtime.plan import plan, prefetch
 from docmill.settings.workers import worker_settings
 from tests.support import PROJECT
 from tests.support.running import DOCMILL, wait_for
-from tests.support.servers import free_port, kill_group, spawn
+from tests.support.servers import PACKAGES, free_port, kill_group, spawn
 
 DEPLOY = PROJECT / "deploy"
 COMPOSE = yaml.safe_load(re.sub(r"\$\{\w+:-(.*?)\}", r"\1", (DEPLOY / "compose.yaml").read_text()))["services"]
 POD = yaml.safe_load((DEPLOY / "kubernetes/deployment.yaml").read_text())["spec"]["template"]["spec"]
 (CONTAINER,) = POD["containers"]
+MAIN_PROCESS_MB = 1024
+
+
+def megabytes(quantity):
+    return 1024 * int(quantity.removesuffix("Gi"))
 
 
 def instructions(name):
@@ -81,7 +86,40 @@ def test_the_pods_limits_leave_room_for_the_settings(in_kubernetes):
     settings, limits = in_kubernetes.settings, CONTAINER["resources"]["limits"]
     assert CONTAINER["ports"] == [{"name": "http", "containerPort": settings.http_port}]
     assert POD["terminationGracePeriodSeconds"] >= settings.stop_timeout_seconds + 10
-    assert int(limits["memory"].removesuffix("Gi")) * 1024 >= (int(limits["cpu"]) + 1) * settings.memory_limit_mb
+    children = 2 * int(limits["cpu"])  # One for parsing and one for OCR.
+    assert megabytes(limits["memory"]) >= children * settings.memory_limit_mb + MAIN_PROCESS_MB
+
+
+def test_the_pod_requests_the_memory_that_the_sizing_guide_asks_for():
+    guide = " ".join((PROJECT / "docs/reference/operating.md").read_text().split())
+    found = re.search(r"Allow ([\d.]+) GB of memory for each core that does OCR, and ([\d.]+) GB", guide)
+    requests = CONTAINER["resources"]["requests"]
+    assert megabytes(requests["memory"]) >= 1024 * (float(found[1]) * int(requests["cpu"]) + float(found[2]))
+
+
+def test_the_manifests_and_the_docs_allow_the_same_time_for_a_stop():
+    seconds = POD["terminationGracePeriodSeconds"]
+    assert COMPOSE["docmill"]["stop_grace_period"] == f"{seconds}s"
+    assert f"Allow {seconds} seconds for a stop" in (PROJECT / "docs/how-to/deploying.md").read_text()
+
+
+def test_keda_has_no_option_that_only_counts_when_scaling_from_zero():
+    _, scaled = yaml.safe_load_all((DEPLOY / "kubernetes/scaling.yaml").read_text())
+    assert scaled["spec"]["minReplicaCount"] >= 1
+    assert {"pollingInterval", "cooldownPeriod"}.isdisjoint(scaled["spec"])
+
+
+def test_compose_runs_the_minio_package_that_the_tests_run():
+    assert f" {PACKAGES['minio']} " in COMPOSE["minio"]["build"]["dockerfile_inline"]
+
+
+def test_the_readme_the_makefile_and_the_image_agree_with_requires_python():
+    allowed = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["requires-python"]
+    lowest, excluded = map(int, re.fullmatch(r">=3\.(\d+),<3\.(\d+)", allowed).groups())
+    for name in ("README.md", "Makefile"):
+        assert f"Python 3.{lowest} to 3.{excluded - 1}" in (PROJECT / name).read_text()
+    for image in instructions("FROM"):
+        assert lowest <= int(re.match(r"python:3\.(\d+)", image)[1]) < excluded
 
 
 def test_keda_counts_both_queues_in_what_a_pod_holds(in_kubernetes):
