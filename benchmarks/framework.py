@@ -1,11 +1,8 @@
 """The worker framework beside Dramatiq and Celery, and batches against single documents.
 
-    python -m benchmarks.framework [--rounds 3] [--only peers|lookup]
-
 docs/explanation/benchmarks-framework.md has the method.
 """
 
-import argparse
 import base64
 import json
 import os
@@ -15,16 +12,15 @@ import sys
 import tempfile
 import uuid
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import dramatiq
 import psycopg
 
+from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.framework_parts.postgres import postgres
-from benchmarks.framework_parts.race import Runner, race
-from benchmarks.machine import processor
+from benchmarks.framework_parts.throughput import Contender, measure_throughput
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
 from docmill.wire.caf import client as caf
@@ -34,7 +30,8 @@ from tests.support.servers import HOST, RabbitMQ
 
 PARTS = "benchmarks.framework_parts"
 CATALOGUE_ROWS = 100_000
-DELAY_SECONDS = 0.002
+DELAY_SECONDS = 0.002  # Added to each round trip to the database, as a network would.
+ROUNDS = 3
 
 
 def document(number):
@@ -77,71 +74,77 @@ def looked_up(body):
     return int(result["reference"])
 
 
-def no_op_runners():
+def no_op_contenders():
     """For each contender, the tunings that are tried."""
 
     def with_docmill(name, kind, documents, wire="json"):
         command = [DOCMILL, "run", f"{PARTS}.on_docmill:{kind}", "--wire", wire]
-        message, check = (for_caf, unchanged_by_caf) if wire == "caf" else (for_docmill, unchanged)
+        message = for_caf if wire == "caf" else for_docmill
+        check = unchanged_by_caf if wire == "caf" else unchanged
         variables = {"DOCMILL_CAF_HEALTH_PORT": "0", "DOCMILL_CAF_ADMIN_PORT": "0"}
-        return [Runner(name, "defaults", command, documents, message, check, variables)]
+        return [Contender(name, "defaults", command, documents, message, check, variables)]
 
-    def twice(runners):
+    def two_instances(contenders):
         return [
             replace(each, tuning="2 instances", command=["sh", "-c", '"$@" & "$@" & wait', "sh", *each.command])
-            for each in runners
+            for each in contenders
         ]
 
     def with_dramatiq(processes, threads):
         command = [sys.executable, "-m", "dramatiq", f"{PARTS}.on_dramatiq", f"-p{processes}", f"-t{threads}"]
-        tuning, variables = f"{processes} × {threads} threads", {"dramatiq_queue_prefetch": "256"}
-        return Runner(f"Dramatiq {version('dramatiq')}", tuning, command, 5000, for_dramatiq, unchanged, variables)
+        tuning = f"{processes} × {threads} threads"
+        variables = {"dramatiq_queue_prefetch": "256"}
+        name = f"Dramatiq {version('dramatiq')}"
+        return Contender(name, tuning, command, 5000, for_dramatiq, unchanged, variables)
 
     def with_celery(pool, size):
         command = [sys.executable, "-m", "celery", "-A", f"{PARTS}.on_celery", "worker", f"-P{pool}", f"-c{size}"]
         command += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         command += [f"--prefetch-multiplier={512 // size}"]
-        return Runner(f"Celery {version('celery')}", f"{pool}, {size}", command, 3000, for_celery, unchanged)
+        return Contender(f"Celery {version('celery')}", f"{pool}, {size}", command, 3000, for_celery, unchanged)
 
     return [
         [with_dramatiq(*size) for size in ((2, 8), (2, 32), (4, 16), (8, 8))],
         [with_celery(*pool) for pool in (("prefork", 8), ("prefork", 16), ("prefork", 32), ("threads", 16))],
         with_docmill("docmill", "Single", 10_000),
         with_docmill("docmill, bulk", "Bulk", 15_000),
-        twice(with_docmill("docmill, bulk", "Bulk", 20_000)),
+        two_instances(with_docmill("docmill, bulk", "Bulk", 20_000)),
         with_docmill("docmill, `--wire caf`", "Single", 10_000, "caf"),
     ]
 
 
-def medians(runners, rounds, timed):
-    """The runners take turns, so that a slow spell of the machine hits them all."""
-    laps = [[timed(runner) for runner in runners] for _ in range(rounds)]
-    for paces in zip(*laps, strict=True):
-        rates = [pace.per_second for pace in paces]
-        cpu_ms = statistics.median(pace.cpu_ms for pace in paces)
+def medians(contenders, timed):
+    """Yield each one's median rate, range and CPU time. They take turns, so that other load affects all alike."""
+    results = [[timed(contender) for contender in contenders] for _ in range(rounds(ROUNDS))]
+    for runs in zip(*results, strict=True):
+        rates = [run.per_second for run in runs]
+        cpu_ms = statistics.median(run.cpu_ms for run in runs)
         yield statistics.median(rates), f"{min(rates):,.0f}–{max(rates):,.0f}", cpu_ms
 
 
-def against_peers(rounds, timed):
-    best, tried = [], []
-    for runners in no_op_runners():
-        trials = [replace(each, documents=each.documents // 2) for each in runners] if runners[1:] else []
-        rates = [timed(trial).per_second for trial in trials]
-        best.append(runners[rates.index(max(rates))] if rates else runners[0])
-        tried += [f"{each.name} ({each.tuning}) {rate:,.0f}" for each, rate in zip(runners, rates, strict=False)]
-    results = list(medians(best, rounds, timed))
+def peers(timed):
+    best = []
+    tried = []
+    for tunings in no_op_contenders():
+        if len(tunings) == 1:
+            best.append(tunings[0])
+            continue
+        rates = [timed(replace(each, documents=each.documents // 2)).per_second for each in tunings]
+        best.append(tunings[rates.index(max(rates))])
+        tried += [f"{each.name} ({each.tuning}) {rate:,.0f}" for each, rate in zip(tunings, rates, strict=True)]
+    results = list(medians(best, timed))
     faster_peer = max(rate for rate, _, _ in results[:2])
     print("| No-op worker | Tuning | Documents/s | Range | Worker's CPU, ms each | Against the faster peer |")
     print("|---|---|--:|--:|--:|--:|")
-    for runner, (rate, spread, cpu_ms) in zip(best, results, strict=True):
+    for contender, (rate, spread, cpu_ms) in zip(best, results, strict=True):
         ratio = rate / faster_peer
-        print(f"| {runner.name} | {runner.tuning} | {rate:,.0f} | {spread} | {cpu_ms:.2f} | {ratio:.1f}× |")
-    print(f"\nTunings tried, in documents/s: {'; '.join(tried)}.\n")
+        print(f"| {contender.name} | {contender.tuning} | {rate:,.0f} | {spread} | {cpu_ms:.2f} | {ratio:.1f}× |")
+    print(f"\nTunings tried, in documents/s: {'; '.join(tried)}.")
 
 
-def batches_against_singles(rounds, timed):
-    with tempfile.TemporaryDirectory() as folder, postgres() as port, Proxy(port, delay_seconds=DELAY_SECONDS) as far:
-        for project in (["singly", "--single"], ["batched"]):
+def lookup(timed):
+    with tempfile.TemporaryDirectory() as folder, postgres() as port, Proxy(port, delay_seconds=DELAY_SECONDS) as proxy:
+        for project in (["unbatched", "--single"], ["batched"]):
             subprocess.run([DOCMILL, "new", *project], cwd=folder, check=True, stdout=subprocess.DEVNULL)
         with psycopg.connect(f"postgresql://bench@{HOST}:{port}/postgres") as database:
             database.execute(Path(folder, "batched/src/batched/catalogue.sql").read_text())
@@ -150,39 +153,37 @@ def batches_against_singles(rounds, timed):
             database.execute(f"INSERT INTO catalogue {rows}", [CATALOGUE_ROWS])
             database.execute("ANALYZE catalogue")
 
-        def runner(project, processes, documents):
+        def contender(project, processes, documents):
             variables = {
                 "PYTHONPATH": str(Path(folder, project, "src")),
                 "DOCMILL_PROCESSES": str(processes),
-                "DOCMILL_WORKER_DATABASE_URL": f"postgresql://bench@{HOST}:{far.port}/postgres",
+                "DOCMILL_WORKER_DATABASE_URL": f"postgresql://bench@{HOST}:{proxy.port}/postgres",
             }
             command = [DOCMILL, "run", f"{project}:Lookup"]
-            return Runner(project, str(processes), command, documents, for_docmill, looked_up, variables)
+            return Contender(project, str(processes), command, documents, for_docmill, looked_up, variables)
 
         print("| Lookup, processes | Single documents/s | Range | In batches of 100 | Range | Gain |")
         print("|---|--:|--:|--:|--:|--:|")
         for processes in (1, 2):
-            runners = [runner("singly", processes, 1000 * processes), runner("batched", processes, 12_000)]
-            (single, spread, _), (batched, batched_spread, _) = medians(runners, rounds, timed)
+            contenders = [contender("unbatched", processes, 1000 * processes), contender("batched", processes, 12_000)]
+            (single, spread, _), (batched, batched_spread, _) = medians(contenders, timed)
             gain = batched / single
             print(f"| {processes} | {single:,.0f} | {spread} | {batched:,.0f} | {batched_spread} | {gain:.1f}× |")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", choices=["peers", "lookup"])
-    options = parser.parse_args()
+    measures = chosen(__doc__, peers, lookup)
     for name in [name for name in os.environ if name.startswith(("DOCMILL_", "CAF_"))]:
         del os.environ[name]
-    print(f"{processor()}\n")
     with RabbitMQ() as rabbitmq, open_broker(rabbitmq.url_091, keep_delivery_limit=True) as broker:
         broker.connect(30)
-        timed = partial(race, rabbitmq=rabbitmq, broker=broker)
-        if options.only != "lookup":
-            against_peers(options.rounds, timed)
-        if options.only != "peers":
-            batches_against_singles(options.rounds, timed)
+
+        def timed(contender):
+            return measure_throughput(replace(contender, documents=scaled(contender.documents)), rabbitmq, broker)
+
+        for measure in measures:
+            print()
+            measure(timed)
 
 
 if __name__ == "__main__":

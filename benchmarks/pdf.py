@@ -1,88 +1,102 @@
-"""Text layers: layout and CPU beside the peers, start-up, and growth with the number of pages."""
+"""Digital PDFs: layout and CPU beside the peers, start-up time, and growth with the number of pages."""
 
 import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.choosing import chosen
+from benchmarks import inputs
+from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.timing import in_turns, peak_megabytes
 from tests.support import files
-from tests.support.corpora import PDFS, pages_for_ocr, score, scored_pdfs, tool
+from tests.support.corpora import PDFS, pages_for_ocr, score
 from tests.support.java import classpath, compile_java, java_command
 from tests.support.running import DOCMILL
 
+PEERS = Path(__file__).with_name("peers")
 PDFBOX = "org.apache.pdfbox:pdfbox:3.0.8"
-PASSES, ROUNDS = 6, 7
-BARE_SCRIPT = "import sys, pypdfium2; print(pypdfium2.PdfDocument(sys.argv[1])[0].get_textpage().get_text_range())"
+TIMED_PASSES = 6
+BASELINE = "PDFium, no layout"
+SLOW_PEER = "pdfplumber"  # It is 40 times slower than the baseline, so it gets one pass and one round.
+SCORES = ("row", "gap", "col", "inv")
+PDFIUM_SCRIPT = "import sys, pypdfium2; print(pypdfium2.PdfDocument(sys.argv[1])[0].get_textpage().get_text_range())"
 
 
 def contenders():
-    """For each, the command that is followed by a folder for the texts and by the files."""
-    boxed = compile_java([Path(__file__).with_name("peers") / "Boxed.java"], classpath(PDFBOX))
-    peers = {
-        "PDFium, no layout": "pdfium",
-        "liteparse": "liteparse",
-        "pdftotext": "pdftotext",
-        "pdfplumber": "pdfplumber",
-    }
+    """Each contender's command, to which a folder for the texts and the files are appended."""
+    pdfbox = compile_java([PEERS / "PdfBoxText.java"], classpath(PDFBOX))
+    python_peer = [sys.executable, PEERS / "pdf_text.py"]
     return {
         "docmill": [DOCMILL, "extract", "--ocr", "never", "--jobs", "1", "--out"],
-        **{name: tool("pdf_peers", peer, "--out") for name, peer in peers.items()},
-        "PDFBox 3": java_command(boxed, "Boxed", options=()),
+        BASELINE: [*python_peer, "pdfium"],
+        "liteparse": [*python_peer, "liteparse"],
+        "pdftotext": [*python_peer, "pdftotext"],
+        SLOW_PEER: [*python_peer, "pdfplumber"],
+        "PDFBox 3": java_command(pdfbox, "PdfBoxText", options=()),
     }
 
 
-def milliseconds_a_page(commands, folder, pages, passes, rounds):
-    """Start-up and warm-up aside: the cost of 1 + `passes` passes over the corpus, less that of one."""
-    copies = []
-    for number in range(1 + passes):
-        for file in scored_pdfs():
-            copies.append(folder / f"{number}-{file.name}")
-            copies[-1].write_bytes(file.read_bytes())
-    lists = {"once": copies[: len(scored_pdfs())], "often": copies}
-    runs = {(name, kind): [*command, folder, *lists[kind]] for name, command in commands.items() for kind in lists}
-    costs = in_turns(runs, rounds)
-    extra = {name: costs[name, "often"].cpu_seconds - costs[name, "once"].cpu_seconds for name in commands}
-    return {name: 1000 * seconds / (passes * pages) for name, seconds in extra.items()}
+def milliseconds_per_page(commands, pdfs, folder, passes, round_count):
+    """The CPU time of 1 + `passes` passes over the files, less that of one pass. So start-up does not count."""
+    copies = [shutil.copy(pdf, folder / f"{number}-{pdf.name}") for number in range(1 + passes) for pdf in pdfs]
+    runs = {}
+    for name, command in commands.items():
+        runs[name, "one pass"] = [*command, folder, *copies[: len(pdfs)]]
+        runs[name, "all passes"] = [*command, folder, *copies]
+    costs = in_turns(runs, round_count)
+    pages = passes * sum(map(inputs.page_count, pdfs))
+    return {
+        name: 1000 * (costs[name, "all passes"].cpu_seconds - costs[name, "one pass"].cpu_seconds) / pages
+        for name in commands
+    }
+
+
+def accuracy_cells(command):
+    if not PDFS.exists():
+        return ["-"] * len(SCORES)
+    scores = score("score_pdf", PDFS, shlex.join(map(str, command)) + " {out} {files}")
+    return [f"{scores[kind]:.1f}" for kind in SCORES]
 
 
 def beside_the_peers(folder):
-    recognised, pages = pages_for_ocr()
+    pdfs = inputs.digital_pdfs(folder)
+    pdfs = pdfs[: scaled(len(pdfs))]
     commands = contenders()
-    slow = {name: commands[name] for name in ("pdfplumber",)}
-    times = milliseconds_a_page({n: c for n, c in commands.items() if n not in slow}, folder, pages, PASSES, ROUNDS)
-    times |= milliseconds_a_page(slow, folder, pages, 1, 1)
+    fast = {name: command for name, command in commands.items() if name != SLOW_PEER}
+    times = milliseconds_per_page(fast, pdfs, folder, TIMED_PASSES, rounds(7))
+    times |= milliseconds_per_page({SLOW_PEER: commands[SLOW_PEER]}, pdfs, folder, 1, 1)
     print("| | Row | Gap | Col | Inv | CPU ms/page | Against PDFium |\n|---|--:|--:|--:|--:|--:|--:|")
     for name, command in commands.items():
-        scores = score("score_pdf", PDFS, shlex.join(map(str, command)) + " {out} {files}")
-        cells = " | ".join(f"{scores[kind]:.1f}" for kind in ("row", "gap", "col", "inv"))
-        print(f"| {name} | {cells} | {times[name]:.2f} | {times[name] / times['PDFium, no layout']:.2f}× |")
-    print(f"\nWith --ocr auto, {recognised} of {pages} pages ({recognised / pages:.1%}) reach the recogniser.")
+        accuracy = " | ".join(accuracy_cells(command))
+        print(f"| {name} | {accuracy} | {times[name]:.2f} | {times[name] / times[BASELINE]:.2f}× |")
+    if PDFS.exists():
+        ocr_pages, pages = pages_for_ocr()
+        print(f"\nWith --ocr auto, {ocr_pages} of {pages} pages ({ocr_pages / pages:.1%}) go to OCR.")
+    else:
+        print(f"\nThe files were generated, and accuracy was not scored, because {PDFS} is missing.")
 
 
 def start_up(folder):
-    (file := folder / "invoice.pdf").write_bytes(files.invoice_pdf())
-    ours, bare = in_turns({1: [DOCMILL, "extract", file], 2: [sys.executable, "-c", BARE_SCRIPT, file]}, 41).values()
+    file = folder / "invoice.pdf"
+    file.write_bytes(files.invoice_pdf())
+    commands = {"docmill": [DOCMILL, "extract", file], "script": [sys.executable, "-c", PDFIUM_SCRIPT, file]}
+    costs = in_turns(commands, rounds(41))
     print("| One page, whole process | docmill | A script that prints PDFium's text | Ratio |\n|---|--:|--:|--:|")
-    for name, one, other in zip(("Time", "CPU"), ours, bare, strict=True):
-        print(f"| {name} | {1000 * one:.0f} ms | {1000 * other:.0f} ms | {one / other:.2f}× |")
+    for name, ours, script in zip(("Time", "CPU"), costs["docmill"], costs["script"], strict=True):
+        print(f"| {name} | {1000 * ours:.0f} ms | {1000 * script:.0f} ms | {ours / script:.2f}× |")
 
 
 def growth(folder):
-    prose = files.lines(
-        "The payment for this order is due within thirty days of the date that stands above.\n" * 36, y=590
-    )
     commands = {}
-    for count in (100, 1000, 10_000):
-        (file := folder / f"{count}.pdf").write_bytes(
-            files.pdf(*(files.together(files.invoice(str(number)), prose) for number in range(count)))
-        )
-        commands[count] = [DOCMILL, "extract", "--jobs", "1", "--out", folder, file]
+    for pages in map(scaled, (100, 1000, 10_000)):
+        file = folder / f"{pages}.pdf"
+        file.write_bytes(files.pdf(*map(inputs.dense_invoice, range(pages))))
+        commands[pages] = [DOCMILL, "extract", "--jobs", "1", "--out", folder, file]
     print("| Pages | Time, s | Peak memory, MB | Text, MB |\n|--:|--:|--:|--:|")
-    for count, cost in in_turns(commands, 3).items():
-        text = (folder / f"{count}.txt").stat().st_size / 2**20
-        print(f"| {count:,} | {cost.seconds:.2f} | {peak_megabytes(commands[count]):.1f} | {text:.1f} |")
+    for pages, cost in in_turns(commands, rounds(3)).items():
+        text_megabytes = (folder / f"{pages}.txt").stat().st_size / 2**20
+        print(f"| {pages:,} | {cost.seconds:.2f} | {peak_megabytes(commands[pages]):.1f} | {text_megabytes:.1f} |")
 
 
 def main():

@@ -1,7 +1,4 @@
-"""The whole service on RabbitMQ and MinIO, beside a baseline of the Java service's design.
-
-python -m benchmarks.service [speed] [fairness] [idle] [memory]
-"""
+"""The whole service on RabbitMQ and MinIO, beside a baseline of the Java service's design."""
 
 import os
 import tempfile
@@ -10,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from benchmarks.choosing import chosen
+from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.pdf import PDFBOX
-from benchmarks.timing import cpu_seconds, family, megabytes
+from benchmarks.timing import cpu_seconds, megabytes, process_tree
 from tests.app.rig import Rig, Source, write_config
 from tests.support.files import invoice_pdf, scan_pdf
 from tests.support.java import classpath, compile_java, java_command
@@ -22,7 +19,12 @@ from tests.support.servers import HOST, MinIO, RabbitMQ, connection_settings, ki
 
 JARS = (QPID_JMS, PDFBOX, "io.minio:minio:8.5.17")
 # Documents to warm up on, and then to time. Java's compiler needs the first ones more than docmill does.
-WARM_UP, TIMED, TIMED_SLOWLY = 2000, 2000, 200
+WARM_UP = scaled(2000)
+TIMED = scaled(2000)
+TIMED_SLOWLY = scaled(200)  # For the Java baseline with a delay, which reads 13 documents a second.
+UNDELAYED_WARM_UP = WARM_UP - scaled(50)  # The delay starts here, so that it is in force when the clock starts.
+S3_DELAY_SECONDS = 0.02
+IDLE_SECONDS = 65  # Longer than the time between two health checks.
 
 
 @contextmanager
@@ -56,7 +58,8 @@ def docmill(rig, broker, endpoint):
 @contextmanager
 def java(rig, broker, endpoint):
     class_path = compile_java([Path(__file__).with_name("service_baseline") / "Baseline.java"], classpath(*JARS))
-    write_config(config := rig.folder / "java.properties", rig.settings | {"s3_endpoint": endpoint})
+    config = rig.folder / "java.properties"
+    write_config(config, rig.settings | {"s3_endpoint": endpoint})
     command = java_command(class_path, "Baseline", config, f"amqp://{HOST}:{broker.port}", options=())
     process = spawn(command, os.environ, rig.folder / "java.log")
     try:
@@ -72,27 +75,27 @@ def throughput(broker, store, service, delay_seconds):
         sources = invoices(WARM_UP + timed)
         rig.send(*sources)
         with service(rig, broker, f"http://{HOST}:{proxy.port if delay_seconds else store.port}") as pid:
-            wait_for(rig, WARM_UP - 50)
+            wait_for(rig, UNDELAYED_WARM_UP)
             proxy.delay_seconds = delay_seconds
             wait_for(rig, WARM_UP)
-            done, started, cpu = len(rig.events), time.monotonic(), cpu_seconds(pid)
+            done = len(rig.events)
+            started = time.monotonic()
+            cpu = cpu_seconds(pid)
             wait_for(rig, len(sources))
-            count, seconds = len(sources) - done, time.monotonic() - started
-            figures = count / seconds, 1000 * (cpu_seconds(pid) - cpu) / count, megabytes(family(pid))
+            count = len(sources) - done
+            seconds = time.monotonic() - started
+            figures = count / seconds, 1000 * (cpu_seconds(pid) - cpu) / count, megabytes(process_tree(pid))
         check(rig, sources, "Total due 4,388.00")
     return figures
 
 
-def speed(broker, store, rounds=3):
-    """The two take turns, so that a slow spell falls on both. Each figure is the median of the rounds."""
-    print(
-        "| S3 | Service | Documents/s | Range | CPU ms/document | Memory, MB | Against Java |\n|---|---"
-        + "|--:" * 5
-        + "|"
-    )
+def speed(broker, store):
+    """The two take turns, so that other load affects both alike. Each figure is the median of the rounds."""
+    print("| S3 | Service | Documents/s | Range | CPU ms/document | Memory, MB | Against Java |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     services = {"Java baseline": java, "docmill": docmill}
-    for place, delay in (("On loopback", 0), ("20 ms added to each request", 0.02)):
-        runs = [[throughput(broker, store, service, delay) for service in services.values()] for _ in range(rounds)]
+    for place, delay in (("On loopback", 0), ("20 ms added to each request", S3_DELAY_SECONDS)):
+        runs = [[throughput(broker, store, service, delay) for service in services.values()] for _ in range(rounds(3))]
         baseline = median(run[0][0] for run in runs)
         for name, figures in zip(services, zip(*runs, strict=True), strict=True):
             rates, cpu, memory = zip(*figures, strict=True)
@@ -104,7 +107,8 @@ def speed(broker, store, rounds=3):
 
 def fairness(broker, store):
     scan = scan_pdf("Harbour Bakery\nThank you for your order\nTotal 13.45")
-    scans, invoice = [Source(scan, tenant="a") for _ in range(300)], Source(invoice_pdf(), tenant="b")
+    scans = [Source(scan, tenant="a") for _ in range(scaled(300))]
+    invoice = Source(invoice_pdf(), tenant="b")
     with fresh_rig(broker, store) as rig:
         rig.upload(*scans, invoice)
         rig.start()
@@ -112,16 +116,17 @@ def fairness(broker, store):
         rig.publish(*map(rig.command, scans))
         sent = time.monotonic()
         rig.publish(rig.command(invoice))
-        wait_for(rig, 301)
+        wait_for(rig, len(scans) + 1)
         check(rig, scans, "Total 13.45")
         backlog = max(event.arrived for event in rig.answers(*scans)) - started
-        answer = rig.answers(invoice)[0].arrived - sent
-    print("| Tenant A's 300 scans | Tenant B's invoice, sent after them | Share |\n|--:|--:|--:|")
-    print(f"| {backlog:.1f} s | {answer:.2f} s | {answer / backlog:.1%} |")
+        latency = rig.answers(invoice)[0].arrived - sent
+    print(f"| Tenant A's {len(scans)} scans | Tenant B's invoice, sent after them | Share |\n|--:|--:|--:|")
+    print(f"| {backlog:.1f} s | {latency:.2f} s | {latency / backlog:.1%} |")
 
 
-def idle(broker, store, seconds=65):
-    """For longer than the time between two health checks, with processes of both kinds started."""
+def idle(broker, store):
+    """The CPU time with no messages, after processes for both parsing and OCR have started."""
+    seconds = scaled(IDLE_SECONDS)
     with fresh_rig(broker, store) as rig:
         pid = rig.start().process.pid
         sources = [*invoices(100), *(Source(scan_pdf("Thank you")) for _ in range(4))]
@@ -131,19 +136,20 @@ def idle(broker, store, seconds=65):
         cpu = cpu_seconds(pid)
         time.sleep(seconds)
         print("| Idle | Processes | Share of one core |\n|--:|--:|--:|")
-        print(f"| {seconds} s | {len(family(pid))} | {(cpu_seconds(pid) - cpu) / seconds:.2%} |")
+        print(f"| {seconds} s | {len(process_tree(pid))} | {(cpu_seconds(pid) - cpu) / seconds:.2%} |")
 
 
-def memory(broker, store, total=20_000, step=2000):
+def memory(broker, store):
+    step = scaled(2000)
     print("| Documents | Main process, MB | Its children, MB | Open files |\n|--:|--:|--:|--:|")
     with fresh_rig(broker, store) as rig:
         pid = rig.start().process.pid
-        for count in range(step, total + 1, step):
+        for count in range(step, 11 * step, step):
             sources = invoices(step)
             rig.send(*sources)
             wait_for(rig, count)
             check(rig, sources, "Total due 4,388.00")
-            main, *children = family(pid)
+            main, *children = process_tree(pid)
             print(f"| {count:,} | {megabytes([main]):.1f} | {megabytes(children):.1f} | {main.num_fds()} |", flush=True)
 
 

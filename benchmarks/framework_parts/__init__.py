@@ -1,1 +1,1 @@
-"""The workers, servers and stopwatch of `benchmarks.framework`."""
+"""The workers, servers and timing of `benchmarks.framework`."""

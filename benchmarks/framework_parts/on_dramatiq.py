@@ -13,6 +13,8 @@ _OUTPUT = os.environ["DOCMILL_OUTPUT_QUEUE"]
 
 
 class QuorumBroker(RabbitmqBroker):
+    """Declares quorum queues, as the other contenders do."""
+
     def _build_queue_arguments(self, queue_name):
         return {"x-queue-type": "quorum"}
 

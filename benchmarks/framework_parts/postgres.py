@@ -13,7 +13,7 @@ from tests.support.servers import HOST, free_port
 
 @contextmanager
 def postgres():
-    """Gives its port. The user `bench` needs no password."""
+    """Yield its port. The user `bench` needs no password."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if initdb is None:
         raise SystemExit("PostgreSQL is missing. Install it (apt install postgresql), or put initdb on PATH.")

@@ -18,11 +18,16 @@ from tests.support import PROJECT
 from tests.support.servers import kill_group, spawn
 
 _POLL_SECONDS = 0.05
-_SILENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
+# The clock runs between these shares of the results, so neither start-up nor the last, partial batch counts.
+_START_SHARE = 0.2
+_END_SHARE = 0.9
 
 
 @dataclass(frozen=True)
-class Runner:
+class Contender:
+    """A worker's command, with the messages that it is timed on."""
+
     name: str
     tuning: str
     command: list[str]
@@ -30,23 +35,26 @@ class Runner:
     message: Callable[[int, str], Message]
     """The task with that number, for that queue."""
     check: Callable[[bytes], int]
-    """The number of the task that a result answers. Raises if the result is wrong."""
+    """The number of the task that a result belongs to. Raises if the result is wrong."""
     variables: dict[str, str] = field(default_factory=dict)
 
 
-class Pace(NamedTuple):
+class Throughput(NamedTuple):
+    """The result of one timed run."""
+
     per_second: float
     cpu_ms: float
     """For each document, in all of the worker's processes."""
 
 
-def race(runner, rabbitmq, broker):
-    source, results = (f"{end}-{uuid.uuid4().hex}" for end in ("in", "out"))
+def measure_throughput(contender, rabbitmq, broker):
+    source = f"in-{uuid.uuid4().hex}"
+    results = f"out-{uuid.uuid4().hex}"
     broker.declare(source)
     broker.declare(results)
-    for start in range(0, runner.documents, 1000):
-        numbers = range(start, min(start + 1000, runner.documents))
-        for sent in [publish_future(broker, source, runner.message(number, source)) for number in numbers]:
+    for start in range(0, contender.documents, 1000):
+        numbers = range(start, min(start + 1000, contender.documents))
+        for sent in [publish_future(broker, source, contender.message(number, source)) for number in numbers]:
             sent.result()
     environment = {
         **os.environ,
@@ -56,32 +64,37 @@ def race(runner, rabbitmq, broker):
         "DOCMILL_INPUT_QUEUE": source,
         "DOCMILL_OUTPUT_QUEUE": results,
         "DOCMILL_LOG_LEVEL": "warning",
-        **runner.variables,
+        **contender.variables,
     }
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
-        process = spawn(runner.command, environment, log, Path(folder))
+        process = spawn(contender.command, environment, log, Path(folder))
         try:
-            # From a fifth to nine tenths, so that neither start-up nor the last, part-filled batch counts.
-            first, last, _ = [_mark(broker, results, runner.documents * share, process, log) for share in (0.2, 0.9, 1)]
+            first = _wait_for_results(broker, results, contender.documents * _START_SHARE, process, log)
+            last = _wait_for_results(broker, results, contender.documents * _END_SHARE, process, log)
+            _wait_for_results(broker, results, contender.documents, process, log)
         finally:
             kill_group(process)
-    _check(runner, broker, results)
+    _check(contender, broker, results)
     documents, seconds, cpu_seconds = (after - before for before, after in zip(first, last, strict=True))
-    return Pace(documents / seconds, 1000 * cpu_seconds / documents)
+    if not documents:
+        raise SystemExit(f"{contender.name} finished too quickly to be timed. Raise BENCH_SCALE.")
+    return Throughput(documents / seconds, 1000 * cpu_seconds / documents)
 
 
-def _mark(broker, results, count, process, log):
-    deadline = time.monotonic() + _SILENCE_SECONDS
+def _wait_for_results(broker, results, count, process, log):
+    """Wait for `count` results. Return how many there are, the time, and the worker's CPU seconds."""
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while (depth := broker.depth(results)) < count:
         if process.poll() is not None or time.monotonic() > deadline:
             raise SystemExit(f"The worker stopped after {depth} results:\n{log.read_text()[-3000:]}")
         time.sleep(_POLL_SECONDS)
-    now, parent = time.monotonic(), psutil.Process(process.pid)
+    now = time.monotonic()
+    parent = psutil.Process(process.pid)
     return depth, now, sum(sum(each.cpu_times()[:2]) for each in (parent, *parent.children(recursive=True)))
 
 
-def _check(runner, broker, results):
+def _check(contender, broker, results):
     bodies = queue.SimpleQueue()
 
     def take(delivery):
@@ -89,7 +102,7 @@ def _check(runner, broker, results):
         delivery.ack()
 
     consumer = broker.consume(results, take, prefetch=2000)
-    answered = {runner.check(bodies.get(timeout=_SILENCE_SECONDS)) for _ in range(runner.documents)}
+    completed = {contender.check(bodies.get(timeout=_TIMEOUT_SECONDS)) for _ in range(contender.documents)}
     consumer.close()
-    if answered != set(range(runner.documents)):
-        raise SystemExit(f"{runner.name} did not answer every task once.")
+    if completed != set(range(contender.documents)):
+        raise SystemExit(f"{contender.name} did not complete every task once.")

@@ -5,8 +5,8 @@ import org.apache.pdfbox.Loader;
 import org.apache.pdfbox.pdmodel.PDDocument;
 import org.apache.pdfbox.text.PDFTextStripper;
 
-/** Usage: Boxed OUT_DIR FILE... Writes PDFBox's text, sorted by position, with a form feed after each page. */
-public class Boxed {
+/** Usage: PdfBoxText OUT_DIR FILE... Writes PDFBox's text, sorted by position, with a form feed after each page. */
+public class PdfBoxText {
     public static void main(String[] arguments) throws Exception {
         for (int i = 1; i < arguments.length; i++) {
             File file = new File(arguments[i]);
