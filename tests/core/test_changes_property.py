@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from docmill import StorageRef
 from docmill.brokers.base import Message
-from docmill.core.document import Document, apply_changes, changes_of
+from docmill.core.document import Document, apply_changes, changes_of, current_data, replay_changes
 from docmill.core.document.values import encode
 from docmill.wire import json as json_wire
 
@@ -92,3 +92,16 @@ def test_recorded_changes_turn_the_input_into_the_workers_document(data, edits, 
     assert data == received
     document.reset()
     assert changes_of(document) == []
+
+
+@given(documents(documents(documents(None))), st.data())
+def test_changes_that_were_made_on_a_copy_can_be_replayed_on_a_changed_document(data, source):
+    document = Document(data, {})
+    for _ in range(3):
+        duplicate = Document(current_data(document), {})
+        model = view(duplicate)
+        for _ in range(5):
+            edit(source.draw, duplicate, model, None)
+        replay_changes(document, changes_of(duplicate))
+        assert view(document) == model
+    assert view(Document(current_data(document), {})) == model

@@ -5,9 +5,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from docmill.brokers.base import Message
-from docmill.core.document import Document, Response, walk
+from docmill.core.document import ChangeError, Document, Response, apply_changes, walk
 from docmill.wire.base import BadMessage, Outcome
-from docmill.wire.json import JsonWire
+from docmill.wire.json import JsonWire, read_result
 
 WIRE = JsonWire("in", "dead", output_queue="out", error_queue="error", max_depth=20)
 FAILURE = {"addFailure": {"failureId": "NO", "failureMessage": "No."}}
@@ -81,3 +81,44 @@ def test_any_body_is_refused_or_gives_a_document_that_can_be_read_and_replied_to
         assert all(isinstance(failure.id, str) for failure in each.failures)
     [(_, result)] = WIRE.encode(Message(body), task, Outcome())
     assert json.loads(result.body)["reference"] == task.name
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"removeSubdocument": {}}, "needs an index"),
+        ({"updateSubdocument": {"index": -1, "changes": []}}, "needs an index"),
+        ({"addFailure": "It broke."}, "must be an object"),
+        ({"addFailure": {}}, "needs a failureId"),
+        ({"updateSubdocument": {"index": 0, "changes": [{"rename": {}}]}}, "unknown key 'rename'"),
+    ],
+)
+def test_a_bad_result_is_refused_with_the_cause(change, cause):
+    with pytest.raises(BadMessage, match=cause):
+        read_result(Message(json.dumps({"changes": [change]}).encode()), 20)
+
+
+operations = st.sampled_from(
+    ["setReference", "addFields", "setFields", "removeFields", "addFailure", "setFailures"]
+    + [f"{verb}Subdocument" for verb in ("add", "update", "remove")]
+)
+members = keys | operations | st.sampled_from(["index", "changes", "value"])
+arguments = st.recursive(
+    scalars | st.integers(-1, 1),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(members, inner, max_size=2),
+)
+
+
+@given(st.lists(st.dictionaries(operations, arguments, max_size=2), max_size=2))
+@example([{"updateSubdocument": {"index": 0}}, {"addSubdocument": {"fields": None, "subdocuments": None}}])
+def test_any_result_is_refused_or_can_be_applied_and_sent_on(changes):
+    try:
+        accepted, response = read_result(Message(json.dumps({"changes": changes}).encode()), 20)
+        changed = apply_changes({"subdocuments": [{}]}, accepted)
+    except (BadMessage, ChangeError):
+        return
+    for each in walk(Document(changed, {})):
+        assert all(isinstance(value, str) for field in each.fields for value in field.values)
+        assert all(isinstance(failure.id, str) for failure in each.failures)
+    [(_, sent)] = WIRE.encode(Message(b"{}"), WIRE.decode(Message(b"{}")), Outcome(accepted, response))
+    assert read_result(sent, 20)[0] == accepted

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from docmill.core.document import Data, Document, apply_changes, changes_of
+from docmill.core.document import Document, apply_changes, current_data
 from docmill.core.document.values import Value, encode
 
 
@@ -18,7 +18,7 @@ def document(
     data = {
         "reference": reference,
         "fields": {name: [encode(value) for value in _as_list(values)] for name, values in (fields or {}).items()},
-        "subdocuments": [data_of(child) for child in subdocuments],
+        "subdocuments": [current_data(child) for child in subdocuments],
     }
     return Document(apply_changes(data, ()), dict(custom_data or {}))
 
@@ -27,6 +27,4 @@ def _as_list(values: Any) -> Sequence[Value]:
     return values if isinstance(values, list | tuple) else [values]
 
 
-def data_of(document: Document) -> Data:
-    """Return the document's plain data, including the changes made since it was built."""
-    return apply_changes(document._data, changes_of(document))
+data_of = current_data

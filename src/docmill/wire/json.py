@@ -1,7 +1,7 @@
 """The default wire: a plain JSON document in, and its changes out. docs/reference/workers.md has the format."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from docmill.brokers.base import Message
@@ -12,6 +12,18 @@ from docmill.wire.json_body import load_object
 _DOCUMENT_KEYS = ("reference", "fields", "failures", "subdocuments")
 _FAILURE_KEYS = ("failureId", "failureMessage", "failureStack")
 _ENCODINGS = ("utf8", "base64", "storage_ref")
+_OPERATIONS = (
+    "setReference",
+    "addFields",
+    "setFields",
+    "removeFields",
+    "addFailure",
+    "setFailures",
+    "addSubdocument",
+    "updateSubdocument",
+    "removeSubdocument",
+)
+_MAX_INDEX_DIGITS = 9  # No message is large enough for more subdocuments.
 
 
 class JsonWire(Wire):
@@ -68,17 +80,17 @@ def result(reference: str | None, changes: Sequence[Data], response: Response | 
     """Make a result's body, in which text values are plain strings."""
     body: Data = {"reference": reference, "changes": [], "failures": []}
     if changes:
-        body |= {"changes": _convert_values(changes, _as_plain_text), "failures": list(added_failures(changes))}
+        body |= {"changes": _with_plain_text(changes), "failures": list(added_failures(changes))}
     return {**body, "customData": response.custom_data} if response and response.custom_data else body
 
 
 def read_result(message: Message, max_depth: int) -> tuple[list[Data], Response | None]:
-    """Return the changes and the response in a result. Raises BadMessage."""
+    """Validate a result in full, and return its changes and its response. Raises BadMessage."""
     body = load_object(message.body, max_depth, numbers=str)
     if not isinstance(body.get("changes"), list):
         raise BadMessage("The message has no list of changes.")
     custom_data = read_request({"customData": body.get("customData")})[1]
-    return _convert_values(body["changes"], lambda value: _read_value(value, "A value")), Response(custom_data)
+    return _read_changes(body["changes"]), Response(custom_data)
 
 
 def _result_message(
@@ -95,11 +107,11 @@ def _as_plain_text(value: Data) -> object:
     return value.get("data") or "" if value.get("encoding") in (None, "utf8") else value
 
 
-def _convert_values(changes: Sequence[Data], convert: Callable[[Any], object]) -> list[Data]:
-    """Copy the changes, applying `convert` to each field value in them."""
+def _with_plain_text(changes: Sequence[Data]) -> list[Data]:
+    """Copy the changes, with each text value as a plain string."""
 
     def fields(table: Data) -> Data:
-        return {name: [convert(value) for value in values] for name, values in table.items()}
+        return {name: [_as_plain_text(value) for value in values] for name, values in table.items()}
 
     def document(data: Data) -> Data:
         children = [document(child) for child in data.get("subdocuments", ())]
@@ -112,8 +124,8 @@ def _convert_values(changes: Sequence[Data], convert: Callable[[Any], object]) -
         if name == "addSubdocument":
             return document(argument)
         if name == "updateSubdocument":
-            argument = {**argument, "changes": _convert_values(argument["changes"], convert)}
-        return {**argument, "index": int(argument["index"])} if name.endswith("Subdocument") else argument
+            return {**argument, "changes": _with_plain_text(argument["changes"])}
+        return argument
 
     return [{name: operation(name, argument) for name, argument in change.items()} for change in changes]
 
@@ -126,11 +138,54 @@ def _read_document(data: object) -> Data:
     if fields := _object(members.get("fields"), "fields"):
         document["fields"] = {name: _read_values(name, values) for name, values in fields.items()}
     if failures := _as_list(members.get("failures")):
-        tables = (_object(failure, "A failure", _FAILURE_KEYS) for failure in failures)
-        document["failures"] = [{key: _text(v, key) for key, v in table.items() if v is not None} for table in tables]
+        document["failures"] = [_read_failure(failure) for failure in failures]
     if children := _as_list(members.get("subdocuments")):
         document["subdocuments"] = [_read_document(child) for child in children]
     return document
+
+
+def _read_changes(changes: object) -> list[Data]:
+    """Give each operation a change of its own, in the order in which operations are applied."""
+    tables = (_object(change, "A change", _OPERATIONS) for change in _as_list(changes))
+    return [
+        {name: _read_operation(name, table[name])}
+        for table in tables
+        for name in _OPERATIONS
+        if table.get(name) is not None
+    ]
+
+
+def _read_operation(name: str, argument: object) -> object:
+    match name:
+        case "setReference":
+            value = _object(argument, name, ("value",)).get("value")
+            return {"value": None if value is None else _text(value, "A reference")}
+        case "addFields" | "setFields":
+            return {field: _read_values(field, values) for field, values in _object(argument, name).items()}
+        case "removeFields":
+            return [_text(field, "A field's name") for field in _as_list(argument)]
+        case "addFailure":
+            if not (failure := _read_failure(argument)):
+                raise BadMessage("addFailure needs a failureId or a failureMessage.")
+            return failure
+        case "setFailures":
+            return [_read_failure(failure) for failure in _as_list(argument)]
+        case "addSubdocument":
+            return _read_document(argument)
+    is_update = name == "updateSubdocument"
+    members = _object(argument, name, ("index", "reference", "changes") if is_update else ("index", "reference"))
+    index = members.get("index")
+    if not (isinstance(index, str) and index.isdecimal() and len(index) <= _MAX_INDEX_DIGITS):
+        raise BadMessage(f"{name} needs an index, which is a whole number from 0.")
+    operation: Data = {"index": int(index)}
+    if (reference := members.get("reference")) is not None:
+        operation["reference"] = _text(reference, "A reference")
+    return operation | {"changes": _read_changes(members.get("changes"))} if is_update else operation
+
+
+def _read_failure(failure: object) -> Data:
+    members = _object(failure, "A failure", _FAILURE_KEYS)
+    return {key: _text(value, key) for key, value in members.items() if value is not None}
 
 
 def _read_values(name: str, values: object) -> list[Data]:

@@ -9,7 +9,7 @@ Any member may be missing or null.
 """
 
 from docmill.core.document.changes import ChangeError, added_failures, apply_changes
-from docmill.core.document.document import Document, Failure, Response, changes_of, walk
+from docmill.core.document.document import Document, Failure, Response, changes_of, current_data, replay_changes, walk
 from docmill.core.document.field import Field
 from docmill.core.document.values import Data, StorageRef
 
@@ -24,5 +24,7 @@ __all__ = [
     "added_failures",
     "apply_changes",
     "changes_of",
+    "current_data",
+    "replay_changes",
     "walk",
 ]

@@ -1,7 +1,7 @@
 """A document that records what a worker does to it."""
 
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
@@ -186,3 +186,43 @@ def changes_of(document: Document) -> list[Data]:
             changes.append({"updateSubdocument": {**position, "changes": nested}})
     new = (child for child in document._new_children if not child._deleted)
     return changes + [{"addSubdocument": apply_changes({}, changes_of(child))} for child in new]
+
+
+def current_data(document: Document) -> Data:
+    """Return the document's plain data, including the changes made to it so far."""
+    return apply_changes(document._data, changes_of(document))
+
+
+def replay_changes(document: Document, changes: Iterable[Data]) -> None:
+    """Make these changes to a live document, as its worker would. They were recorded on its `current_data`."""
+    for change in changes:
+        for operation, argument in change.items():
+            match operation:
+                case "setReference":
+                    document._reference = argument["value"]
+                case "removeFields":
+                    for name in argument:
+                        document.field(name).clear()
+                case "addFields" | "setFields":
+                    for name, values in argument.items():
+                        if operation == "setFields":
+                            document.field(name).clear()
+                        document.field(name)._added += values
+                case "addFailure":
+                    document._failures.append(argument)
+                case "setFailures":
+                    document.clear_failures()
+                    document._failures += argument
+                case "addSubdocument":
+                    _fill(document.add_subdocument(), argument)
+                case "updateSubdocument":
+                    replay_changes(document.subdocuments[argument["index"]], argument["changes"])
+                case "removeSubdocument":
+                    document.subdocuments[argument["index"]].delete()
+
+
+def _fill(document: Document, data: Data) -> None:
+    document._reference = data.get("reference")
+    replay_changes(document, [{"addFields": data.get("fields") or {}, "setFailures": data.get("failures") or ()}])
+    for child in data.get("subdocuments") or ():
+        _fill(document.add_subdocument(), child)
