@@ -32,7 +32,7 @@ def test_the_demo_reads_its_samples_and_touches_no_server(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"broker_url": f"amqp://{HOST}", "s3_endpont": "x"}, "s3_endpoint is not.*'s3_endpont' is no setting"),
+        ({"broker_url": f"amqp://{HOST}", "s3_endpont": "x"}, "s3_endpoint is not.*'s3_endpont' is not a setting"),
         (S3, "broker_url is not"),
         (EMBEDDED_QUEUE | S3 | {"s3_secret_key": ""}, "s3_secret_key is not set"),
         (EMBEDDED_QUEUE | {"s3_endpoint": S3["s3_endpoint"]}, "s3_ambient_credentials"),

@@ -12,6 +12,7 @@ def test_documents_are_read_from_every_kind_of_file(tmp_path):
         "a.json": '\ufeff[{"reference": 1.10}, {"reference": "å"}]\r\n',
         "b.JSONL": '{"reference": "x"}\r\n\r\n{"reference": "y", "fields": null}',
         "c.yaml": "reference: 0123\r\n---\r\n- reference: NO\r\n- reference: 2026-01-02\r\n---\r\n",
+        "merged.yaml": "- &first {reference: m}\n- {<<: *first, reference: n}",
         "d.json": '{"document": {"reference": "old"}, "changeLog": [{"changes":[{"setReference":{"value":"caf"}}]}]}',
     }
     for name, text in files.items():
@@ -20,7 +21,7 @@ def test_documents_are_read_from_every_kind_of_file(tmp_path):
 
     assert (done.returncode, done.stderr) == (0, "")
     echoes = [json.loads(line)["changes"][0]["setFields"]["ECHO"][0] for line in done.stdout.splitlines()]
-    assert echoes == ["1.10", "å", "x", "y", "0123", "NO", "2026-01-02", "caf"]
+    assert echoes == ["1.10", "å", "x", "y", "0123", "NO", "2026-01-02", "m", "n", "caf"]
     assert not (tmp_path / "docmill-data").exists()
 
 
@@ -38,6 +39,10 @@ def test_a_refused_file_gets_one_line_and_the_others_are_still_done(tmp_path):
     bad = {
         "empty.yaml": (b"", "no document"),
         "broken.json": (b"{", "not valid JSON"),
+        "third.jsonl": (b'{}\n\n{"reference": "c",}\n', "line 3 column"),
+        "twice.yaml": (b"reference: a\nreference: b\n", "'reference' is repeated on line 2"),
+        "twice.jsonl": (b'{}\n{"fields": {"A": "1", "A": "2"}}', "'A' is repeated on line 2"),
+        "twice.json": (b'{"reference": "a", "reference": "b"}', "'reference' is repeated"),
         "wide.json": ("{}".encode("utf-16"), "Save it as UTF-8"),
         "flat.yaml": (b"REFERENCE: a", 'Fields go inside "fields"'),
         "vast.yaml": (laughs.encode(), "max_message_bytes"),

@@ -1,7 +1,12 @@
+from dataclasses import dataclass
+from pathlib import Path
+
 import pytest
 
-from docmill import Action, Chain, ConfigError
+from docmill import Action, Chain, ConfigError, DocumentWorker
 from docmill.core.chain import actions_of
+from docmill.settings.caf import read_caf_environment
+from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.loading import load
 from docmill.settings.workers import worker_settings
 from tests.runtime.workers import Tag, TagSettings
@@ -43,6 +48,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, content):
         ("temp_dir=C:\\users", "escape"),
         ("retry_limit=3 # a few", "retry_limit"),
         ("retry_limit=-1", "retry_limit"),
+        ("retry_limit=1.000", "retry_limit: write a whole number with no separator"),
+        ("http_port=8.000", "http_port: write a whole number with no separator"),
         ("document_timeout_seconds=nan", "document_timeout_seconds"),
         ('input_queue="a"', "input_queue: write the queue's name alone"),
         ("input_queue=a\nerror_queue=a", "error_queue is the same as input_queue"),
@@ -53,6 +60,43 @@ def test_a_bad_file_is_refused_with_the_cause(saved, content, words):
         saved(content)
 
     assert str(refusal.value).count("Setting ") <= 1
+
+
+@dataclass
+class ArchiveSettings:
+    folder: Path | None = None
+    limit: int = 0
+    label: str = ""
+
+
+class Archive(DocumentWorker):
+    settings: ArchiveSettings
+
+    def process_document(self, document):
+        pass
+
+
+def archive_settings(config):
+    return worker_settings(Archive, config)(actions_of(Archive)[0])
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(saved, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/user")
+    config = saved("data_dir=~/data\nlog_file=~/a.log\ntemp_dir=~\nworker.folder=~/w\nworker.label=~")
+
+    assert (config.settings.data_dir, config.settings.log_file) == (Path("/home/user/data"), "/home/user/a.log")
+    assert config.parse(ExtractorSettings).temp_dir == Path("/home/user")
+    assert archive_settings(config) == ArchiveSettings(Path("/home/user/w"), label="~")
+
+
+def test_a_point_that_may_group_thousands_never_passes_in_silence(saved):
+    with pytest.raises(ConfigError, match=r"worker\.limit: write a whole number"):
+        archive_settings(saved("worker.limit=10.000"))
+    with pytest.raises(ConfigError, match="CAF_WORKER_MAX_BATCH_SIZE: write a whole number"):
+        read_caf_environment({"CAF_WORKER_MAX_BATCH_SIZE": "1.000"})
+    config = saved("document_timeout_seconds=1.200\nocr_timeout_seconds=0.500\nretry_limit=3.0")
+    assert config.warnings == ["'document_timeout_seconds' is read as 1.2. Write thousands with no separator."]
+    assert config.settings.retry_limit == 3
 
 
 def test_a_named_file_must_exist(tmp_path):
@@ -82,4 +126,4 @@ def test_a_workers_keys_reach_every_action_or_the_one_named(saved, monkeypatch):
         TagSettings("all", ["x"]),
         TagSettings("named", ["x"]),
     ]
-    assert config.warnings == ["'worker.tga' is no setting, and is ignored. The nearest known one is worker.tag."]
+    assert config.warnings == ["'worker.tga' is not a setting, and is ignored. The nearest known one is worker.tag."]

@@ -15,7 +15,7 @@ from docmill.app.service import data_store
 from docmill.core.errors import ConfigError, TransientError
 from docmill.runtime.http import Reply, Routes
 from docmill.runtime.service import Health, Runtime
-from docmill.settings.caf import CafSettings, from_variables
+from docmill.settings.caf import CafSettings, read_caf_environment
 from docmill.settings.loading import Config, load
 from docmill.stores.datastore import FileDataStore
 from docmill.wire.caf.job_service import HttpJobService
@@ -27,14 +27,15 @@ _log = structlog.get_logger()
 _LIVENESS = ("worker-alive", "deadlocks", "queue")
 
 
-def setup(
+def load_caf_wire(
     path: Path | None, worker_name: str, worker_version: str
 ) -> tuple[Config, CafWire, Callable[[Runtime], Mapping[int, Routes]]]:
-    """Raises ConfigError."""
-    config = load(path, defaults=from_variables(os.environ))
-    settings, caf = config.settings, config.parse(CafSettings)
+    """Return the settings, the wire, and a function that gives the health routes by port. Raises ConfigError."""
+    config = load(path, defaults=read_caf_environment(os.environ))
+    settings = config.settings
+    caf = config.parse(CafSettings)
     if caf.caf_paused_queue == settings.input_queue:
-        raise ConfigError("caf_paused_queue is the same as input_queue, so paused tasks would go round. Change one.")
+        raise ConfigError("caf_paused_queue is the same as input_queue, so paused tasks would loop. Change one.")
     name = caf.caf_worker_name or worker_name
     replies = ReplyBuilder(
         name=name,
@@ -63,14 +64,16 @@ def setup(
 def _listeners(config: Config, caf: CafSettings, runtime: Runtime) -> Mapping[int, Routes]:
     store = data_store(config)
     routes = {
-        "caf_health_port": {"/health-check": lambda query: _last_run(_checks(runtime.health(), store), query)},
-        "caf_admin_port": {"/healthcheck": lambda _: _run_now(_checks(runtime.health(fresh=True), store))},
+        "caf_health_port": {
+            "/health-check": lambda query: _health_check_reply(_checks(runtime.health(), store), query)
+        },
+        "caf_admin_port": {"/healthcheck": lambda _: _admin_reply(_checks(runtime.health(fresh=True), store))},
     }
     ports: dict[int, dict[str, Callable[[dict[str, str]], Reply]]] = defaultdict(dict)
     for key, served in routes.items():
         if not (port := getattr(caf, key)):
             continue
-        # Several workers on one machine all have the default ports. A port that was asked for must be had.
+        # Workers on one machine share the default ports, so only a port that was set must be free.
         if key in config.values or _is_free(config.settings.http_host, port):
             ports[port].update(served)
         else:
@@ -89,22 +92,22 @@ def _is_free(host: str, port: int) -> bool:
 def _checks(health: Health, store: FileDataStore) -> dict[str, bool]:
     try:
         store.check()
-        store_is_well = True
+        store_is_healthy = True
     except TransientError:
-        store_is_well = False
+        store_is_healthy = False
     return {
         "worker-alive": health.alive,
         "deadlocks": health.alive,
         "queue": health.connected,
         "worker-ready": health.outage is None and not health.stopping,
-        "configuration": True,  # a bad one ends the process at its start
-        "store": store_is_well,
+        "configuration": True,  # Invalid settings end the process at its start.
+        "store": store_is_healthy,
         "transient": health.outage is None,
     }
 
 
-def _last_run(checks: dict[str, bool], query: dict[str, str]) -> Reply:
-    """As Dropwizard answers: `type` picks the checks that decide the status, and `name` those in the body."""
+def _health_check_reply(checks: dict[str, bool], query: dict[str, str]) -> Reply:
+    """Reply as Dropwizard does: `type` picks the checks that decide the status, and `name` those in the body."""
     body = [
         {"name": name, "healthy": healthy, "type": "ALIVE" if name in _LIVENESS else "READY", "critical": True}
         for name, healthy in checks.items()
@@ -114,7 +117,7 @@ def _last_run(checks: dict[str, bool], query: dict[str, str]) -> Reply:
     return 200 if all(checks[name] for name in deciding) else 503, "application/json", json.dumps(body).encode()
 
 
-def _run_now(checks: dict[str, bool]) -> Reply:
+def _admin_reply(checks: dict[str, bool]) -> Reply:
     timestamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     body = {name: {"healthy": healthy, "timestamp": timestamp} for name, healthy in checks.items()}
     return 200 if all(checks.values()) else 500, "application/json", json.dumps(body).encode()

@@ -34,9 +34,9 @@ class WireSetup(NamedTuple):
 
 def load_wire(name: WireName, path: Path | None, target: str = "worker") -> WireSetup:
     if name is WireName.caf:
-        from docmill.app.caf import setup  # Services on the other wires start faster without this import.
+        from docmill.app.caf import load_caf_wire  # The other wires start faster without this import.
 
-        return WireSetup(*setup(path, *_name_and_version(target)))
+        return WireSetup(*load_caf_wire(path, *_name_and_version(target)))
     config = load(path, defaults=_DEFAULT_QUEUES)
     settings = config.settings
     wire = JsonWire(

@@ -1,4 +1,4 @@
-"""Finds a worker by its name. The serving process and each of its children do that for themselves."""
+"""Loads a worker or a chain by its name. The main process and each of its children do that for themselves."""
 
 import importlib
 import os
@@ -11,38 +11,39 @@ from typing import Any
 from docmill.core.chain import Action, Chain, Worker
 from docmill.core.errors import ConfigError
 
+_TRACEBACK_FRAMES = 3  # The last frames are in the user's code, and the earlier ones in ours.
 _ACTION_KEYS = {"worker": str, "queue": str, "name": str, "when": dict, "on_failure": str, "settings": dict}
 
 
 def load_worker(target: str) -> Worker:
-    """`MODULE:NAME` of a worker or a Chain, or the path of a chain's TOML file."""
-    return _load_chain(Path(target)) if target.lower().endswith(".toml") else _import(target)
+    """`target` is the `MODULE:NAME` of a worker or a Chain, or the path of a chain's TOML file."""
+    return _load_chain(Path(target)) if target.lower().endswith(".toml") else _import_worker(target)
 
 
-def _import(target: str) -> Worker:
+def _import_worker(target: str) -> Worker:
     module, _, name = (part.strip() for part in target.partition(":"))
     if not module or not name:
-        raise ConfigError(f"{target!r} names no worker. Write MODULE:CLASS, or the path of a chain's .toml file.")
+        raise ConfigError(f"{target!r} is not a worker's name. Write MODULE:CLASS, or a chain's .toml file.")
     if module.endswith(".py"):
-        _search(Path(module).parent)
+        _add_to_import_path(Path(module).parent)
         module = Path(module).stem
-    _search(Path())
+    _add_to_import_path(Path())
     try:
         found: Any = importlib.import_module(module)
     except ConfigError:
         raise
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            raise ConfigError(f"There is no module {module!r}. Install its project, or work in its folder.") from None
-        raise ConfigError(f"Importing {module} failed:\n{traceback.format_exc(-3).rstrip()}") from error
+            raise ConfigError(f"There is no module {module!r}. Install it, or run docmill in its folder.") from None
+        raise ConfigError(f"Importing {module} failed:\n{traceback.format_exc(-_TRACEBACK_FRAMES).rstrip()}") from error
     if not hasattr(found, name):
         raise ConfigError(f"The module {module} has no {name!r}. Name a worker's class or a Chain in it.")
     worker: Worker = getattr(found, name)
     return worker
 
 
-def _search(folder: Path) -> None:
-    """Last in line, so that a stray file there cannot stand in for a library."""
+def _add_to_import_path(folder: Path) -> None:
+    """The folder goes last, so that a stray file in it cannot shadow a library."""
     if (path := os.fspath(folder.resolve())) not in sys.path:
         sys.path.append(path)
 
@@ -55,17 +56,17 @@ def _load_chain(path: Path) -> Chain:
     actions = tables.get("action")
     if set(tables) != {"action"} or not isinstance(actions, list) or not all(isinstance(a, dict) for a in actions):
         raise ConfigError(f"{path} must hold one [[action]] table for each step, and nothing else.")
-    _search(path.parent)
-    return Chain(*(_action(table, f"{path}, action {number}") for number, table in enumerate(actions, 1)))
+    _add_to_import_path(path.parent)
+    return Chain(*(_load_action(table, f"{path}, action {number}") for number, table in enumerate(actions, 1)))
 
 
-def _action(table: dict[str, Any], where: str) -> Action:
+def _load_action(table: dict[str, Any], where: str) -> Action:
     for key, value in table.items():
         if key not in _ACTION_KEYS:
             raise ConfigError(f"{where}: {key!r} is unknown. An action has {', '.join(_ACTION_KEYS)}.")
         if not isinstance(value, _ACTION_KEYS[key]):
-            raise ConfigError(f"{where}: {key} must be a {'text' if _ACTION_KEYS[key] is str else 'table'}.")
+            raise ConfigError(f"{where}: {key} must be a {'string' if _ACTION_KEYS[key] is str else 'table'}.")
     try:
-        return Action(_import(table.pop("worker")) if "worker" in table else None, **table)
+        return Action(_import_worker(table.pop("worker")) if "worker" in table else None, **table)
     except ConfigError as error:
         raise ConfigError(f"{where}: {error}") from error

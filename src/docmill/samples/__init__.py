@@ -5,6 +5,14 @@ import random
 import zipfile
 from pathlib import Path
 
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+_VAT_RATE = 0.25
+_CHARACTER_WIDTH = 6  # This is the width of 10-point Courier, in points.
+_ROW_HEIGHT = 15
+_INK = 30  # This and the next are gray levels, from 0 for black to 255 for white.
+_PAPER = 238
+
 _ITEMS = [
     ("Copy paper, A4", 12, 45.50),
     ("Desk lamp", 3, 1249.00),
@@ -22,7 +30,7 @@ _PURCHASES = [
 
 
 def write_samples(folder: Path) -> list[Path]:
-    """A digital invoice, a scan of a receipt, and a file of a type that is not supported."""
+    """Write a digital invoice, a scan of a receipt, and a file of a type that is not supported."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {"invoice.pdf": _invoice(), "receipt.jpg": _receipt(), "archive.zip": _archive()}
     for name, data in files.items():
@@ -31,15 +39,15 @@ def write_samples(folder: Path) -> list[Path]:
 
 
 def _invoice() -> bytes:
-    """Stored column by column, so that only the layout puts its rows together."""
+    """The table is stored column by column, so that only layout analysis puts its rows together."""
     net = sum(count * price for _, count, price in _ITEMS)
     rows = [
         ("Description", "Quantity", "Price", "Amount"),
         *((name, str(count), f"{price:,.2f}", f"{count * price:,.2f}") for name, count, price in _ITEMS),
         ("", "", "", ""),
         ("", "", "Subtotal", f"{net:,.2f}"),
-        ("", "", "VAT 25%", f"{net / 4:,.2f}"),
-        ("", "", "Total due", f"{net * 1.25:,.2f}"),
+        ("", "", f"VAT {_VAT_RATE:.0%}", f"{net * _VAT_RATE:,.2f}"),
+        ("", "", "Total due", f"{net * (1 + _VAT_RATE):,.2f}"),
     ]
     texts = [
         (60, 780, "Northgate Supplies Ltd"),
@@ -52,7 +60,9 @@ def _invoice() -> bytes:
     ]
     for column, edge in enumerate((60, 270, 372, 474)):
         for number, row in enumerate(rows):
-            texts.append((edge - 6 * len(row[column]) * bool(column), 715 - 15 * number, row[column]))
+            right_aligned = column > 0
+            left = edge - _CHARACTER_WIDTH * len(row[column]) if right_aligned else edge
+            texts.append((left, 715 - _ROW_HEIGHT * number, row[column]))
     content = "".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET\n" for x, y, text in texts if text)
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
@@ -61,7 +71,8 @@ def _invoice() -> bytes:
         f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Courier >>",
     ]
-    body, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+    body = "%PDF-1.4\n"
+    table = "xref\n0 6\n0000000000 65535 f \n"
     for number, entry in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"
         body += f"{number} 0 obj\n{entry}\nendobj\n"
@@ -69,22 +80,22 @@ def _invoice() -> bytes:
 
 
 def _receipt() -> bytes:
-    """Askew, blurred and speckled, as from a scanner."""
-    from PIL import Image, ImageDraw, ImageFilter, ImageFont
-
-    paper = Image.new("L", (620, 640), 238)
-    draw, font = ImageDraw.Draw(paper), ImageFont.load_default(28)
-    draw.text((310, 70), "HARBOUR BAKERY", 30, ImageFont.load_default(38), "ms")
-    draw.text((310, 120), "Receipt 7731", 30, font, "ms")
-    draw.text((310, 160), "2026-03-02", 30, font, "ms")
+    """The image is skewed, blurred and speckled, as from a scanner."""
+    paper = Image.new("L", (620, 640), _PAPER)
+    draw = ImageDraw.Draw(paper)
+    font = ImageFont.load_default(28)
+    draw.text((310, 70), "HARBOUR BAKERY", _INK, ImageFont.load_default(38), "ms")
+    draw.text((310, 120), "Receipt 7731", _INK, font, "ms")
+    draw.text((310, 160), "2026-03-02", _INK, font, "ms")
     for number, (name, price) in enumerate(_PURCHASES):
-        draw.text((60, 250 + 44 * number), name, 30, font, "ls")
-        draw.text((560, 250 + 44 * number), price, 30, font, "rs")
-    draw.text((310, 570), "Thank you for your visit", 30, font, "ms")
-    askew = paper.rotate(1.5, Image.Resampling.BICUBIC, fillcolor=238).filter(ImageFilter.GaussianBlur(0.7))
+        draw.text((60, 250 + 44 * number), name, _INK, font, "ls")
+        draw.text((560, 250 + 44 * number), price, _INK, font, "rs")
+    draw.text((310, 570), "Thank you for your visit", _INK, font, "ms")
+    skewed = paper.rotate(angle=1.5, resample=Image.Resampling.BICUBIC, fillcolor=_PAPER)
+    blurred = skewed.filter(ImageFilter.GaussianBlur(radius=0.7))
     noise = Image.frombytes("L", paper.size, random.Random(0).randbytes(paper.width * paper.height))
     file = io.BytesIO()
-    Image.blend(askew, noise, 0.06).save(file, "JPEG", quality=70, dpi=(200, 200))
+    Image.blend(blurred, noise, alpha=0.06).save(file, "JPEG", quality=70, dpi=(200, 200))
     return file.getvalue()
 
 

@@ -1,14 +1,16 @@
-"""The settings of `--wire caf`, and the `CAF_*` variables that a Java worker's deployment already has."""
+"""The settings of `--wire caf`, and the `CAF_*` environment variables that a Java worker's deployment already has."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import quote, urlsplit
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from docmill.core.errors import ConfigError
-from docmill.settings.declaration import ANY_CASE, Check, Convert, QueueName, setting
+from docmill.settings.conversion import convert
+from docmill.settings.declaration import ANY_CASE, MAX_PORT, Check, Convert, QueueName, setting
 from docmill.settings.service import Settings
 
 
@@ -42,14 +44,14 @@ class CafSettings:
     )
     caf_worker_version: str | None = setting(None, "Its version there. By default that of its package.")
     caf_friendly_name: str | None = setting(None, "Its name in a poison task's failure. By default the same.")
-    caf_retry_queue: QueueName | None = setting(None, "Where a task goes for another try, if not back.")
+    caf_retry_queue: QueueName | None = setting(None, "Where a task goes for a retry. By default the input queue.")
     caf_paused_queue: QueueName | None = setting(
         None, "Where the tasks of a paused job go. Without one, they are processed."
     )
     caf_forward: bool = setting(True, "Whether a task whose `to` names another queue is sent there.")
     caf_report_progress: bool = setting(True, "Whether a job's tracking pipe gets `Progress` reports.")
     caf_exception_on_failure: bool = setting(
-        False, "Whether a `DocumentWorkerTask` with new failures is answered with `RESULT_EXCEPTION`."
+        False, "Whether a `DocumentWorkerTask` with new failures gets the reply `RESULT_EXCEPTION`."
     )
     caf_status_hosts: Annotated[tuple[Annotated[str, Check(_host_and_port)], ...], Convert(_split)] = setting(
         (), "The job services that may be asked for a status: `host` or `host:port`, with commas."
@@ -57,11 +59,11 @@ class CafSettings:
     caf_scripts: Annotated[Literal["fail", "pass"], ANY_CASE] = setting(
         "fail", "For a task with scripts: `fail` it, or `pass` them on without running them."
     )
-    caf_health_port: int = setting(8080, "Serves `/health-check` on `http_host`. 0 is off.", ge=0, lt=65536)
-    caf_admin_port: int = setting(8081, "Serves `/healthcheck` on `http_host`. 0 is off.", ge=0, lt=65536)
+    caf_health_port: int = setting(8080, "Serves `/health-check` on `http_host`. 0 is off.", ge=0, le=MAX_PORT)
+    caf_admin_port: int = setting(8081, "Serves `/healthcheck` on `http_host`. 0 is off.", ge=0, le=MAX_PORT)
 
 
-# The variables that are one of our settings under another name.
+# Each of these environment variables is one of our settings under another name.
 _KEYS = {
     "CAF_WORKER_INPUT_QUEUE": "input_queue",
     "CAF_WORKER_OUTPUT_QUEUE": "output_queue",
@@ -79,22 +81,14 @@ _KEYS = {
     "CAF_READINESS_CHECK_INTERVAL_SECONDS": "health_interval_seconds",
     "CAF_LOG_LEVEL": "log_level",
 }
-_MUST_LEAD_AWAY = ("output_queue", "error_queue", "dead_letter_queue", "caf_paused_queue")
+_AMQP_PORT = 5672
+_OUTGOING_QUEUES = ("output_queue", "error_queue", "dead_letter_queue", "caf_paused_queue")
 _KEYS_IF_POSITIVE = {"CAF_WORKER_MAX_BATCH_SIZE": "max_batch_size", "CAF_WORKER_MAX_BATCH_TIME": "max_batch_time"}
 
 
-def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
-    """Our settings for the `CAF_*` variables, as defaults. Raises ConfigError, which names the variable."""
-
-    def read(name: str, kind: Any, default: Any = None) -> Any:
-        if not (text := environment.get(name, "").strip()):
-            return default
-        try:
-            return TypeAdapter(kind).validate_python(text)
-        except ValidationError as error:
-            reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
-            raise ConfigError(f"Variable {name}: {reason}.") from None
-
+def read_caf_environment(environment: Mapping[str, str]) -> dict[str, Any]:
+    """Return the `CAF_*` environment variables as defaults for our settings. A ConfigError names the wrong one."""
+    read = partial(_read, environment)
     base = read("CAF_WORKER_BASE_QUEUE_NAME", QueueName) or read("CAF_WORKER_NAME", QueueName, "worker")
     values: dict[str, Any] = {
         "input_queue": f"{base}-in",
@@ -103,25 +97,42 @@ def from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
         "processes": 1,
         "data_store_path": "/mnt/caf-datastore-root",
         "caf_report_progress": not read("CAF_WORKER_DISABLE_ZERO_PROGRESS_REPORTING", bool, False),
-        "keep_delivery_limit": True,  # else RabbitMQ refuses a Java worker's declaration of a queue that we made
+        "keep_delivery_limit": True,  # Otherwise RabbitMQ refuses a Java worker's declaration of a queue of ours.
     }
     for name, key in _KEYS.items():
         values[key] = read(name, _type_of(key), values.get(key))
-        if key in _MUST_LEAD_AWAY and values[key] == values["input_queue"]:
-            raise ConfigError(f"Variable {name}: it is the input queue, so messages would go round for ever.")
+        if key in _OUTGOING_QUEUES and values[key] == values["input_queue"]:
+            raise ConfigError(f"Environment variable {name}: it is the input queue, so messages would loop for ever.")
     for name, key in _KEYS_IF_POSITIVE.items():
         if read(name, int, 0) > 0:
             values[key] = read(name, _type_of(key))
     if (buffer := read("CAF_RABBITMQ_PREFETCH_BUFFER", Annotated[int, Field(ge=0)])) is not None:
         values["prefetch"] = values["processes"] + buffer
+    return values | {"broker_url": _broker_url(environment)}
 
-    secure = read("CAF_RABBITMQ_PROTOCOL", Annotated[Literal["amqp", "amqps"], ANY_CASE]) == "amqps"
+
+def _broker_url(environment: Mapping[str, str]) -> str:
+    read = partial(_read, environment)
+    protocol = read("CAF_RABBITMQ_PROTOCOL", Annotated[Literal["amqp", "amqps"], ANY_CASE])
+    scheme = "rabbitmqs" if protocol == "amqps" else "rabbitmq"
     host = read("CAF_RABBITMQ_HOST", Annotated[str, Check(_host)], "127.0.0.1")
-    port = read("CAF_RABBITMQ_PORT", Annotated[int, Field(gt=0, lt=65536)], 5672)
+    port = read("CAF_RABBITMQ_PORT", Annotated[int, Field(gt=0, le=MAX_PORT)], _AMQP_PORT)
     user = environment.get("CAF_RABBITMQ_USERNAME", "").strip() or "guest"
-    password = environment.get("CAF_RABBITMQ_PASSWORD", "").strip("\r\n") or "guest"  # a space may be meant
+    password = environment.get("CAF_RABBITMQ_PASSWORD", "").strip("\r\n") or "guest"  # It may end with a space.
     login = ":".join(quote(part, safe="", errors="surrogateescape") for part in (user, password))
-    return values | {"broker_url": f"rabbitmq{'s' * secure}://{login}@{host}:{port}"}
+    return f"{scheme}://{login}@{host}:{port}"
+
+
+def _read(environment: Mapping[str, str], name: str, kind: Any, default: Any = None) -> Any:
+    if not (text := environment.get(name, "").strip()):
+        return default
+    label = f"Environment variable {name}"
+    value = convert(text, {kind, *get_args(kind)}, label)
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
+        raise ConfigError(f"{label}: {reason}.") from None
 
 
 def _type_of(key: str) -> Any:

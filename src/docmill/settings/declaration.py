@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from docmill.core.queue_names import REPLY_PREFIX
 
+MAX_PORT = 65535
 MAX_SECONDS = 1_000_000  # Longer waits overflow some of the system's timers.
 MAX_QUEUE_NAME_BYTES = 240  # AMQP allows 255, and we append suffixes such as ".backlog".
 
@@ -34,7 +35,7 @@ class Convert:
     function: Callable[[Any], Any]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        from pydantic_core import core_schema
+        from pydantic_core import core_schema  # See the module's docstring.
 
         return core_schema.no_info_before_validator_function(self.function, handler(source))
 
@@ -46,7 +47,7 @@ class Check:
     function: Callable[[Any], Any]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        from pydantic_core import core_schema
+        from pydantic_core import core_schema  # See the module's docstring.
 
         return core_schema.no_info_after_validator_function(self.function, handler(source))
 

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import SecretStr
 
-from docmill.settings.declaration import ANY_CASE, Convert, QueueName, setting
+from docmill.settings.conversion import expand_home
+from docmill.settings.declaration import ANY_CASE, MAX_PORT, Check, Convert, QueueName, setting
 from docmill.settings.runtime import RuntimeSettings
 from docmill.settings.store import EMBEDDED, LocalDataSettings
 
@@ -27,7 +28,7 @@ class Settings(RuntimeSettings, LocalDataSettings):
     )
     broker_ca_file: Path | None = setting(None, "A PEM file with the private CA of the broker.")
     queue_type: Annotated[Literal["quorum", "classic"], ANY_CASE] = setting(
-        "quorum", "The type of the queues that docmill makes on RabbitMQ."
+        "quorum", "The type of the queues that docmill creates on RabbitMQ."
     )
     max_priority: int = setting(0, "Their `x-max-priority`, if they are classic.", ge=0, le=255)
     data_store_path: Path | None = setting(
@@ -39,7 +40,7 @@ class Settings(RuntimeSettings, LocalDataSettings):
     error_queue: QueueName = setting("evt.document.text.error", "Where results with a failure go.")
     dead_letter_queue: QueueName = setting("", "Where dead letters go. By default the input queue's name and `.dead`.")
 
-    http_port: int | None = setting(None, "Serves health and metrics, if set.", gt=0, lt=65536)
+    http_port: int | None = setting(None, "Serves health and metrics, if set.", gt=0, le=MAX_PORT)
     http_host: str = setting("127.0.0.1", "The address that they are served on.")
     log_level: Annotated[Literal["debug", "info", "warning", "error", "critical"], Convert(_log_level)] = setting(
         "info", "`debug`, `info`, `warning`, `error` or `critical`."
@@ -47,9 +48,9 @@ class Settings(RuntimeSettings, LocalDataSettings):
     log_format: Annotated[Literal["auto", "json", "text"], ANY_CASE] = setting(
         "auto", "`json`, `text`, or `auto`: text on a terminal, and JSON elsewhere."
     )
-    log_file: str = setting(
+    log_file: Annotated[str, Check(expand_home)] = setting(
         "none",
-        "Gets the log too, rolled daily and kept for 30 days, or `none`. "
+        "A file that gets the log too, rotated daily and kept for 30 days, or `none`. "
         "Under `serve` it is `logs/document-extractor.log`.",
     )
     otlp_endpoint: str | None = setting(
@@ -61,4 +62,4 @@ class Settings(RuntimeSettings, LocalDataSettings):
             object.__setattr__(self, "dead_letter_queue", f"{self.input_queue}.dead")
         for key in ("output_queue", "error_queue", "dead_letter_queue"):
             if getattr(self, key) == self.input_queue:
-                raise ValueError(f"{key} is the same as input_queue, so messages would go round for ever. Change one")
+                raise ValueError(f"{key} is the same as input_queue, so messages would loop for ever. Change one")

@@ -1,4 +1,4 @@
-"""Where settings are written: a file in Java's properties format, and variables."""
+"""Where settings are written: a file in Java's properties format, and environment variables."""
 
 import os
 import re
@@ -9,22 +9,24 @@ import javaproperties
 
 from docmill.core.errors import ConfigError
 
-_VARIABLE_PREFIX = "DOCMILL_"
+_ENVIRONMENT_PREFIX = "DOCMILL_"
 
 
 class Entry(NamedTuple):
+    """One key and its value, as a source gives them."""
+
     spelling: str
-    """What a message should call it."""
+    """What a warning or an error calls the key."""
     key: str
     value: str
 
 
 def canonical(key: str) -> str:
-    """A key as a variable can spell it."""
+    """Return the key as an environment variable can spell it."""
     return re.sub(r"\W", "_", key.lower())
 
 
-def from_file(path: Path) -> list[Entry]:
+def read_file(path: Path) -> list[Entry]:
     try:
         # Comments in another encoding do no harm. A key or value in one is refused below.
         pairs = javaproperties.loads(path.read_text("utf-8-sig", "replace"), object_pairs_hook=list)
@@ -41,14 +43,15 @@ def from_file(path: Path) -> list[Entry]:
     return entries
 
 
-def from_environment() -> list[Entry]:
+def read_environment() -> list[Entry]:
     return [
-        Entry(name, name.removeprefix(_VARIABLE_PREFIX).lower(), value.strip())
+        Entry(name, name.removeprefix(_ENVIRONMENT_PREFIX).lower(), value.strip())
         for name, value in os.environ.items()
-        if name.startswith(_VARIABLE_PREFIX) and not name.startswith(f"{_VARIABLE_PREFIX}TEST_")
+        if name.startswith(_ENVIRONMENT_PREFIX) and not name.startswith(f"{_ENVIRONMENT_PREFIX}TEST_")
     ]
 
 
 def _entry(key: str, value: str) -> Entry:
-    # A line with no value may be the tail of a secret that was broken over two lines.
-    return Entry(key if value or re.fullmatch(r"[a-z]+([_.][a-z0-9]+)+", key) else f"{key[:2]}…", key, value)
+    # A line with no value may be the end of a secret that was broken over two lines, so messages hide most of it.
+    is_key = value or re.fullmatch(r"[a-z]+([_.][a-z0-9]+)+", key)
+    return Entry(key if is_key else f"{key[:2]}…", key, value)

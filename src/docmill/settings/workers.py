@@ -1,19 +1,20 @@
 """The settings of users' workers."""
 
-import json
-import typing
 from collections.abc import Callable
 
 from docmill.core.chain import Action, Worker, actions_of
-from docmill.core.errors import ConfigError
-from docmill.core.worker_settings import keys_of, model_of, settings_for, suggestion
+from docmill.core.worker_settings import keys_of, model_of, settings_for
+from docmill.settings.conversion import convert_for_worker, types_of
 from docmill.settings.extractor import ExtractorSettings
-from docmill.settings.loading import WORKER_PREFIX, Config
+from docmill.settings.loading import WORKER_PREFIX, Config, unknown_key_warning
 from docmill.settings.sources import canonical
 
 
 def worker_settings(worker: Worker, config: Config) -> Callable[[Action], object]:
-    """`worker.KEY` goes to each action that has the key, and `worker.NAME.KEY` to one. Adds to the warnings."""
+    """Return a function that gives an action's settings, and add a warning for each key that no action has.
+
+    `worker.KEY` goes to every action that has the key, and `worker.NAME.KEY` to one action.
+    """
     known = {
         canonical(spelling): spelling
         for action in actions_of(worker)
@@ -24,9 +25,7 @@ def worker_settings(worker: Worker, config: Config) -> Callable[[Action], object
     for key in config.values:
         if key.startswith(WORKER_PREFIX) and key not in known:
             spelling = f"worker.{key.removeprefix(WORKER_PREFIX)}"
-            config.warnings.append(
-                f"{spelling!r} is no setting, and is ignored. {suggestion(spelling, known.values())}"
-            )
+            config.warnings.append(unknown_key_warning(spelling, spelling, known.values()))
     return lambda action: _settings(action, config)
 
 
@@ -36,23 +35,13 @@ def _spellings(action: Action, key: str) -> list[str]:
 
 def _settings(action: Action, config: Config) -> object:
     model = model_of(action._kind)
-    flat = model is not None and issubclass(model, ExtractorSettings)  # as in the Java service's file
-    values = {
-        key: _structured(config.values[name], model, key)
-        for key in keys_of(model)
-        for name in [key] * flat + [canonical(spelling) for spelling in _spellings(action, key)]
-        if name in config.values
-    }
-    return settings_for(action, values, "" if flat else "worker.")
-
-
-def _structured(value: object, model: type | None, key: str) -> object:
-    """A setting is text, so one that is typed as a list or a table is written in JSON."""
-    hint = typing.get_type_hints(model).get(key)
-    kinds = {typing.get_origin(each) or each for each in (hint, *typing.get_args(hint))}
-    if not (isinstance(value, str) and kinds & {list, tuple, set, frozenset, dict}):
-        return value
-    try:
-        return json.loads(value)
-    except ValueError:
-        raise ConfigError(f'Setting worker.{key}: write it in JSON, such as ["a", "b"] or {{"a": 1}}.') from None
+    if model is None:
+        return settings_for(action, {})
+    # The extractor's keys need no prefix, as in the Java service's file.
+    prefix = "" if issubclass(model, ExtractorSettings) else "worker."
+    values = {}
+    for key in keys_of(model):
+        for name in map(canonical, [f"{prefix}{key}", *_spellings(action, key)]):
+            if name in config.values:
+                values[key] = convert_for_worker(config.values[name], types_of(model, key), f"Setting {prefix}{key}")
+    return settings_for(action, values, prefix)

@@ -3,7 +3,7 @@
 import os
 from unittest import mock
 
-from docmill.app.caf import setup
+from docmill.app.caf import load_caf_wire
 from docmill.brokers.base import Message
 from docmill.testing.in_process import InProcessRuntime
 from tests.wire.caf.messages import decoded
@@ -14,7 +14,7 @@ VARIABLES = {"CAF_WORKER_NAME": "w", "CAF_WORKER_FAILURE_QUEUE": "w-failed", "CA
 
 def set_up(**variables):
     with mock.patch.dict(os.environ, VARIABLES | variables):
-        return setup(None, "w", "1.0")
+        return load_caf_wire(None, "w", "1.0")
 
 
 def deliver(*messages, worker=FollowsOrders, store=None, **variables):

@@ -3,15 +3,15 @@ from pathlib import Path
 import pytest
 
 from docmill import ConfigError
-from docmill.app.caf import setup
+from docmill.app.caf import load_caf_wire
 from docmill.brokers.urls import parse_url
-from docmill.settings.caf import from_variables
+from docmill.settings.caf import read_caf_environment
 from tests.support import PROJECT
 from tests.wire.caf.in_process import set_up
 
 
 def test_with_no_variables_it_is_a_java_worker_on_loopback():
-    config, wire, _ = setup(None, "Lookup", "1")
+    config, wire, _ = load_caf_wire(None, "Lookup", "1")
     assert config.broker_url == "rabbitmq://guest:guest@127.0.0.1:5672"
     assert (wire.input_queue, wire.output_queues, wire.dead_letter_queue) == (
         "worker-in",
@@ -55,7 +55,7 @@ def test_a_variable_becomes_a_setting(variables, key, value):
 def test_the_broker_is_reached_with_any_password(host):
     password = " p@ss:/w%41rd,(é)?#"
     parts = {"PROTOCOL": "amqps", "HOST": host, "PORT": "5671", "USERNAME": "a@b", "PASSWORD": password + "\r"}
-    url = from_variables({f"CAF_RABBITMQ_{name}": value for name, value in parts.items()})["broker_url"]
+    url = read_caf_environment({f"CAF_RABBITMQ_{name}": value for name, value in parts.items()})["broker_url"]
     (endpoint,) = parse_url(url).endpoints
     assert (endpoint.tls, endpoint.host, endpoint.port) == (True, host.strip("[]"), 5671)
     assert (endpoint.username, endpoint.password) == ("a@b", password)
@@ -99,7 +99,7 @@ def test_the_guide_lists_every_variable_that_is_read():
         def get(self, name, default):
             return self.setdefault(name, default)
 
-    from_variables(read := Watched())
+    read_caf_environment(read := Watched())
     guide = (PROJECT / "docs/how-to/moving-from-caf.md").read_text()
     assert len(read) > 20
     assert [name for name in read if f"`{name}`" not in guide] == []
