@@ -1,8 +1,8 @@
-"""Clients for the tests' MinIO: ours, and its makers' as a second opinion."""
+"""Clients for the tests' MinIO: ours, and MinIO's own SDK to compare with."""
 
 import minio
 
-from docmill.stores.s3 import S3Store
+from docmill.stores.s3.store import S3Store
 from tests.support.servers import HOST
 
 

@@ -23,10 +23,10 @@ def test_bytes_come_back_exactly(store, bucket, data):
 
 def test_a_missing_object_or_bucket_is_missing(store, bucket):
     store.put(bucket, "folder/file", b"x")
-    for place in [(bucket, "nothing"), (bucket, "folder"), (bucket, "folder/file/below"), ("boost.app.none", "a")]:
-        assert store.stat(*place) is None
+    for address in [(bucket, "nothing"), (bucket, "folder"), (bucket, "folder/file/below"), ("boost.app.none", "a")]:
+        assert store.stat(*address) is None
         with pytest.raises(ObjectNotFound):
-            store.get(*place)
+            store.get(*address)
 
 
 def test_metadata_belongs_to_the_bytes_it_came_with(store, bucket):
@@ -91,7 +91,7 @@ def test_a_healthy_store_lists_its_buckets(store, bucket):
     "key", ["", "/a", "a/", "a//b", "./a", "../other/a", "a/../../other/a", "a\x00", "a\nb", "\ud800", "a/" * 600 + "a"]
 )
 def test_a_key_that_would_be_altered_is_refused(store, bucket, key):
-    for call in (store.stat, store.get, store.delete, lambda *place: store.put(*place, b"x")):
+    for call in (store.stat, store.get, store.delete, lambda *address: store.put(*address, b"x")):
         with pytest.raises(ExtractionError) as caught:
             call(bucket, key)
         assert caught.value.code == "BAD_KEY"

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from docmill.core.errors import ExtractionError, OutageError
+from docmill.core.errors import ExtractionError, OutageError, TransientError
 from docmill.stores.base import ObjectNotFound
 from docmill.stores.folder import FolderStore
 
@@ -26,10 +26,10 @@ def test_no_symbolic_link_is_followed(store, tmp_path):
     (tmp_path / "store/b/file").symlink_to(outside / "secret")
     (tmp_path / "store/b/folder").symlink_to(outside)
     (tmp_path / "store/linked").symlink_to(outside)
-    for place in [("b", "file"), ("b", "folder/secret"), ("b", "folder/new/file"), ("linked", "secret")]:
-        for call in (store.get, lambda *place: store.put(*place, b"x")):
+    for address in [("b", "file"), ("b", "folder/secret"), ("b", "folder/new/file"), ("linked", "secret")]:
+        for call in (store.get, lambda *address: store.put(*address, b"x")):
             with pytest.raises(ExtractionError, match="symbolic link"):
-                call(*place)
+                call(*address)
     assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("secret", "secret")]
     assert list(store.scan("b")) == []
     assert store.buckets() == ["b"]
@@ -62,10 +62,10 @@ def test_a_full_disk_is_an_outage_and_keeps_the_old_object(store, tmp_path, monk
 
 
 def test_a_write_that_stops_between_metadata_and_bytes_changes_nothing(store, monkeypatch):
-    def stop_at_the_bytes(draft, name, replace=os.replace, **folders):
+    def stop_at_the_bytes(temporary, name, replace=os.replace, **folders):
         if name == "a":
             raise KeyboardInterrupt
-        replace(draft, name, **folders)
+        replace(temporary, name, **folders)
 
     store.put("b", "a", b"old", metadata={"source": "old"})
     monkeypatch.setattr(os, "replace", stop_at_the_bytes)
@@ -82,11 +82,21 @@ def test_a_file_overwritten_by_hand_has_no_metadata(store, tmp_path):
 
 def test_version_1_metadata_opens_and_a_newer_one_is_refused(store, tmp_path):
     (tmp_path / "store/b/a.txt").write_text("hello")
-    beside = tmp_path / f"store/b/.docmill-{hashlib.sha256(b'a.txt').hexdigest()}.json"
-    beside.write_text(VERSION_1)
+    sidecar = tmp_path / f"store/b/.docmill-{hashlib.sha256(b'a.txt').hexdigest()}.json"
+    sidecar.write_text(VERSION_1)
     assert store.stat("b", "a.txt").metadata == {"pages": "2"}
     with pytest.raises(ExtractionError, match="for itself"):
-        store.get("b", beside.name)
-    beside.write_text('{"version": 2}')
+        store.get("b", sidecar.name)
+    sidecar.write_text('{"version": 2}')
     with pytest.raises(ExtractionError, match="version 2"):
         store.stat("b", "a.txt")
+
+
+def test_a_full_quota_concerns_only_its_bucket(store, monkeypatch):
+    def over_quota(_):
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    monkeypatch.setattr(os, "fsync", over_quota)
+    with pytest.raises(TransientError, match="bucket 'b': Disk quota") as caught:
+        store.put("b", "a", b"x")
+    assert not isinstance(caught.value, OutageError)

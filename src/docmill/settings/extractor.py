@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Annotated
 
-from docmill.settings.bucket_rules import parse_ties
+from docmill.settings.bucket_rules import parse_tenant_buckets
 from docmill.settings.declaration import Check, setting
 from docmill.settings.extraction import ExtractionSettings
 from docmill.settings.store import StoreSettings
@@ -17,7 +17,7 @@ def _check_patterns(patterns: str) -> str:
 
 
 def _check_tenant_buckets(text: str) -> str:
-    parse_ties(text)
+    parse_tenant_buckets(text)
     return text
 
 
@@ -30,7 +30,7 @@ class ExtractorSettings(ExtractionSettings, StoreSettings):
     )
     tenant_buckets: Annotated[str, Check(_check_tenant_buckets)] | None = setting(
         None,
-        "Ties each tenant to its buckets: a template (`boost.app.{tenant}`), "
+        "Restricts each tenant to its own buckets: a template (`boost.app.{tenant}`), "
         "`TENANT=BUCKET` pairs, or both, between commas.",
     )
     write_details: bool = setting(

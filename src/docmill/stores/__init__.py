@@ -1,1 +1,1 @@
-"""Where bytes lie: buckets on S3 or in a folder, and the data store behind storage references."""
+"""Storage: buckets on S3 or in a folder, and the data store behind storage references."""

@@ -1,7 +1,7 @@
-"""What docmill asks of an object store. Every method may be called from any thread.
+"""The interface of an object store. Every method may be called from any thread.
 
-Errors: ExtractionError (BAD_KEY, BAD_BUCKET) for what can never be addressed, OutageError when nothing can be
-stored, and TransientError for the rest.
+A store raises ExtractionError (BAD_KEY, BAD_BUCKET) for a name that can never work, OutageError when no bucket can
+be served, and TransientError for every other failure.
 """
 
 import re
@@ -12,15 +12,16 @@ from typing import NamedTuple
 
 from docmill.core.errors import ExtractionError, TransientError
 
-MAX_KEY_BYTES = 1024
-MAX_NAME_BYTES = 255  # of one part of a key, on file systems and so on MinIO
+MAX_KEY_BYTES = 1024  # The limit of S3.
+MAX_NAME_BYTES = 255  # The limit of file systems, and so of MinIO, for each segment of a key.
+_MAX_SHOWN_CHARACTERS = 300  # A longer name is shortened in error messages.
 
-_BUCKET = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{0,254}")
-_UNSPEAKABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_BUCKET_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{0,254}")
+_FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 class ObjectNotFound(TransientError):
-    """There is no such object or bucket. It may still be on its way."""
+    """There is no such object or bucket. Its upload may not have finished yet."""
 
     def __init__(self, bucket: str, key: str) -> None:
         super().__init__(f"There is no object {key!r} in the bucket {bucket!r}. Upload it, and send the command again.")
@@ -33,7 +34,13 @@ class WriteConflict(TransientError):
         super().__init__(f"Someone else wrote {key!r} in the bucket {bucket!r} at the same time.")
 
 
+class StoreTimeout(TransientError):
+    """A bucket did not respond in time."""
+
+
 class ObjectInfo(NamedTuple):
+    """What a store knows about an object, apart from its bytes."""
+
     key: str
     size: int
     etag: str
@@ -49,7 +56,7 @@ class Download(NamedTuple):
 
     info: ObjectInfo
     read: Callable[[], bytes]
-    """Gives the bytes that `info` describes, once."""
+    """Returns the bytes that `info` describes. Call it at most once."""
 
 
 class Store(ABC):
@@ -57,11 +64,11 @@ class Store(ABC):
 
     @abstractmethod
     def stat(self, bucket: str, key: str) -> ObjectInfo | None:
-        """None if there is no such object."""
+        """Describe an object. Return None if there is no such object."""
 
     @abstractmethod
     def open(self, bucket: str, key: str) -> AbstractContextManager[Download]:
-        """Raises ObjectNotFound."""
+        """Begin a download. Raise ObjectNotFound if there is no such object."""
 
     @abstractmethod
     def put(
@@ -75,7 +82,10 @@ class Store(ABC):
         if_absent: bool = False,
         if_etag: str | None = None,
     ) -> None:
-        """Store all of an object or none of it. Raises WriteConflict. Metadata is ASCII, with lower-case names."""
+        """Store an object atomically. Metadata is ASCII, with lower-case names.
+
+        Raise WriteConflict if `if_absent` or `if_etag` does not hold.
+        """
 
     @abstractmethod
     def delete(self, bucket: str, key: str) -> None:
@@ -83,22 +93,23 @@ class Store(ABC):
 
     @abstractmethod
     def scan(self, bucket: str, prefix: str = "") -> Iterator[ObjectInfo]:
-        """The objects whose keys are `prefix` and something more."""
+        """List the objects whose keys start with `prefix` and are longer than it."""
 
     @abstractmethod
-    def buckets(self) -> list[str]: ...
+    def buckets(self) -> list[str]:
+        """List the names of the buckets."""
 
     @abstractmethod
     def make_bucket(self, bucket: str) -> None:
-        """Make a bucket, unless it is there."""
+        """Create a bucket, unless it exists."""
 
     @abstractmethod
     def check(self) -> None:
-        """Raise OutageError if no bucket can be served. One bucket's trouble is no outage."""
+        """Raise OutageError if no bucket can be served. A failure of one bucket is not an outage."""
 
     @abstractmethod
     def locate(self, bucket: str, key: str = "") -> str:
-        """Where a bucket or an object lies, for people."""
+        """Return the URL or the path of a bucket or an object, for display."""
 
     def get(self, bucket: str, key: str) -> bytes:
         with self.open(bucket, key) as download:
@@ -106,25 +117,27 @@ class Store(ABC):
 
 
 def check_bucket(bucket: str) -> None:
-    if not _BUCKET.fullmatch(bucket):
+    if not _BUCKET_NAME.fullmatch(bucket):
         raise bad_bucket(bucket)
 
 
 def check_address(bucket: str, key: str) -> None:
     """Refuse what a client, a proxy or a file system would quietly turn into another key."""
     check_bucket(bucket)
-    if _UNSPEAKABLE.search(key):
+    if _FORBIDDEN_CHARACTER.search(key):
         raise bad_key(key, "it has a control character, or is not valid Unicode")
     if len(key.encode()) > MAX_KEY_BYTES:
         raise bad_key(key, f"it is longer than {MAX_KEY_BYTES} bytes")
     if not {"", ".", ".."}.isdisjoint(key.split("/")):
-        raise bad_key(key, "it is empty, starts or ends with '/', or has '//', '.' or '..' as a part")
+        raise bad_key(key, "it is empty, starts or ends with '/', or has '//', '.' or '..' as a segment")
 
 
 def bad_bucket(bucket: str) -> ExtractionError:
-    return ExtractionError("BAD_BUCKET", f"{bucket[:255]!r} is not a bucket's name. Mend the command's location.")
+    return ExtractionError(
+        "BAD_BUCKET", f"{bucket[:_MAX_SHOWN_CHARACTERS]!r} is not a bucket's name. Fix the command's location."
+    )
 
 
-def bad_key(key: str, why: str) -> ExtractionError:
-    shown = key if len(key) <= 300 else f"{key[:300]}..."
-    return ExtractionError("BAD_KEY", f"The key {shown!r} cannot be used: {why}. Store the file under another key.")
+def bad_key(key: str, reason: str) -> ExtractionError:
+    shown = key if len(key) <= _MAX_SHOWN_CHARACTERS else f"{key[:_MAX_SHOWN_CHARACTERS]}..."
+    return ExtractionError("BAD_KEY", f"The key {shown!r} cannot be used: {reason}. Store the file under another key.")

@@ -9,8 +9,8 @@ from pathlib import Path
 from docmill.core.document import StorageRef
 from docmill.core.errors import DocmillError, OutageError, TransientError
 
-_FULL = (errno.ENOSPC, errno.EDQUOT)
-_NO_FILE_CAN_BE_THERE = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_IMPOSSIBLE_PATH = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP)
 
 
 class FileDataStore:
@@ -20,13 +20,20 @@ class FileDataStore:
         self._root = Path(root).absolute()
 
     def read(self, ref: StorageRef) -> bytes:
-        """The stored bytes. A missing file is a TransientError, because a shared folder can lag behind its writer."""
+        """Return the stored bytes. A missing file is a TransientError, because a shared folder can lag."""
         if not isinstance(ref, StorageRef):
             raise TypeError(f"The store reads a StorageRef, not {type(ref).__name__}. Take one from field.raw_values.")
         try:
             return self._path(ref.key).read_bytes()
         except OSError as error:
-            raise self._explained(error, f"read {ref.key!r}") from error
+            raise self._translate(error, f"read {ref.key!r}") from error
+
+    def size(self, ref: StorageRef) -> int:
+        """Return the number of stored bytes without reading them. The errors are those of `read`."""
+        try:
+            return self._path(ref.key).stat().st_size
+        except OSError as error:
+            raise self._translate(error, f"read {ref.key!r}") from error
 
     def write(self, data: bytes, *, prefix: str = "") -> StorageRef:
         """Store the bytes under a new key, `[prefix/]<uuid>`. They are on the disk when this returns."""
@@ -37,11 +44,11 @@ class FileDataStore:
         except OSError as error:
             with suppress(OSError):
                 path.unlink()
-            raise self._explained(error, f"write under {prefix!r}" if prefix else "write") from error
+            raise self._translate(error, f"write under {prefix!r}" if prefix else "write") from error
         return StorageRef(path.relative_to(self._path("")).as_posix())
 
     def check(self) -> None:
-        """Raise TransientError if the folder cannot be opened. One that is not made yet passes."""
+        """Raise TransientError if the folder cannot be opened. A folder that does not exist yet passes."""
         try:
             with suppress(FileNotFoundError):
                 os.scandir(self._root).close()
@@ -52,22 +59,22 @@ class FileDataStore:
 
     def _path(self, key: str) -> Path:
         root = os.path.realpath(self._root)
-        with suppress(ValueError):  # no path holds a NUL or half a character
+        with suppress(ValueError):  # The key has a NUL or a lone surrogate.
             if (path := Path(os.path.realpath(Path(root, key)))).is_relative_to(root):
                 return path
         raise DocmillError(f"The key {key!r} is not a path inside the data store. Use one relative to its folder.")
 
-    def _explained(self, error: OSError, action: str) -> DocmillError:
+    def _translate(self, error: OSError, action: str) -> DocmillError:
         cause = f"The data store {self._root} could not {action}: {error.strerror}."
-        if error.errno in _FULL:
+        if error.errno in _DISK_FULL:
             return OutageError(f"{cause} Make room there.")
-        if error.errno in _NO_FILE_CAN_BE_THERE:
-            return DocmillError(f"{cause} Mend the key where it is written.")
+        if error.errno in _IMPOSSIBLE_PATH:
+            return DocmillError(f"{cause} Fix the key where it is written.")
         return TransientError(f"{cause} Check that all workers share this folder, and may use it.")
 
 
 def _write_durably(path: Path, data: memoryview) -> None:
-    # Nobody knows the key before it is returned, so no reader can meet half a file, and no rename is needed.
+    # Nobody knows the key before it is returned, so no reader can see a partial file, and no rename is needed.
     folders = [path.parent]
     while not folders[-1].exists():
         folders.append(folders[-1].parent)

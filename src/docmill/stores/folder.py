@@ -1,11 +1,11 @@
 """Buckets as folders on this machine, which several processes can share.
 
-An object is the plain file BUCKET/KEY. Its metadata lies beside it, in `.docmill-<SHA-256 of its name>.json`:
+An object is the plain file BUCKET/KEY. Its metadata is in a sidecar file, `.docmill-<SHA-256 of its name>.json`:
 
     {"version": 1, "contents": {"<SHA-256 of the bytes>": {"name": "value"}}}
 
-That is written first, and keeps the entry of the bytes that it is about to replace. So a crash leaves each with
-its own metadata, and a file that someone overwrites by hand has none.
+The sidecar is written first, and keeps the entry of the bytes that are about to be replaced. So after a crash both
+the old and the new bytes have the right metadata, and a file that someone overwrites by hand has none.
 """
 
 import errno
@@ -17,8 +17,8 @@ import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from docmill.core.errors import DocmillError, ExtractionError, OutageError, TransientError
 from docmill.stores.base import (
@@ -33,13 +33,13 @@ from docmill.stores.base import (
 )
 
 _VERSION = 1
-_OURS = ".docmill-"
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY
-_OUTAGES = {errno.ENOSPC, errno.EDQUOT, errno.EROFS}
+_RESERVED_PREFIX = ".docmill-"
+_FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY
+_CANNOT_WRITE = {errno.ENOSPC, errno.EDQUOT, errno.EROFS}
 
 
 class FolderStore(Store):
-    """Each step of a path is opened from the one before, and no symbolic link below the root is followed."""
+    """Buckets as folders. Each folder is opened from its parent, so no symbolic link below the root is followed."""
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
@@ -51,17 +51,17 @@ class FolderStore(Store):
 
     @contextmanager
     def open(self, bucket: str, key: str) -> Iterator[Download]:
-        *parents, name = _parts(bucket, key)
+        *parents, name = _segments(bucket, key)
         with ExitStack() as stack:
-            with self._explained(bucket, key), self._folder(parents) as folder:
+            with self._translated(bucket, key), self._open_folder(parents) as folder:
                 fcntl.flock(folder, fcntl.LOCK_SH)
                 file = stack.enter_context(_open_file(folder, name))
                 info = _info(key, os.fstat(file.fileno()))
-                if contents := _read_contents(folder, name):
+                if contents := _read_sidecar(folder, name):
                     info = info._replace(metadata=contents.get(_digest(file), {}))
 
             def read() -> bytes:
-                with self._explained(bucket, key):
+                with self._translated(bucket, key):
                     return file.read(info.size)
 
             yield Download(info, read)
@@ -77,10 +77,12 @@ class FolderStore(Store):
         if_absent: bool = False,
         if_etag: str | None = None,
     ) -> None:
-        *parents, name = _parts(bucket, key)
-        with self._explained(bucket, key, writing=True), self._folder(parents, make=True) as folder:
+        *parents, name = _segments(bucket, key)
+        with self._translated(bucket, key, writing=True), self._open_folder(parents, create=True) as folder:
             fcntl.flock(folder, fcntl.LOCK_EX)
-            old_contents, contents, etag = _read_contents(folder, name), {}, None
+            old_contents = _read_sidecar(folder, name)
+            contents = {}
+            etag = None
             with suppress(FileNotFoundError), _open_file(folder, name) as old:
                 etag = _info(key, os.fstat(old.fileno())).etag
                 if old_contents and (digest := _digest(old)) in old_contents:
@@ -89,46 +91,49 @@ class FolderStore(Store):
                 raise WriteConflict(bucket, key)
             if metadata or old_contents:
                 contents[hashlib.sha256(data).hexdigest()] = dict(metadata or {})
-                _replace(
-                    folder, _beside(name, "json"), json.dumps({"version": _VERSION, "contents": contents}).encode()
-                )
+                sidecar = json.dumps({"version": _VERSION, "contents": contents})
+                _replace(folder, _sidecar_name(name, "json"), sidecar.encode())
             _replace(folder, name, data)
 
     def delete(self, bucket: str, key: str) -> None:
-        *parents, name = _parts(bucket, key)
-        with suppress(ObjectNotFound), self._explained(bucket, key), self._folder(parents) as folder:
+        *parents, name = _segments(bucket, key)
+        with suppress(ObjectNotFound), self._translated(bucket, key), self._open_folder(parents) as folder:
             fcntl.flock(folder, fcntl.LOCK_EX)
             os.unlink(name, dir_fd=folder)
-            os.unlink(_beside(name, "json"), dir_fd=folder)
+            os.unlink(_sidecar_name(name, "json"), dir_fd=folder)
 
     def scan(self, bucket: str, prefix: str = "") -> Iterator[ObjectInfo]:
         check_address(bucket, f"{prefix}x")
-        *parents, start = prefix.split("/")
-        with suppress(ObjectNotFound), self._explained(bucket, prefix), self._folder([bucket, *parents]) as folder:
+        *parents, name_prefix = prefix.split("/")
+        with (
+            suppress(ObjectNotFound),
+            self._translated(bucket, prefix),
+            self._open_folder([bucket, *parents]) as folder,
+        ):
             for name in sorted(os.listdir(folder)):  # noqa: PTH208 (a descriptor, not a path)
-                if name.startswith(start) and not name.startswith(_OURS):
+                if name.startswith(name_prefix) and not name.startswith(_RESERVED_PREFIX):
                     key = "/".join([*parents, name])
-                    with suppress(FileNotFoundError, ExtractionError):  # gone meanwhile, or not addressable
-                        found = os.stat(name, dir_fd=folder, follow_symlinks=False)
-                        if stat.S_ISDIR(found.st_mode):
+                    with suppress(FileNotFoundError, ExtractionError):  # It was deleted, or is no valid key.
+                        status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                        if stat.S_ISDIR(status.st_mode):
                             yield from self.scan(bucket, f"{key}/")
-                        elif stat.S_ISREG(found.st_mode) and key != prefix:
-                            yield _info(key, found)
+                        elif stat.S_ISREG(status.st_mode) and key != prefix:
+                            yield _info(key, status)
 
     def buckets(self) -> list[str]:
         return sorted(path.name for path in self._root.glob("[!.]*") if path.is_dir() and not path.is_symlink())
 
     def make_bucket(self, bucket: str) -> None:
         check_bucket(bucket)
-        with self._explained(bucket, "", writing=True), self._folder([bucket], make=True):
+        with self._translated(bucket, "", writing=True), self._open_folder([bucket], create=True):
             pass
 
     def check(self) -> None:
         try:
-            with self._folder([], make=True) as root:
+            with self._open_folder([], create=True) as root:
                 fcntl.flock(root, fcntl.LOCK_EX)
-                _replace(root, f"{_OURS}check", b"There is room.")
-                os.unlink(f"{_OURS}check", dir_fd=root)
+                _replace(root, f"{_RESERVED_PREFIX}check", b"There is room.")
+                os.unlink(f"{_RESERVED_PREFIX}check", dir_fd=root)
         except OSError as error:
             raise self._outage(error) from None
 
@@ -136,34 +141,38 @@ class FolderStore(Store):
         return str(self._root / bucket / key)
 
     @contextmanager
-    def _folder(self, parts: Sequence[str], *, make: bool = False) -> Iterator[int]:
-        if make:
+    def _open_folder(self, segments: Sequence[str], *, create: bool = False) -> Iterator[int]:
+        if create:
             self._root.mkdir(parents=True, exist_ok=True)
-        folder = os.open(self._root, _FOLDER)
+        folder = os.open(self._root, _FOLDER_FLAGS)
         try:
-            for part in parts:
-                if make:
+            for segment in segments:
+                if create:
                     with suppress(FileExistsError):
-                        os.mkdir(part, dir_fd=folder)
+                        os.mkdir(segment, dir_fd=folder)
                         os.fsync(folder)
-                if stat.S_ISLNK(os.stat(part, dir_fd=folder, follow_symlinks=False).st_mode):
-                    raise OSError(errno.ELOOP, "A link")  # O_NOFOLLOW refuses it too, but as if it were a file
-                outer, folder = folder, os.open(part, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
-                os.close(outer)
+                if stat.S_ISLNK(os.stat(segment, dir_fd=folder, follow_symlinks=False).st_mode):
+                    raise OSError(errno.ELOOP, "A link")  # O_NOFOLLOW would report it as a file.
+                parent = folder
+                folder = os.open(segment, _FOLDER_FLAGS | os.O_NOFOLLOW, dir_fd=parent)
+                os.close(parent)
             yield folder
         finally:
             os.close(folder)
 
     @contextmanager
-    def _explained(self, bucket: str, key: str, *, writing: bool = False) -> Iterator[None]:
+    def _translated(self, bucket: str, key: str, *, writing: bool = False) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise self._explain(error, bucket, key, writing) from None
+            raise self._translate(error, bucket, key, writing) from None
 
-    def _explain(self, error: OSError, bucket: str, key: str, writing: bool) -> DocmillError:
-        if error.errno in _OUTAGES:
-            return self._outage(error)
+    def _translate(self, error: OSError, bucket: str, key: str, writing: bool) -> DocmillError:
+        if error.errno in _CANNOT_WRITE:
+            if error.errno != errno.EDQUOT and not os.path.ismount(self._root / bucket):
+                return self._outage(error)
+            # The bucket may have a quota or a disk of its own. If the whole store is full, `check` fails too.
+            return TransientError(f"Nothing can be stored in the bucket {bucket!r}: {error.strerror}. Make room there.")
         if error.errno == errno.ELOOP:
             return bad_key(key, "it leads through a symbolic link, which the folder store never follows")
         if error.errno in (errno.ENAMETOOLONG, errno.EILSEQ):
@@ -178,38 +187,39 @@ class FolderStore(Store):
         return OutageError(f"Nothing can be stored in {self._root}: {error.strerror}. Make room, or change data_dir.")
 
 
-def _parts(bucket: str, key: str) -> list[str]:
+def _segments(bucket: str, key: str) -> list[str]:
     check_address(bucket, key)
-    if f"/{_OURS}" in f"/{key}":
-        raise bad_key(key, f"the folder store keeps names that start with {_OURS} for itself")
+    if f"/{_RESERVED_PREFIX}" in f"/{key}":
+        raise bad_key(key, f"the folder store keeps names that start with {_RESERVED_PREFIX} for itself")
     return [bucket, *key.split("/")]
 
 
-def _open_file(folder: int, name: str) -> BinaryIO:
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)  # a pipe must not block
+def _open_file(folder: int, name: str) -> BufferedReader:
+    # Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EISDIR, "Not a plain file")
     return os.fdopen(descriptor, "rb")
 
 
-def _info(key: str, found: os.stat_result) -> ObjectInfo:
-    return ObjectInfo(key, found.st_size, f"{found.st_size:x}-{found.st_mtime_ns:x}", found.st_mtime)
+def _info(key: str, status: os.stat_result) -> ObjectInfo:
+    return ObjectInfo(key, status.st_size, f"{status.st_size:x}-{status.st_mtime_ns:x}", status.st_mtime)
 
 
-def _digest(file: BinaryIO) -> str:
-    digest = hashlib.sha256(file.read()).hexdigest()
+def _digest(file: BufferedReader) -> str:
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
     file.seek(0)
     return digest
 
 
-def _beside(name: str, extension: str) -> str:
-    return f"{_OURS}{hashlib.sha256(name.encode()).hexdigest()}.{extension}"
+def _sidecar_name(name: str, extension: str) -> str:
+    return f"{_RESERVED_PREFIX}{hashlib.sha256(name.encode()).hexdigest()}.{extension}"
 
 
-def _read_contents(folder: int, name: str) -> dict[str, dict[str, str]]:
+def _read_sidecar(folder: int, name: str) -> dict[str, dict[str, str]]:
     try:
-        with _open_file(folder, _beside(name, "json")) as file:
+        with _open_file(folder, _sidecar_name(name, "json")) as file:
             stored = json.load(file)
     except FileNotFoundError:
         return {}
@@ -221,18 +231,19 @@ def _read_contents(folder: int, name: str) -> dict[str, dict[str, str]]:
 
 
 def _replace(folder: int, name: str, data: bytes) -> None:
-    """Under the folder's lock. The draft's name is fixed, so the next try clears away what a crash left."""
-    draft = _beside(name, "draft")
+    """Write a file atomically. The caller holds the folder's lock."""
+    # The temporary name is always the same, so the next write removes what a crash left.
+    temporary = _sidecar_name(name, "draft")
     try:
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o666, dir_fd=folder)
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o666, dir_fd=folder)
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
-            os.utime(descriptor, ns=(time.time_ns(),) * 2)  # the kernel's own stamp is too coarse for an ETag
+            os.utime(descriptor, ns=(time.time_ns(),) * 2)  # The kernel's own time is too coarse for an ETag.
             os.fsync(descriptor)
-        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+        os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
     except OSError:
         with suppress(OSError):
-            os.unlink(draft, dir_fd=folder)
+            os.unlink(temporary, dir_fd=folder)
         raise
     os.fsync(folder)

@@ -60,7 +60,7 @@ def test_no_key_leaves_the_folder(store, root, key):
 @pytest.mark.parametrize("key", ["", "x" * 5000], ids=["folder", "long"])
 def test_a_key_that_no_file_can_have_is_not_tried_again(store, key):
     store.write(b"")
-    with pytest.raises(DocmillError, match="Mend the key") as caught:
+    with pytest.raises(DocmillError, match="Fix the key") as caught:
         store.read(StorageRef(key))
     assert not isinstance(caught.value, TransientError)
 

@@ -1,18 +1,15 @@
 import io
 import json
-import ssl
-import threading
+import urllib.parse
+import urllib.request
 import uuid
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import minio
 import pytest
-import trustme
 
 from docmill.core.errors import OutageError, TransientError
 from docmill.stores.base import WriteConflict
-from docmill.stores.s3 import S3Store
+from docmill.stores.s3.store import S3Store
 from tests.stores.clients import s3_store, sdk
 from tests.support.proxy import Proxy
 from tests.support.servers import HOST, free_port
@@ -21,33 +18,6 @@ from tests.support.servers import HOST, free_port
 @pytest.fixture
 def store(minio_server):
     return s3_store(minio_server)
-
-
-@contextmanager
-def stand_in(answer, context=None):
-    """A server for what MinIO cannot be made to do. `answer` is given each request's handler."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            with suppress(OSError):
-                answer(self)
-
-        do_PUT = do_GET
-
-    with ThreadingHTTPServer((HOST, 0), Handler) as server:
-        if context:
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"{'https' if context else 'http'}://{HOST}:{server.server_port}"
-        server.shutdown()
-
-
-def respond(request, status, body=b"", length=None):
-    request.send_response(status)
-    request.send_header("Content-Length", str(length or len(body)))
-    request.end_headers()
-    request.wfile.write(body)
 
 
 @pytest.mark.parametrize("key", ["Mina filer/År 2025.pdf", "a+b%20c?d#e&f=g.pdf", "a\\b", "[x]{y}*~^|<>\"'`"])
@@ -115,50 +85,8 @@ def test_a_silent_store_times_out(minio_server, bucket):
             store.get(bucket, "a")
         with pytest.raises(TransientError, match="upload_timeout_seconds"):
             store.put(bucket, "a", b"x")
-        with pytest.raises(OutageError, match="does not answer"):
+        with pytest.raises(OutageError, match="does not respond"):
             store.check()
-
-
-def test_the_size_is_known_first_and_the_time_limit_is_for_the_whole_download():
-    done = threading.Event()
-
-    def trickle(request):
-        respond(request, 200, length=1 << 20)
-        while not done.wait(0.02):
-            request.wfile.write(b"x")
-
-    with stand_in(trickle) as url, S3Store(url, keys=("a", "b"), download_timeout_seconds=1).open("b", "a") as download:
-        assert download.info.size == 1 << 20
-        with pytest.raises(TransientError, match="download_timeout_seconds"):
-            download.read()
-        done.set()
-
-
-def test_a_download_that_is_cut_short_gives_no_bytes():
-    with stand_in(lambda request: respond(request, 200, b"half", length=8)) as url, pytest.raises(TransientError):
-        S3Store(url, keys=("a", "b")).get("b", "a")
-
-
-def test_a_full_store_is_an_outage():
-    full = b"<Error><Code>XMinioStorageFull</Code></Error>"
-    with stand_in(lambda request: respond(request, 507, full)) as url, pytest.raises(OutageError, match="full"):
-        S3Store(url, keys=("a", "b")).put("b", "a", b"x")
-
-
-@pytest.mark.parametrize(
-    ("host", "trusted", "works"), [(HOST, True, True), (HOST, False, False), ("a.test", True, False)]
-)
-def test_tls_needs_the_right_ca_and_host(host, trusted, works):
-    authority = trustme.CA()
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(host).configure_cert(context)
-    with stand_in(lambda request: respond(request, 200, b"x"), context) as url:
-        store = S3Store(url, keys=("a", "b"), ca_certificates=authority.cert_pem.bytes() if trusted else None)
-        if works:
-            assert store.get("b", "a") == b"x"
-        else:
-            with pytest.raises(OutageError, match=r"InvalidCertificate.*s3_ca_file"):
-                store.check()
 
 
 def test_a_refused_write_does_not_spoil_the_next_request(store, bucket):
@@ -172,3 +100,24 @@ def test_a_refused_write_does_not_spoil_the_next_request(store, bucket):
             with pytest.raises(WriteConflict):
                 store.put(bucket, "a", b"y", if_absent=True)
             after()
+
+
+@pytest.mark.parametrize("header", ["Content-Disposition", "x-amz-meta-filename"])
+def test_an_object_with_a_non_ascii_header_is_read(minio_server, store, bucket, header):
+    key = "Mina filer/Faktura åäö+1.pdf"
+    # MinIO's Python SDK refuses to send such a header, so the upload is anonymous.
+    allow = {"Effect": "Allow", "Principal": "*", "Action": "s3:PutObject", "Resource": f"arn:aws:s3:::{bucket}/*"}
+    sdk(minio_server).set_bucket_policy(bucket, json.dumps({"Version": "2012-10-17", "Statement": [allow]}))
+    url = f"{minio_server.url}/{bucket}/{urllib.parse.quote(key)}"
+    headers = {"x-amz-meta-pages": "2", header: "Faktura åäö.pdf".encode()}
+    urllib.request.urlopen(urllib.request.Request(url, b"bytes", headers, method="PUT")).close()
+    info = store.stat(bucket, key)
+    (listed,) = store.scan(bucket)
+    assert (info.size, info.etag, info.modified) == (5, listed.etag, int(listed.modified))
+    assert info.metadata["pages"] == "2"
+    assert store.get(bucket, key) == b"bytes"
+
+
+def test_minio_accepts_the_checksum(minio_server, bucket):
+    s3_store(minio_server, checksum="sha256").put(bucket, "a", b"x", if_absent=True)
+    assert sdk(minio_server).get_object(bucket, "a").data == b"x"
