@@ -13,6 +13,8 @@ def pdf(phrase, pages=1):
 
 
 class ExtractorDriver:
+    """Calls a TextExtractor without a runtime, and gives the test its own client for the same store."""
+
     def __init__(self, **settings):
         self.worker = TextExtractor()
         self.worker.settings = parse(ExtractorSettings, settings)
@@ -37,11 +39,11 @@ class ExtractorDriver:
         return self.store.get(self.bucket, key).decode()
 
     def written(self, key):
-        """When, to the millisecond."""
+        """Return when an object was written, to the millisecond."""
         return next(info.modified for info in self.store.scan(self.bucket, key[:-1]) if info.key == key)
 
     def extract(self, key, data=None, *, custom_data=None, **fields):
-        """The fields that come out, or the failure's `code` and `message`."""
+        """Return the output fields, or the failure's `code` and `message`."""
         if data is not None:
             self.put(key, data)
         fields = {"BUCKET": self.bucket, "KEY": key, **fields}

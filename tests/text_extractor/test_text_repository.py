@@ -1,5 +1,6 @@
 """Where text goes, and when it is made again."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,7 +24,7 @@ SWEDISH = "Tack för din beställning. Betalningen ska vara oss tillhanda inom t
         ("d/ a+b%20c .pdf", "d/extracted-text/ a+b%20c .txt"),
     ],
 )
-def test_text_lies_beside_its_source(extractor, key, text_key):
+def test_text_is_stored_beside_its_source(extractor, key, text_key):
     result = extractor.extract(key, pdf("Alpha", pages=2))
     assert result["TEXT_KEY"] == text_key
     assert (result["PAGE_COUNT"], result["METHOD"], result["CONFIDENCE"]) == ("2", "text", "1.0")
@@ -32,7 +33,7 @@ def test_text_lies_beside_its_source(extractor, key, text_key):
 
 
 @pytest.mark.parametrize("key", ["d/a.pdf", "/".join(["ö" * 100] * 3) + "/a.pdf", "d/" + "n" * 253 + ".p"], ids=len)
-def test_a_repeated_command_gives_the_same_answer_and_writes_nothing(extractor, key):
+def test_a_repeated_command_gives_the_same_result_and_writes_nothing(extractor, key):
     first = extractor.extract(key, pdf("Alpha"))
     written = extractor.written(first["TEXT_KEY"])
     assert extractor.extract(key) == first
@@ -72,7 +73,7 @@ def test_sources_with_one_stem_get_a_text_each(extractor):
     )
 
 
-def test_sources_with_one_stem_get_a_text_each_when_in_work_at_once(extractor):
+def test_sources_with_one_stem_get_a_text_each_when_processed_at_once(extractor):
     keys = [f"d/a.{number}" for number in range(6)]
     for key in keys:
         extractor.put(key, pdf(f"Source {key};"))
@@ -84,13 +85,13 @@ def test_sources_with_one_stem_get_a_text_each_when_in_work_at_once(extractor):
     )
 
 
-def test_a_slow_reading_of_an_old_source_does_not_replace_the_new_text(extractor, monkeypatch):
-    def overtaken(*arguments, read=extractor.worker._reading.read):
+def test_a_slow_extraction_of_an_old_source_does_not_replace_the_new_text(extractor, monkeypatch):
+    def overtaken(*arguments, read=extractor.worker._pool.read):
         monkeypatch.undo()
         extractor.extract("d/a.pdf", pdf("Newer"))
         return read(*arguments)
 
-    monkeypatch.setattr(extractor.worker._reading, "read", overtaken)
+    monkeypatch.setattr(extractor.worker._pool, "read", overtaken)
     assert "Newer" in extractor.extract("d/a.pdf", pdf("Older"))["TEXT"]
     assert "Newer" in extractor.text(TEXT)
 
@@ -112,7 +113,7 @@ def test_the_java_services_text_is_kept(extractor, source, figures):
 
 def test_the_java_services_text_is_replaced_if_the_source_is_newer(extractor):
     extractor.put(TEXT, b"From the Java service")
-    time.sleep(0.002)  # the stores' clocks count milliseconds
+    time.sleep(0.002)  # The stores' clocks count milliseconds.
     assert extractor.extract("d/a.pdf", pdf("Alpha"))["TEXT_KEY"] == TEXT
     assert "Alpha" in extractor.text(TEXT)
 
@@ -152,20 +153,34 @@ def test_version_1_metadata_opens_and_a_newer_one_is_refused(extractor):
         "LANGUAGE": "swe",
         "PROCESSING_MS": "41",
     }
-    extractor.put("d/extracted-text/å.txt", b"DeferredDecode", metadata=version_1 | {"docmill-version": "2"})
+    extractor.put("d/extracted-text/å.txt", b"Later", metadata=version_1 | {"docmill-version": "2"})
     assert extractor.extract("d/å.pdf")["code"] == "NEWER_FORMAT"
 
 
 def test_a_new_document_costs_three_requests_and_a_repeat_reads_no_bytes(extractor, monkeypatch):
-    store, calls = extractor.worker._objects, []
+    store = extractor.worker._object_store
+    calls = []
 
     def counted(name, method):
         return lambda *arguments, **options: calls.append(name) or method(*arguments, **options)
 
-    monkeypatch.setattr(store, "stat", lambda *place: calls.append("stat") or extractor.store.stat(*place))
+    monkeypatch.setattr(store, "stat", lambda *address: calls.append("stat") or extractor.store.stat(*address))
     for name in ("open", "put", "scan", "get"):
         monkeypatch.setattr(store, name, counted(name, getattr(store, name)))
     assert "TEXT" not in extractor.extract("d/a.pdf", pdf("Alpha"), custom_data={"text_field": "false"})
     assert sorted(calls) == ["open", "put", "stat"]
     extractor.extract("d/a.pdf", custom_data={"text_field": "false"})
     assert sorted(calls[3:]) == ["open", "stat"]
+
+
+def test_the_java_services_text_outlives_its_source(extractor):
+    extractor.put(TEXT, SWEDISH.encode())
+    result = extractor.extract("d/a.pdf")
+    assert (result["TEXT_KEY"], result["TEXT"], result["PAGE_COUNT"]) == (TEXT, SWEDISH, "0")
+
+
+def test_a_huge_object_at_a_texts_key_is_refused_unread(make_extractor, tmp_path):
+    extractor = make_extractor()
+    extractor.put(TEXT, b"")
+    os.truncate(tmp_path / "store" / extractor.bucket / TEXT, 1 << 30)
+    assert extractor.extract("d/a.pdf")["code"] == "FILE_TOO_LARGE"

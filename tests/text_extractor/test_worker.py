@@ -14,13 +14,11 @@ from structlog.testing import CapturingLogger
 
 from docmill import Chain, DocumentWorker, StorageRef, TextExtractor, testing
 from docmill.brokers.base import Message
-from docmill.core.errors import ExtractionError
-from docmill.settings.bucket_rules import BucketRules
 from docmill.stores.base import Download
 from docmill.stores.datastore import FileDataStore
 from docmill.stores.folder import FolderStore
 from docmill.testing.in_process import InProcessRuntime
-from docmill.text_extractor import metered_pool, text_repository
+from docmill.text_extractor import memory_budget, metered_pool
 from docmill.wire.boost import BoostWire
 from docmill.wire.json import JsonWire
 from tests.support.files import invoice_pdf, raw_pdf, shown
@@ -52,8 +50,8 @@ def test_a_pages_warning_is_logged_and_counted(tmp_path, monkeypatch):
     documents = [testing.document(fields | {"TENANT": "a"}, reference=name) for name, fields in sources.items()]
     before = REGISTRY.get_sample_value("docmill_warned_pages_total")
     testing.run(TextExtractor, documents, settings={"data_dir": tmp_path})
-    told = {"problem": "The page has no text.", "pages": [1, 3], "tenant": "a"}
-    assert [call.kwargs for call in log.calls] == [told | {"document": name} for name in sources]
+    expected = {"problem": "The page has no text.", "pages": [1, 3], "tenant": "a"}
+    assert [call.kwargs for call in log.calls] == [expected | {"document": name} for name in sources]
     assert REGISTRY.get_sample_value("docmill_warned_pages_total") == before + 4
 
 
@@ -63,10 +61,10 @@ def test_a_storage_reference_is_read_and_needs_no_object_store(tmp_path):
     wire = JsonWire("in", "dead", output_queue="out", error_queue="errors", max_depth=100)
     with InProcessRuntime(
         Chain(TextExtractor, FindNumber), wire, store=store, settings={"data_dir": tmp_path / "unused"}
-    ) as rig:
-        rig.send(Message(json.dumps({"fields": {"FILE": [value]}}).encode()))
-        rig.settle()
-        assert b'"44"' in rig.queue("out")[0].body
+    ) as runtime:
+        runtime.send(Message(json.dumps({"fields": {"FILE": [value]}}).encode()))
+        runtime.settle()
+        assert b'"44"' in runtime.queue("out")[0].body
     assert not (tmp_path / "unused").exists()
 
 
@@ -108,21 +106,7 @@ def test_a_file_past_the_limit_is_refused_unread(make_extractor, monkeypatch):
     assert extractor.extract("a.pdf", pdf("Alpha"))["code"] == "FILE_TOO_LARGE"
 
 
-def test_large_files_wait_for_room_and_small_ones_do_not(make_extractor, monkeypatch):
-    monkeypatch.setattr(text_repository, "SMALL_FILE_BYTES", 10_000)
-    extractor = make_extractor()
-    large = threading.Thread(target=extractor.extract, args=("large.pdf", pdf("Large") + b"\n" * 10_000))
-    with extractor.worker._reading.room_for(metered_pool._LARGE_FILES_BYTES):
-        large.start()
-        assert "Small" in extractor.extract("small.pdf", pdf("Small"))["TEXT"]
-        while not extractor.worker._reading._waiting:
-            large.join(0.01)
-        assert extractor.store.stat(extractor.bucket, "extracted-text/large.txt") is None
-    large.join()
-    assert "Large" in extractor.text("extracted-text/large.txt")
-
-
-def test_a_details_file_lies_beside_the_text_and_is_made_if_it_is_missing(make_extractor):
+def test_a_details_file_is_stored_beside_the_text_and_is_made_if_it_is_missing(make_extractor):
     assert "DETAILS_KEY" not in make_extractor().extract("d/a.pdf", pdf("Alpha"))
     extractor = make_extractor(write_details=True)
     result = extractor.extract("d/a.pdf")
@@ -145,35 +129,40 @@ def test_a_full_disk_pauses_the_service_and_fails_no_document(tmp_path, monkeypa
 
     FolderStore(tmp_path / "store").put("boost.app.a", "a.pdf", pdf("Alpha"))
     wire = BoostWire("in", "out", "errors", "dead")
-    with InProcessRuntime(TextExtractor, wire, settings={"data_dir": tmp_path}, retry_limit=0) as rig:
+    with InProcessRuntime(TextExtractor, wire, settings={"data_dir": tmp_path}, retry_limit=0) as runtime:
         monkeypatch.setattr(os, "fsync", full)
-        rig.send(Message(b'{"UUID": "1", "serverFilename": "a.pdf", "location": "boost.app.a"}'))
-        while rig.step():
+        runtime.send(Message(b'{"UUID": "1", "serverFilename": "a.pdf", "location": "boost.app.a"}'))
+        while runtime.step():
             pass
-        assert "No space left" in rig.pipeline.outage
+        assert "No space left" in runtime.pipeline.outage
         monkeypatch.undo()
-        rig.settle()
-        assert [len(rig.queue(name)) for name in ("out", "errors", "dead")] == [1, 0, 0]
+        runtime.settle()
+        assert [len(runtime.queue(name)) for name in ("out", "errors", "dead")] == [1, 0, 0]
 
 
-@pytest.mark.parametrize(
-    ("tenant", "bucket", "code"),
-    [
-        ("t1", "boost.app.t1", None),
-        ("org-7", "boost.app.seven", None),
-        ("org-7", "archive", None),
-        ("t1", "boost.app.t2", "TENANT_MISMATCH"),
-        ("*", "boost.app.t2", "TENANT_MISMATCH"),
-        ("seven", "boost.app.seven", "TENANT_MISMATCH"),
-        ("org-7", "boost.app.org-7", "TENANT_MISMATCH"),
-        ("t1", "boost.application", "BUCKET_NOT_ALLOWED"),
-    ],
-)
-def test_tenants_are_tied_to_buckets_by_a_table_and_then_a_template(tenant, bucket, code):
-    rules = BucketRules("boost.app.*, archive", "boost.app.{tenant}, org-7 = boost.app.seven, org-7=archive")
-    try:
-        rules.check(tenant, bucket)
-    except ExtractionError as error:
-        assert error.code == code
-    else:
-        assert code is None
+def test_a_storage_reference_past_the_limit_is_refused_unread(make_extractor, tmp_path, monkeypatch):
+    worker = make_extractor(max_file_bytes=100).worker
+    worker.store = FileDataStore(tmp_path)
+    document = testing.document({"FILE": worker.store.write(pdf("Alpha"))})
+    monkeypatch.setattr(worker.store, "read", pytest.fail)
+    worker.process_document(document)
+    assert [failure.id for failure in document.failures] == ["FILE_TOO_LARGE"]
+
+
+@pytest.mark.parametrize("source", ["object", "storage reference"])
+def test_a_large_file_waits_for_memory(make_extractor, tmp_path, monkeypatch, source):
+    monkeypatch.setattr(memory_budget, "LARGE_FILE_BYTES", 100)
+    extractor = make_extractor()
+    extractor.put("a.pdf", pdf("Large"))
+    worker = extractor.worker
+    worker.store = FileDataStore(tmp_path)
+    in_bucket = {"BUCKET": extractor.bucket, "KEY": "a.pdf"}
+    document = testing.document(in_bucket if source == "object" else {"FILE": worker.store.write(pdf("Large"))})
+    thread = threading.Thread(target=worker.process_document, args=(document,))
+    with worker._pool.memory.reserve("another", memory_budget.BUDGET_BYTES):
+        thread.start()
+        while not worker._pool.memory._waiting:
+            assert thread.is_alive()
+            thread.join(0.01)
+    thread.join()
+    assert "Large" in document.field("TEXT").values[0]

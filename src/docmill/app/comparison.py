@@ -123,7 +123,7 @@ class Comparison:
     def _read_texts(self, pool: MeteredPool, pair: _StoredPair) -> tuple[str, str]:
         pool.check_size(pair.source.size)
         java_text = self._store.get(pair.bucket, pair.text.key).decode(errors="replace")
-        with pool.room_for(pair.source.size):
+        with pool.memory.reserve(pair.bucket, pair.source.size):
             data = self._store.get(pair.bucket, pair.source.key)
             return java_text, pool.read(data, "", "", pair.name).text
 

@@ -1,1 +1,1 @@
-"""The text-extraction worker. Importing this package loads nothing: see `worker` and `settings`."""
+"""The text-extraction worker. Start with `worker.TextExtractor`."""

@@ -1,4 +1,4 @@
-"""What the extractor adds to the runtime's metrics."""
+"""The metrics that the extractor adds to the runtime's."""
 
 from prometheus_client import Counter, Histogram
 
@@ -12,4 +12,7 @@ _STAGES = Histogram(
     ["stage"],
     buckets=(0.005, 0.02, 0.1, 0.5, 2, 10, 60, 300),
 )
-LOOKUP, DOWNLOAD, EXTRACT, UPLOAD = (_STAGES.labels(stage) for stage in ("lookup", "download", "extract", "upload"))
+LOOKUP = _STAGES.labels("lookup")
+DOWNLOAD = _STAGES.labels("download")
+EXTRACT = _STAGES.labels("extract")
+UPLOAD = _STAGES.labels("upload")

@@ -1,37 +1,38 @@
-"""Where a source's text goes."""
+"""The keys under which a source's text and details file are stored."""
 
 import hashlib
 
 from docmill.stores.base import MAX_KEY_BYTES, MAX_NAME_BYTES, bad_key
 
 TEXT_FOLDER = "extracted-text"
-_HASHED_NAME_BYTES = 100
+_HASHED_NAME_BYTES = 100  # Enough to recognise a name, and short enough that the hash always fits after it.
+_HASH_DIGITS = 16
 
 
 def stem_of(key: str) -> str:
-    """The key without its name's last extension."""
+    """Return the key without its name's last extension."""
     folder, slash, name = key.rpartition("/")
     return folder + slash + name.rsplit(".", 1)[0]
 
 
 def usual_text_key(key: str) -> str:
-    """The Java service's choice, which sources with one stem share."""
+    """Return the key that the Java service uses. It is the same for all sources with one stem."""
     folder, slash, stem = stem_of(key).rpartition("/")
     return f"{folder}{slash}{TEXT_FOLDER}/{stem}.txt"
 
 
 def text_keys(key: str) -> list[str]:
-    """The keys that a source's text may have, best first. No other source wants the last."""
+    """Return the keys that a source's text may have, in order of preference. The last is unique to the source."""
     folder, slash, name = key.rpartition("/")
-    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-    short = name.encode()[:_HASHED_NAME_BYTES].decode(errors="ignore")
-    others = [f"{folder}{slash}{TEXT_FOLDER}/{stem}.txt" for stem in (name, f"{short}.{digest}")]
-    # A store that holds a name past MAX_NAME_BYTES has no such limit.
-    longest = MAX_NAME_BYTES if len(name.encode()) <= MAX_NAME_BYTES else MAX_KEY_BYTES
+    digest = hashlib.sha256(key.encode()).hexdigest()[:_HASH_DIGITS]
+    short_name = name.encode()[:_HASHED_NAME_BYTES].decode(errors="ignore")
+    alternatives = [f"{folder}{slash}{TEXT_FOLDER}/{stem}.txt" for stem in (name, f"{short_name}.{digest}")]
+    # If the source's own name is longer than MAX_NAME_BYTES, this store does not have that limit.
+    max_name_bytes = MAX_NAME_BYTES if len(name.encode()) <= MAX_NAME_BYTES else MAX_KEY_BYTES
     fitting = [
-        choice
-        for choice in dict.fromkeys([usual_text_key(key), *others])
-        if len(choice.encode()) <= MAX_KEY_BYTES and len(choice.rpartition("/")[2].encode()) <= longest
+        candidate
+        for candidate in dict.fromkeys([usual_text_key(key), *alternatives])
+        if len(candidate.encode()) <= MAX_KEY_BYTES and len(candidate.rpartition("/")[2].encode()) <= max_name_bytes
     ]
     if not fitting:
         raise bad_key(key, f"the key of its text would be longer than {MAX_KEY_BYTES} bytes")

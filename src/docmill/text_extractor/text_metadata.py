@@ -11,14 +11,17 @@ from docmill.extraction import Extraction
 from docmill.stores.base import ObjectInfo
 
 _VERSION = "1"
-_LONGEST_SOURCE = 1024  # S3 allows 2 KB of metadata in all
+_CONFIDENCE_DECIMALS = 4
+_MAX_SOURCE_LENGTH = 1024  # S3 allows 2 KB of metadata in all.
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The figures of an extraction that events and output fields report."""
+
     pages: int
     method: str
-    """"text" if all came from the text layer, else "ocr"."""
+    """This is "text" if every page came from the text layer, and otherwise "ocr"."""
     engine: str
     confidence: float
     language: str
@@ -28,7 +31,7 @@ class Summary:
     @classmethod
     def of(cls, result: Extraction, milliseconds: int) -> Self:
         method = "ocr" if result.used_ocr else "text"
-        confidence = round(float(result.confidence), 4)
+        confidence = round(float(result.confidence), _CONFIDENCE_DECIMALS)
         pages = len(result.pages)
         return cls(pages, method, result.engine, confidence, result.language, milliseconds, result.missing_pages)
 
@@ -36,8 +39,8 @@ class Summary:
 def write_metadata(source: ObjectInfo, summary: Summary) -> dict[str, str]:
     metadata = {
         "docmill-version": _VERSION,
-        "docmill-source": _source(source.key),
-        "docmill-source-etag": _etag(source),
+        "docmill-source": _encode_key(source.key),
+        "docmill-source-etag": _version_of(source),
         "docmill-pages": str(summary.pages),
         "docmill-method": summary.method,
         "docmill-engine": summary.engine,
@@ -49,7 +52,7 @@ def write_metadata(source: ObjectInfo, summary: Summary) -> dict[str, str]:
 
 
 def read_summary(metadata: Mapping[str, str]) -> Summary | None:
-    """None if the text is to be made again: pages were missing, or the figures were damaged."""
+    """Return None if the text must be extracted again, because pages were missing or the metadata is damaged."""
     if "docmill-missing-pages" in metadata:
         return None
     try:
@@ -66,7 +69,7 @@ def read_summary(metadata: Mapping[str, str]) -> Summary | None:
 
 
 def written_by_docmill(text: ObjectInfo) -> bool:
-    """Whether docmill wrote it. If not, the Java service did."""
+    """Whether docmill wrote the text. If not, the Java service did."""
     version = text.metadata.get("docmill-version")
     if version not in (None, _VERSION):
         raise ExtractionError(
@@ -76,18 +79,18 @@ def written_by_docmill(text: ObjectInfo) -> bool:
 
 
 def is_text_of(text: ObjectInfo, key: str) -> bool:
-    return written_by_docmill(text) and text.metadata.get("docmill-source") == _source(key)
+    return written_by_docmill(text) and text.metadata.get("docmill-source") == _encode_key(key)
 
 
 def is_current(text: ObjectInfo, source: ObjectInfo) -> bool:
-    return text.metadata.get("docmill-source-etag") == _etag(source)
+    return text.metadata.get("docmill-source-etag") == _version_of(source)
 
 
-def _source(key: str) -> str:
-    """Headers are ASCII. A quoted key has no colon, so it cannot pass for a hash."""
+def _encode_key(key: str) -> str:
+    """Encode a key for a header, which must be ASCII. A quoted key has no colon, so it never looks like a hash."""
     quoted = quote(key)
-    return quoted if len(quoted) <= _LONGEST_SOURCE else f"sha256:{hashlib.sha256(key.encode()).hexdigest()}"
+    return quoted if len(quoted) <= _MAX_SOURCE_LENGTH else f"sha256:{hashlib.sha256(key.encode()).hexdigest()}"
 
 
-def _etag(source: ObjectInfo) -> str:
+def _version_of(source: ObjectInfo) -> str:
     return source.etag.strip('"') or f"{source.size}@{source.modified}"

@@ -1,13 +1,12 @@
-"""A source in a bucket, and its text beside it.
+"""Makes sure that a source file in a bucket has its text stored beside it.
 
-A new document costs three requests in two round trips: the source and a look for its text at once, then the
-write. Every write is conditional. After a refusal all is looked at again, the source too, so that a slow
-reading of an old source cannot replace the text of a new one.
+A new document costs three requests in two round trips: the source is opened while its text is looked up, and then
+the text is written. Every write is conditional. After a conflict everything is looked up again, the source too, so
+that a slow extraction of an old source cannot replace the text of a new one.
 """
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,21 +17,27 @@ from docmill.core.errors import ExtractionError, OutageError
 from docmill.extraction import Extraction
 from docmill.extraction.language import detect_language
 from docmill.stores.base import Download, ObjectInfo, ObjectNotFound, Store, WriteConflict, check_address
-from docmill.text_extractor import metrics
-from docmill.text_extractor.metered_pool import SMALL_FILE_BYTES, MeteredPool, details_json
+from docmill.text_extractor import memory_budget, metrics
+from docmill.text_extractor.daemon_executor import DaemonExecutor
+from docmill.text_extractor.metered_pool import MeteredPool, details_json
 from docmill.text_extractor.text_keys import details_key, text_keys
-from docmill.text_extractor.text_lookup import Place, find_place, is_newer
+from docmill.text_extractor.text_lookup import TextLocation, find_text, is_newer
 from docmill.text_extractor.text_metadata import Summary, is_current, read_summary, write_metadata, written_by_docmill
 
-_TEXT_TYPE = "text/plain; charset=utf-8"
-_RACES = 4
-_UNKNOWN_CONFIDENCE = 0.5
+_TEXT_CONTENT_TYPE = "text/plain; charset=utf-8"
+# A source can lose the race for each of its three possible keys, and can be replaced meanwhile.
+_CONFLICT_RETRIES = 4
+_JAVA_OCR_CONFIDENCE = 0.5  # The Java service stores no confidence, so we report neither a good nor a bad one.
+# A text can be larger than its compressed source, so a low max_file_bytes does not apply to texts under this size.
+_MIN_TEXT_LIMIT_BYTES = 128 << 20
 
 log = structlog.get_logger()
 
 
 @dataclass(slots=True)
-class Request:
+class TextRequest:
+    """A request for the text of one object."""
+
     bucket: str
     key: str
     content_type: str = ""
@@ -40,68 +45,94 @@ class Request:
     force: bool = False
     document: str | None = None
     started: float = field(default_factory=time.monotonic)
-    done: tuple[str, Extraction] | None = None
-    """A source's ETag and its extraction, kept so that a lost race costs no second reading."""
+    extraction: Extraction | None = None
+    """Kept across write conflicts, so that the source is not extracted twice."""
+    extracted_etag: str | None = None
+    """The ETag of the source that `extraction` came from."""
 
     @property
     def milliseconds(self) -> int:
         return round(1000 * (time.monotonic() - self.started))
 
 
-class Stored(NamedTuple):
+class StoredText(NamedTuple):
+    """A text in the store."""
+
     key: str
     summary: Summary
     text: str | None = None
-    """None if it was there already, and nobody had to fetch it."""
+    """None if the text was already stored, and has not been downloaded."""
     details_key: str | None = None
 
 
-class Texts:
-    def __init__(self, store: Store, reading: MeteredPool, *, write_details: bool, threads: int) -> None:
-        self._store = store
-        self._reading = reading
-        self._write_details = write_details
-        self._lookups = ThreadPoolExecutor(threads, thread_name_prefix="lookup")
+class TextRepository:
+    """Finds, reuses and writes the texts in an object store."""
 
-    def provide(self, request: Request) -> Stored:
-        """See to it that the source's text is in the store."""
+    def __init__(self, store: Store, pool: MeteredPool, *, write_details: bool) -> None:
+        self._store = store
+        self._pool = pool
+        self._write_details = write_details
+        self._lookups = DaemonExecutor("lookup")
+        self._closed = False
+
+    def ensure_text(self, request: TextRequest) -> StoredText:
+        """Return the source's stored text. Extract and store it first if it is missing or out of date."""
         check_address(request.bucket, request.key)
-        for _ in range(_RACES):
+        for _ in range(_CONFLICT_RETRIES):
             with suppress(WriteConflict):
-                return self._try(request)
-        return self._try(request)
+                return self._attempt(request)
+        return self._attempt(request)
+
+    def read_text(self, bucket: str, key: str) -> str:
+        """Download a stored text. Anyone may have written it, so its size is checked first."""
+        limit = max(self._pool.options.max_file_bytes, _MIN_TEXT_LIMIT_BYTES)
+        with self._store.open(bucket, key) as download:
+            if download.info.size > limit:
+                raise ExtractionError(
+                    "FILE_TOO_LARGE",
+                    f"The stored text {key!r} has over {limit} bytes. Delete it to have it made again.",
+                )
+            with self._read_within_budget(bucket, download) as data:
+                return data.decode(errors="replace")
 
     def close(self) -> None:
-        self._lookups.shutdown(wait=False)
+        self._closed = True
+        self._lookups.shutdown()
 
-    def _try(self, request: Request) -> Stored:
-        bucket, key = request.bucket, request.key
-        with ExitStack() as stack:
+    def _attempt(self, request: TextRequest) -> StoredText:
+        if self._closed:
+            raise OutageError("The extractor is stopping.")
+        with ExitStack() as downloads:
             with metrics.LOOKUP.time():
-                try:
-                    first = self._lookups.submit(self._store.stat, bucket, text_keys(key)[0])
-                except RuntimeError:
-                    raise OutageError("The extractor is stopping.") from None
-                source = None
-                with suppress(ObjectNotFound):
-                    source = stack.enter_context(self._store.open(bucket, key))
-                place = find_place(self._store, bucket, key, first.result())
-            if place.text and not request.force:
-                if written_by_docmill(place.text):
-                    if stored := self._reuse(bucket, place.text, source):
-                        return stored
-                elif source and not is_newer(self._store, bucket, source.info, place.text):
-                    return self._adopt(request, place.text, source)
+                source, location = self._look_up(request.bucket, request.key, downloads)
+            if location.text and not request.force and (stored := self._reuse(request, location.text, source)):
+                return stored
             if source is None:
-                raise ObjectNotFound(bucket, key)
-            if request.done is None or request.done[0] != source.info.etag:
-                with self._downloaded(bucket, source) as data:
-                    result = self._reading.read(data, request.content_type, request.tenant, request.document)
-                request.done = source.info.etag, result
-        return self._write(request, place, source.info, request.done[1])
+                raise ObjectNotFound(request.bucket, request.key)
+            if request.extraction is None or request.extracted_etag != source.info.etag:
+                with self._read_source(request.bucket, source) as data:
+                    request.extraction = self._pool.read(data, request.content_type, request.tenant, request.document)
+                request.extracted_etag = source.info.etag
+        return self._write(request, location, source.info, request.extraction)
 
-    def _reuse(self, bucket: str, text: ObjectInfo, source: Download | None) -> Stored | None:
-        """Our own text, if it still holds. It outlives its source."""
+    def _look_up(self, bucket: str, key: str, downloads: ExitStack) -> tuple[Download | None, TextLocation]:
+        """Open the source, if it exists, and find its text at the same time."""
+        preferred_key = text_keys(key)[0]
+        preferred = self._lookups.submit(lambda: self._store.stat(bucket, preferred_key))
+        source = None
+        with suppress(ObjectNotFound):
+            source = downloads.enter_context(self._store.open(bucket, key))
+        return source, find_text(self._store, bucket, key, preferred.result())
+
+    def _reuse(self, request: TextRequest, text: ObjectInfo, source: Download | None) -> StoredText | None:
+        """Return the existing text unless it is out of date. A text stays valid when its source is deleted."""
+        if written_by_docmill(text):
+            return self._reuse_own_text(request.bucket, text, source)
+        if source and is_newer(self._store, request.bucket, source.info, text):
+            return None
+        return self._reuse_java_text(request, text, source)
+
+    def _reuse_own_text(self, bucket: str, text: ObjectInfo, source: Download | None) -> StoredText | None:
         summary = read_summary(text.metadata)
         if summary is None or (source and not is_current(text, source.info)):
             return None
@@ -109,55 +140,70 @@ class Texts:
         if self._write_details and source and not (details and is_current(details, source.info)):
             return None
         metrics.TEXTS.labels("reused").inc()
-        return Stored(text.key, summary, None, details.key if details else None)
+        return StoredText(text.key, summary, None, details.key if details else None)
 
-    def _adopt(self, request: Request, text: ObjectInfo, source: Download) -> Stored:
-        """The Java service's text, with the figures that a look at the source gives."""
-        try:
-            with self._downloaded(request.bucket, source) as data:
-                look = self._reading.look(data, request.tenant)
-            pages, used_ocr = look.page_count, look.used_ocr
-        except ExtractionError as error:
-            log.warning(
-                "A stored text's source cannot be read", bucket=request.bucket, key=request.key, code=error.code
-            )
-            pages, used_ocr = 0, False
-        content = self._store.get(request.bucket, text.key).decode(errors="replace")
-        language = detect_language([content], self._reading.options.languages)
-        method, confidence = ("ocr", _UNKNOWN_CONFIDENCE) if used_ocr else ("text", 1.0)
+    def _reuse_java_text(self, request: TextRequest, text: ObjectInfo, source: Download | None) -> StoredText:
+        """The Java service stores no figures, so they come from a preview of the source. Without one, pages is 0."""
+        preview = None
+        if source:
+            try:
+                with self._read_source(request.bucket, source) as data:
+                    preview = self._pool.preview(data, request.tenant)
+            except ExtractionError as error:
+                log.warning(
+                    "A stored text's source cannot be read", bucket=request.bucket, key=request.key, code=error.code
+                )
+        used_ocr = preview is not None and preview.used_ocr
+        content = self.read_text(request.bucket, text.key)
+        summary = Summary(
+            pages=preview.page_count if preview else 0,
+            method="ocr" if used_ocr else "text",
+            engine="java",
+            confidence=_JAVA_OCR_CONFIDENCE if used_ocr else 1.0,
+            language=detect_language([content], self._pool.options.languages),
+            milliseconds=request.milliseconds,
+        )
         metrics.TEXTS.labels("java").inc()
-        return Stored(text.key, Summary(pages, method, "java", confidence, language, request.milliseconds), content)
+        return StoredText(text.key, summary, content)
 
-    def _write(self, request: Request, place: Place, source: ObjectInfo, result: Extraction) -> Stored:
+    def _write(
+        self, request: TextRequest, location: TextLocation, source: ObjectInfo, result: Extraction
+    ) -> StoredText:
         summary = Summary.of(result, request.milliseconds)
         metadata = write_metadata(source, summary)
-        details = details_key(place.key) if self._write_details else None
+        details = details_key(location.key) if self._write_details else None
         with metrics.UPLOAD.time():
             self._store.put(
                 request.bucket,
-                place.key,
+                location.key,
                 result.text.encode(),
-                content_type=_TEXT_TYPE,
+                content_type=_TEXT_CONTENT_TYPE,
                 metadata=metadata,
-                if_absent=place.text is None,
-                if_etag=place.text.etag if place.text else None,
+                if_absent=location.text is None,
+                if_etag=location.text.etag if location.text else None,
             )
-            if details:  # second, because only the text's write shows that the name is ours
+            # The details come second, because only the text's conditional write proves that the name is ours.
+            if details:
                 data = details_json(result)
                 self._store.put(request.bucket, details, data, content_type="application/json", metadata=metadata)
         metrics.TEXTS.labels("written").inc()
-        return Stored(place.key, summary, result.text, details)
+        return StoredText(location.key, summary, result.text, details)
 
     @contextmanager
-    def _downloaded(self, bucket: str, source: Download) -> Iterator[bytes]:
-        self._reading.check_size(source.info.size)
-        with ExitStack() as stack:
-            if source.info.size > SMALL_FILE_BYTES:
-                # Asked for again, because the wait for room must not count against the download's time.
-                stack.enter_context(self._reading.room_for(source.info.size))
-                etag, source = source.info.etag, stack.enter_context(self._store.open(bucket, source.info.key))
-                if source.info.etag != etag:
-                    raise WriteConflict(bucket, source.info.key)
+    def _read_source(self, bucket: str, source: Download) -> Iterator[bytes]:
+        self._pool.check_size(source.info.size)
+        with self._read_within_budget(bucket, source) as data:
+            yield data
+
+    @contextmanager
+    def _read_within_budget(self, bucket: str, download: Download) -> Iterator[bytes]:
+        info = download.info
+        with self._pool.memory.reserve(bucket, info.size), ExitStack() as downloads:
+            if info.size > memory_budget.LARGE_FILE_BYTES:
+                # The object is opened again, because the wait for memory must not count against the time limit.
+                download = downloads.enter_context(self._store.open(bucket, info.key))
+                if download.info.etag != info.etag:
+                    raise WriteConflict(bucket, info.key)
             with metrics.DOWNLOAD.time():
-                data = source.read()
+                data = download.read()
             yield data

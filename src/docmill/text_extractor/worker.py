@@ -1,6 +1,8 @@
 """The text extractor, as a worker: fields in, fields out."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from docmill.core.document import Document, StorageRef
@@ -8,15 +10,17 @@ from docmill.core.errors import ExtractionError
 from docmill.core.worker import DocumentWorker
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
+from docmill.stores.datastore import FileDataStore
+from docmill.stores.factory import open_store
 
 if TYPE_CHECKING:
     from docmill.text_extractor.text_metadata import Summary
 
-_OUTPUTS = ("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES")
+_OPTIONAL_OUTPUTS = ("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES")
 
 
 class TextExtractor(DocumentWorker):
-    """Reads the text of a PDF or a picture into the field TEXT.
+    """Reads the text of a PDF or an image into the field TEXT.
 
     The source is FILE (bytes or a storage reference), or the object that BUCKET and KEY name. An object's text is
     also stored beside it, at TEXT_KEY, and is not made again unless the object changes or FORCE is "true".
@@ -26,27 +30,26 @@ class TextExtractor(DocumentWorker):
     """
 
     settings: ExtractorSettings
-    threads = 32  # they wait for the store and for the processes that do the reading
+    threads = 32  # The threads mostly wait, for the store and for the extraction processes.
+
+    # Methods import the extraction and S3 libraries when they need them, so that importing this class is fast.
 
     def start(self) -> None:
-        from docmill.stores.factory import open_store
         from docmill.text_extractor.metered_pool import MeteredPool
-        from docmill.text_extractor.text_repository import Texts
+        from docmill.text_extractor.text_repository import TextRepository
 
         self._rules = BucketRules(self.settings.allowed_buckets, self.settings.tenant_buckets)
-        self._objects = open_store(self.settings)
-        self._needs_objects = self.settings.s3_endpoint is not None
-        self._reading = MeteredPool(self.settings)
-        self._texts = Texts(
-            self._objects, self._reading, write_details=self.settings.write_details, threads=self.threads
-        )
+        self._object_store = open_store(self.settings)
+        self._uses_object_store = self.settings.s3_endpoint is not None
+        self._pool = MeteredPool(self.settings)
+        self._texts = TextRepository(self._object_store, self._pool, write_details=self.settings.write_details)
 
     def process_document(self, document: Document) -> None:
         try:
             if document.field("FILE"):
-                self._from_field(document)
+                self._extract_from_field(document)
             elif document.field("KEY") or document.field("BUCKET"):
-                self._from_object(document)
+                self._extract_from_object(document)
             elif document.parent is None and not document.subdocuments:
                 raise _no_source("The document has no source")
         except ExtractionError as error:
@@ -54,61 +57,71 @@ class TextExtractor(DocumentWorker):
 
     def check_health(self) -> None:
         # A chain that only passes files in fields must run without a folder store to write to.
-        if self._needs_objects:
-            self._objects.check()
+        if self._uses_object_store:
+            self._object_store.check()
 
     def close(self) -> None:
-        self._reading.close()
+        self._pool.close()
         self._texts.close()
 
-    def _from_field(self, document: Document) -> None:
+    def _extract_from_field(self, document: Document) -> None:
         from docmill.text_extractor.content_types import check_declared
         from docmill.text_extractor.metered_pool import details_json
         from docmill.text_extractor.text_metadata import Summary
 
-        started, content_type = time.monotonic(), _first(document, "CONTENT_TYPE")
+        started = time.monotonic()
+        content_type = _first_value(document, "CONTENT_TYPE")
+        tenant = _first_value(document, "TENANT")
         check_declared(content_type)
-        match document.field("FILE").raw_values:
-            case [bytes(data)]:
-                pass
-            case [StorageRef() as ref]:
-                data = self.store.read(ref)
-            case [_]:
-                raise _no_source("FILE is text")
-            case _:
-                raise _no_source("FILE has several values")
-        result = self._reading.read(data, content_type, _first(document, "TENANT"), document.reference)
+        with self._load_file(document, tenant) as data:
+            result = self._pool.read(data, content_type, tenant, document.reference)
         summary = Summary.of(result, round(1000 * (time.monotonic() - started)))
         details = details_json(result).decode() if self.settings.write_details else None
         _set_outputs(document, summary, TEXT=result.text, DETAILS=details)
 
-    def _from_object(self, document: Document) -> None:
+    @contextmanager
+    def _load_file(self, document: Document, tenant: str) -> Iterator[bytes]:
+        match document.field("FILE").raw_values:
+            case [bytes(data)]:
+                yield data
+            case [StorageRef() as ref]:
+                # The DataStore interface has no sizes, so a user's own store for tests is checked after the read.
+                size = self.store.size(ref) if isinstance(self.store, FileDataStore) else 0
+                self._pool.check_size(size)
+                with self._pool.memory.reserve(tenant, size):
+                    yield self.store.read(ref)
+            case [_]:
+                raise _no_source("FILE is text")
+            case _:
+                raise _no_source("FILE has several values")
+
+    def _extract_from_object(self, document: Document) -> None:
         from docmill.text_extractor.content_types import check_declared
-        from docmill.text_extractor.text_repository import Request
+        from docmill.text_extractor.text_repository import TextRequest
 
         if len(document.field("BUCKET").values) != 1 or len(document.field("KEY").values) != 1:
             raise _no_source("BUCKET and KEY need one value each")
-        request = Request(
-            bucket=_first(document, "BUCKET"),
+        request = TextRequest(
+            bucket=_first_value(document, "BUCKET"),
             key=document.field("KEY").values[0],
-            content_type=_first(document, "CONTENT_TYPE"),
-            tenant=_first(document, "TENANT"),
-            force=_first(document, "FORCE").lower() == "true",
+            content_type=_first_value(document, "CONTENT_TYPE"),
+            tenant=_first_value(document, "TENANT"),
+            force=_first_value(document, "FORCE").lower() == "true",
             document=document.reference,
         )
         self._rules.check(request.tenant, request.bucket)
         check_declared(request.content_type)
-        self._needs_objects = True
-        stored = self._texts.provide(request)
+        self._uses_object_store = True
+        stored = self._texts.ensure_text(request)
         text = stored.text
         if document.custom_data.get("text_field") == "false":
             text = None
         elif text is None:
-            text = self._objects.get(request.bucket, stored.key).decode(errors="replace")
+            text = self._texts.read_text(request.bucket, stored.key)
         _set_outputs(document, stored.summary, TEXT=text, TEXT_KEY=stored.key, DETAILS_KEY=stored.details_key)
 
 
-def _first(document: Document, name: str) -> str:
+def _first_value(document: Document, name: str) -> str:
     return next(iter(document.field(name).values), "").strip()
 
 
@@ -119,8 +132,8 @@ def _no_source(problem: str) -> ExtractionError:
 
 
 def _set_outputs(document: Document, summary: "Summary", **values: str | None) -> None:
-    for name in _OUTPUTS:
-        if document.field(name):  # an earlier extraction's
+    for name in _OPTIONAL_OUTPUTS:
+        if document.field(name):  # It is left from an earlier extraction.
             document.field(name).clear()
     values |= {
         "PAGE_COUNT": str(summary.pages),
