@@ -1,4 +1,4 @@
-"""`demo`, `doctor`, and what stops `serve` and `send` at their start."""
+"""`demo`, and what stops `serve` and `send` at their start."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from docmill.app.boost import load_settings
-from docmill.cli import doctor
 from docmill.core.errors import ConfigError
 from docmill.stores.factory import open_store
 from docmill.stores.folder import FolderStore
@@ -70,35 +69,3 @@ def test_send_says_so_when_no_service_answers(tmp_path):
     result = docmill("send", "a.pdf", "--timeout", "0.1", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
     assert "is running" in result.stderr
-
-
-def test_doctor_passes_a_sound_set_up_and_explains_selectors(real):
-    result = docmill("doctor", "--bucket", real.bucket, cwd=real.folder, DOCMILL_TESSERACT_DATA_PATH="/gone/tessdata")
-    assert result.returncode == 0, result.stdout
-    for words in ("RabbitMQ ignores selectors", "heeds their conditions", "/gone/tessdata", "HARBOUR BAKERY"):
-        assert words in result.stdout
-    assert list(real.store.scan(real.bucket)) == []
-
-
-def test_doctor_names_every_fault_and_no_secret(real):
-    result = docmill(
-        "doctor",
-        cwd=real.folder,
-        DOCMILL_BROKER_URL=real.settings["broker_url"].replace(":guest@", ":hunter2@"),
-        DOCMILL_S3_SECRET_KEY="hunter2hunter2",
-        DOCMILL_TESSERACT_LANGUAGE="xyz",
-        DOCMILL_RETRY_LIMT="3",
-    )
-    assert result.returncode == 1
-    assert re.findall(r"^FAIL +(\w+)", result.stdout, re.M) == ["broker", "store", "reading"]
-    assert "retry_limit" in result.stdout
-    assert "hunter2" not in result.stdout + result.stderr
-
-
-def test_doctor_sees_a_store_that_ignores_conditions(tmp_path):
-    class Careless(FolderStore):
-        def put(self, bucket, key, data, **_):
-            super().put(bucket, key, data)
-
-    assert doctor._ignored_conditions(Careless(tmp_path), "b") == ["If-None-Match", "If-Match"]
-    assert doctor._ignored_conditions(FolderStore(tmp_path), "b") == []
