@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
 from docmill.core.errors import ConfigError
-from docmill.settings.declaration import ANY_CASE, seconds, setting
+from docmill.settings.declaration import ANY_CASE, Check, seconds, setting
+from docmill.settings.languages import check_languages, split_languages
 from docmill.settings.limits import ProcessLimits
 
 EngineName = Literal["auto", "rapidocr", "tesseract"]
@@ -28,7 +29,9 @@ class ExtractionSettings(ProcessLimits):
         "auto", "Whether OCR runs where a page needs it, never, or on every page."
     )
     ocr_model_dir: Path | None = setting(None, "A folder with RapidOCR models of your own choice.")
-    tesseract_language: str = setting("eng", "The language for either engine; several as `eng+swe`.")
+    tesseract_language: Annotated[str, Check(check_languages)] = setting(
+        "eng", "The language for either engine; several as `eng+swe`."
+    )
     tesseract_data_path: Path | None = setting(None, "Tesseract's language data. It is found by itself.")
     layout: Annotated[Layout, ANY_CASE] = setting(
         "physical", "`physical` keeps rows and columns; `reading` gives prose column by column."
@@ -50,7 +53,7 @@ class ExtractionSettings(ProcessLimits):
     @property
     def languages(self) -> tuple[str, ...]:
         """The languages of `tesseract_language`, which may be separated by plus signs, commas or spaces."""
-        return tuple(self.tesseract_language.replace("+", " ").replace(",", " ").split())
+        return split_languages(self.tesseract_language)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +79,10 @@ class Options(ExtractionSettings):
         _check_choice("engine", self.ocr_engine, ENGINES)
         _check_choice("ocr", self.ocr_mode, OCR_MODES)
         _check_choice("layout", self.layout, LAYOUTS)
-        if not self.languages:
-            raise ConfigError("No language is given. Name one as Tesseract does, such as eng, or several, as eng+swe.")
+        try:
+            check_languages(self.tesseract_language)
+        except ValueError as error:
+            raise ConfigError(f"The language cannot be {self.tesseract_language!r}: {error}.") from None
         for field in fields(self):
             value = getattr(self, field.name)
             if "gt" in field.metadata and not value > field.metadata["gt"]:
