@@ -4,7 +4,11 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from docmill.isolation import ask, report
+
+kept = []
 
 
 def hang_with_a_grandchild():
@@ -16,6 +20,25 @@ def grow():
     hoard = b"x" * (300 << 20)
     time.sleep(600)
     return hoard
+
+
+def grow_a_little():
+    time.sleep(0.015)
+    kept.append(b"x" * (4 << 20))
+    return psutil.Process().memory_info().rss >> 20
+
+
+def grow_while_talking(talk):
+    for _ in range(100):
+        grow_a_little()
+        {"ask": ask, "report": report}[talk](None)
+
+
+def print_everywhere():
+    print("to stdout")
+    for fd in (1, 2):
+        os.write(fd, b"from native code\n")
+    return "printed"
 
 
 def ask_twice():

@@ -1,16 +1,17 @@
 import os
+import queue
 import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 
 from docmill.core.cores import usable_cores
-from docmill.isolation import Child, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError
+from docmill.isolation import Child, Job, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError
 from tests.support import PROJECT
 from tests.support.running import wait_for
 
@@ -106,20 +107,126 @@ def test_children_die_with_their_parent():
     wait_for(lambda: all(map(gone, pids)))
 
 
-def test_lower_priorities_go_first_and_groups_take_turns(tmp_path):
-    order, busy = [], threading.Event()
-    with closing(Pool(1)) as pool:
-        pool.submit(f"{JOBS}:wait_for_file", tmp_path / "go", timeout_seconds=60, on_report=lambda _: busy.set())
-        assert busy.wait(60)
-        for name, priority in [("a1", 1), ("a2", 1), ("a3", 1), ("b1", 1), ("c0", 0)]:
-            job = pool.submit("builtins:str", name, timeout_seconds=60, priority=priority, group=name[0])
-            job.add_done_callback(lambda done: order.append(done.result()))
-        (tmp_path / "go").touch()
-        wait_for(lambda: len(order) == 5)
+def test_a_forked_copy_does_not_keep_a_dead_parents_children_alive():
+    code = (
+        "import os, time\n"
+        "from docmill.isolation import Child\n"
+        "pid = Child().call('os:getpid', timeout_seconds=60)\n"
+        "if copy := os.fork(): print(pid, copy, flush=True)\n"
+        "time.sleep(600)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        pid, copy = map(int, parent.stdout.readline().split())
+        parent.kill()
+    try:
+        wait_for(lambda: gone(pid))
+        assert not gone(copy)
+    finally:
+        os.kill(copy, signal.SIGKILL)
 
-    assert order == ["c0", "a1", "b1", "a2", "a3"]
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_parent_with_closed_standard_streams_runs_jobs_that_print(closed):
+    code = (
+        "from docmill.isolation import Child\n"
+        f"assert Child().call('{JOBS}:print_everywhere', timeout_seconds=60) == 'printed'"
+    )
+    done = subprocess.run(["sh", "-c", f'"$@" {closed}', "sh", sys.executable, "-c", code], cwd=PROJECT, check=False)
+
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize("talk", ["report", "ask"])
+def test_memory_is_checked_while_a_job_keeps_talking(child, talk):
+    with pytest.raises(JobOutOfMemory):
+        child.call(f"{JOBS}:grow_while_talking", talk, timeout_seconds=60, on_ask=lambda _: None)
+
+
+def test_a_process_that_grows_through_quick_jobs_is_replaced_near_its_limit(child):
+    """Each job adds 4 MB in 15 ms or more, and memory is checked ten times a second."""
+    peak_mb = 0
+    for _ in range(80):
+        with suppress(JobOutOfMemory):  # On a busy machine a job can last until a check.
+            peak_mb = max(peak_mb, child.call(f"{JOBS}:grow_a_little", timeout_seconds=60))
+
+    assert 100 < peak_mb < 200
+
+
+def test_a_job_that_does_not_read_its_reply_times_out(child):
+    pid = pid_of(child)
+
+    def stop_it_and_reply(_):
+        os.kill(pid, signal.SIGSTOP)
+        return bytes(1 << 20)
+
+    with pytest.raises(JobTimedOut):
+        child.call(f"{JOBS}:ask_twice", timeout_seconds=1, on_ask=stop_it_and_reply)
+
+
+def test_closing_does_not_wait_for_a_process_that_never_exits(child, monkeypatch):
+    """That is how a process looks while it is stuck in the kernel, as on a dead network drive."""
+    pid = pid_of(child)
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess.Popen, "poll", lambda _: None)
+        patch.setattr(subprocess.Popen, "wait", lambda *_, **__: time.sleep(600))
+        child.close()
+
+    assert pid_of(child) != pid
+
+
+def test_abort_ends_a_call_even_if_the_kill_has_no_effect(child, monkeypatch):
+    def abort(_):
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "killpg", lambda *_: None)
+            child.abort()
+
+    with pytest.raises(JobCrashed):
+        child.call(f"{JOBS}:wait_for_file", "never made", timeout_seconds=None, on_report=abort)
     with pytest.raises(StartError):
-        pool.submit("os:getpid", timeout_seconds=1)
+        pid_of(child)
+
+
+def test_closing_a_pool_ends_every_job_though_a_callback_is_stuck():
+    done = queue.SimpleQueue()
+    asked = threading.Event()
+    release = threading.Event()
+
+    def stuck(_):
+        asked.set()
+        release.wait()
+
+    running = Job(f"{JOBS}:ask_twice", timeout_seconds=60, on_done=done.put, on_ask=stuck)
+    waiting = Job("os:getpid", timeout_seconds=60, on_done=done.put)
+    pool = Pool(1)
+    pool.submit(running)
+    pool.submit(waiting)
+    assert asked.wait(60)
+    pool.close()
+    try:
+        assert {done.get_nowait(), done.get_nowait()} == {running, waiting}
+        assert isinstance(running.error, JobCrashed)
+        assert isinstance(waiting.error, StartError)
+        with pytest.raises(StartError):
+            pool.submit(waiting)
+    finally:
+        release.set()
+
+
+def test_groups_take_turns_and_a_cancelled_job_is_dropped(tmp_path):
+    done = []
+    busy = threading.Event()
+    with closing(Pool(1)) as pool:
+        go = tmp_path / "go"
+        pool.submit(Job(f"{JOBS}:wait_for_file", go, timeout_seconds=60, on_done=id, on_report=lambda _: busy.set()))
+        assert busy.wait(60)
+        for name, rank in [("a1", 1), ("a2", 1), ("a0", 0), ("b1", 1), ("c1", 1)]:
+            job = Job("builtins:str", name, timeout_seconds=60, on_done=done.append)
+            pool.submit(job, group=name[0], rank=rank)
+        job.cancel()
+        go.touch()
+        wait_for(lambda: len(done) == 4)
+
+    assert [job.result for job in done] == ["a0", "b1", "a1", "a2"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from docmill.extraction.jobs import Progress, Surveyed
 from docmill.extraction.model import Extraction, Page, Preview
 from docmill.extraction.ocr.engines import Engine, choose_engine
 from docmill.extraction.sources import Source
-from docmill.isolation import Pool
+from docmill.isolation import Job, Pool
 from docmill.settings.extraction import Options
 
 # PDFium keeps what it has parsed until the file is closed, and others wait for the process meanwhile.
@@ -126,17 +126,19 @@ class ExtractionRun:
 
     def _submit(self, job: _Job, *arguments: object) -> Future[Any]:
         reports: list[Progress] = []
-        future = (self._recognisers if job.in_ocr else self._parsers).submit(
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        pool_job = Job(
             f"docmill.extraction.jobs:{job.name}",
             self._source.parcel,
             *arguments,
             timeout_seconds=self._options.ocr_timeout_seconds if job.in_ocr else self._options.parse_timeout_seconds,
-            group=self._group,
-            # A tenant's documents finish one by one, not all late. A short one passes a long one, at a second a page.
-            rank=self._began + self._count,
+            on_done=lambda done: future.set_exception(done.error) if done.error else future.set_result(done.result),
             on_ask=lambda number: self._while_wanted(self._source.block, number),
             on_report=lambda progress: self._while_wanted(reports.append, progress),
         )
+        pool = self._recognisers if job.in_ocr else self._parsers
+        pool.submit(pool_job, group=self._group, rank=self._began + self._count)
         self._running[future] = job, reports
         future.add_done_callback(self._ended.put)
         return future

@@ -1,26 +1,27 @@
-"""Supervised processes: a crash, a hang or a memory blow-up costs the one job that was running."""
+"""Supervised processes: a crash, a hang or too much memory fails only the job that was running."""
 
 import importlib
 from typing import TYPE_CHECKING
 
-from docmill.isolation.inside import ask, report
-from docmill.isolation.outcomes import JobCrashed, JobError, JobOutOfMemory, JobTimedOut, StartError
+from docmill.isolation.child_main import ask, report
+from docmill.isolation.errors import JobCrashed, JobError, JobOutOfMemory, JobTimedOut, StartError
 
 if TYPE_CHECKING:
     from docmill.isolation.child import Child
-    from docmill.isolation.pool import Pool
+    from docmill.isolation.pool import Job, Pool
 else:
     # The parent's side is loaded on first use, so that each child starts without it.
-    _HOMES = {"Child": "child", "Pool": "pool"}
+    _MODULE_OF = {"Child": "child", "Job": "pool", "Pool": "pool"}
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 __all__ = [
     "Child",
+    "Job",
     "JobCrashed",
     "JobError",
     "JobOutOfMemory",

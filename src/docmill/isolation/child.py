@@ -1,37 +1,28 @@
-"""The parent's side of one supervised process."""
+"""Runs jobs in one child process, under limits on time and memory."""
 
-import os
-import signal
-import subprocess
-import sys
+import math
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from docmill.isolation.channel import Channel
-from docmill.isolation.outcomes import JobCrashed, JobError, JobOutOfMemory, JobTimedOut, StartError
+from docmill.isolation.errors import JobCrashed, JobError, JobOutOfMemory, JobTimedOut, StartError
+from docmill.isolation.process import Process
 
-_BOOT = (
-    "import sys; sys.path[:] = sys.argv[4:]\n"
-    "from docmill.isolation.inside import serve; serve(*map(int, sys.argv[1:4]))"
-)
-_START_SECONDS = 60
-_START_TRIES = 3
-_WATCH_SECONDS = 0.1
+_START_SECONDS = 60  # The time for Python to start, and again for it to take a job, on a very busy machine.
+_START_ATTEMPTS = 3
+_CHECK_INTERVAL_SECONDS = 0.1  # How often a busy process is checked for its memory and for signs of life.
 
 
 class _NotStarted(Exception):
-    """The process died before it took the job, so the job is not to blame."""
+    """The process died before it took the job, so the job is not at fault."""
 
 
 class Child:
-    """A process that runs one job at a time, started when needed and replaced when lost.
+    """A process that runs one job at a time. It is started when needed, and replaced when it dies.
 
-    One thread calls it; any thread may `abort` it. `environment` replaces ours, if given. `prepare` is called
-    for each new process, before its first job, and may make calls of its own. `on_loss` hears of each job
-    that cost the process its life.
+    One thread calls it, and any thread may `abort` it. `environment` replaces ours, if given. `prepare` is called
+    for each new process before its first job, and may make calls of its own. `on_loss` is called with the error
+    of each job whose process died or was killed.
     """
 
     def __init__(
@@ -45,44 +36,30 @@ class Child:
     ) -> None:
         self._environment = environment
         self._memory_limit_mb = memory_limit_mb
-        self._max_jobs = max_jobs
+        self._max_jobs = max_jobs or math.inf
         self._prepare = prepare
         self._on_loss = on_loss
-        self._process: subprocess.Popen[bytes] | None = None
-        self._ready = False
-        self._aborted = False
-        self._jobs = 0
-        self._watched_at = time.monotonic()
+        self._process: Process | None = None
+        self._is_ready = False
+        self._is_aborted = False
+        self._job_count = 0
+        self._timeout_seconds = math.inf
+        self._deadline = math.inf
+        self._next_check_at = math.inf
+        self._memory_checked_at = time.monotonic()
 
     @property
     def running(self) -> bool:
         return self._process is not None
 
-    def spawn(self) -> None:
-        """Start the process now, without waiting for it, so that it is ready sooner."""
-        if self._process is not None:
-            return
-        if self._aborted:
+    def spawn(self) -> Process:
+        """Start the process unless it runs already. This does not wait for it to be ready."""
+        if self._is_aborted:
             raise StartError("The process is shutting down.")
-        its_reading, writing = os.pipe()
-        reading, its_writing = os.pipe()
-        its_lifeline, self._lifeline = os.pipe()
-        its = (its_reading, its_writing, its_lifeline)
-        self._channel = Channel(reading, writing)
-        try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, *map(str, its), *sys.path],
-                stdin=subprocess.DEVNULL,
-                env=self._environment,
-                pass_fds=its,
-                start_new_session=True,
-            )
-        except OSError as error:
-            self._close_pipes()
-            raise StartError(f"Cannot start a process: {error}. Check the limits on memory and processes.") from error
-        finally:
-            for descriptor in its:
-                os.close(descriptor)
+        if self._process is None or not self._process.is_open:
+            self.close()
+            self._process = Process(self._environment)
+        return self._process
 
     def call(
         self,
@@ -95,22 +72,25 @@ class Child:
         """Run `module:function` in the process, and return its result or raise its error.
 
         The function is named, not passed, so that the parent need not import it. Time counts from when the job
-        starts to run. Raises a JobError if the job cost the process its life, and StartError if none starts.
+        starts to run. Raise a JobError if the process died or was killed, and StartError if none starts.
         """
-        for _ in range(_START_TRIES):
+        for _ in range(_START_ATTEMPTS):
             try:
-                self._hand_over(target, arguments)
-                kind, value = self._follow(timeout_seconds, on_ask, on_report)
+                process = self._start_job(target, arguments)
+                self._start_clock(math.inf if timeout_seconds is None else timeout_seconds)
+                kind, value = self._await_result(process, on_ask, on_report)
             except _NotStarted:
                 self.close()
                 continue
             except BaseException as error:
                 self.close()
-                if isinstance(error, JobError) and self._on_loss and not self._aborted:
+                if isinstance(error, JobError) and self._on_loss and not self._is_aborted:
                     self._on_loss(error)
                 raise
-            self._jobs += 1
-            if self._max_jobs is not None and self._jobs >= self._max_jobs:
+            self._job_count += 1
+            # A process that has grown through many quick jobs is replaced without failing the last of them.
+            check_is_due = time.monotonic() >= self._memory_checked_at + _CHECK_INTERVAL_SECONDS
+            if self._job_count >= self._max_jobs or (check_is_due and self._is_over_memory_limit(process)):
                 self.close()
             if kind == "error":
                 raise value
@@ -118,115 +98,94 @@ class Child:
         raise StartError("New processes die as they start. See their output, and check the memory limit.")
 
     def abort(self) -> None:
-        """Kill the process for good. A call in progress ends with JobCrashed."""
-        self._aborted = True
+        """Kill the process, and start no other. This does not wait. A call in progress ends with JobCrashed."""
+        self._is_aborted = True
         if process := self._process:
-            _kill(process)
+            process.kill()
 
     def close(self) -> None:
-        """Kill the process and its descendants. A later call starts another."""
-        process, self._process = self._process, None
-        if process is not None:
-            _kill(process)
-            process.wait()
-            self._close_pipes()
-        self._ready, self._jobs = False, 0
+        """Kill the process and its descendants, within about a second. A later call starts another."""
+        process = self._process
+        self._process = None
+        self._is_ready = False
+        self._job_count = 0
+        if process:
+            process.close()
 
-    def _close_pipes(self) -> None:
-        self._channel.close()
-        os.close(self._lifeline)
-
-    def _hand_over(self, target: str, arguments: tuple[object, ...]) -> None:
-        self.spawn()
+    def _start_job(self, target: str, arguments: tuple[object, ...]) -> Process:
+        process = self.spawn()
         try:
-            if not self._ready:
-                if self._channel.receive(_START_SECONDS) is None:
-                    raise _NotStarted
-                self._ready = True
+            if not self._is_ready:
+                self._start_clock(_START_SECONDS)
+                self._receive(process)  # The process says "ready".
+                self._is_ready = True
                 if self._prepare:
                     self._prepare()
-            self._channel.send(target, arguments)
-            if self._channel.receive(_START_SECONDS) is None:
-                raise _NotStarted
-        except (EOFError, BrokenPipeError, JobCrashed) as error:
+                if not process.is_open:
+                    raise _NotStarted
+            self._start_clock(_START_SECONDS)
+            self._send(process, target, arguments)
+            self._receive(process)  # The process says "started".
+        except (JobCrashed, JobTimedOut) as error:
             raise _NotStarted from error
+        return process
 
-    def _follow(
-        self,
-        timeout_seconds: float | None,
-        on_ask: Callable[[Any], object] | None,
-        on_report: Callable[[Any], object] | None,
+    def _await_result(
+        self, process: Process, on_ask: Callable[[Any], object] | None, on_report: Callable[[Any], object] | None
     ) -> tuple[str, Any]:
-        allowed = float("inf") if timeout_seconds is None else timeout_seconds
-        deadline = time.monotonic() + allowed
+        while True:
+            kind, value = self._receive(process)
+            if kind == "ask" and on_ask:
+                asked_at = time.monotonic()
+                reply = on_ask(value)
+                self._deadline += time.monotonic() - asked_at
+                self._send(process, reply)
+            elif kind == "report":
+                if on_report:
+                    on_report(value)
+                self._deadline = time.monotonic() + self._timeout_seconds
+            elif kind == "error" and isinstance(value, MemoryError):
+                raise JobOutOfMemory("it asked for more memory than there is")
+            else:
+                return kind, value
+            self._enforce_limits(process)
+
+    def _send(self, process: Process, *frame: object) -> None:
         try:
-            while True:
-                frame = self._channel.receive(min(_WATCH_SECONDS, deadline - time.monotonic()))
-                now = time.monotonic()
-                if frame is None:
-                    if now >= deadline:
-                        raise JobTimedOut(f"it ran for more than {allowed:g} seconds")
-                    self._watch(now)
-                    continue
-                kind, value = frame
-                if kind == "ask" and on_ask:
-                    self._channel.send(on_ask(value))
-                    deadline += time.monotonic() - now
-                elif kind == "report":
-                    if on_report:
-                        on_report(value)
-                    deadline = time.monotonic() + allowed
-                elif kind == "error" and isinstance(value, MemoryError):
-                    raise JobOutOfMemory("it asked for more memory than there is")
-                else:
-                    # What has grown through many quick jobs is replaced without blaming the last of them.
-                    if now - self._watched_at > 10 * _WATCH_SECONDS and self._too_big(now):
-                        self.close()
-                    return kind, value
-        except (EOFError, BrokenPipeError):
-            raise self._crash() from None
+            process.channel.send(*frame, on_full=lambda: self._check_silent_process(process))
+        except BrokenPipeError:
+            raise JobCrashed(process.describe_exit()) from None
 
-    def _watch(self, now: float) -> None:
-        assert self._process is not None
-        if self._process.poll() is not None:  # a forked descendant may hold the pipe open
-            raise self._crash()
-        if self._too_big(now):
-            raise JobOutOfMemory(f"it used more than {self._memory_limit_mb} MB of memory")
-
-    def _too_big(self, now: float) -> bool:
-        """Resident memory is measured, because an address-space limit trips on what OCR runtimes only reserve."""
-        self._watched_at = now
-        if self._memory_limit_mb is None or self._process is None:
-            return False
-        return _resident_bytes(self._process.pid) > self._memory_limit_mb << 20
-
-    def _crash(self) -> JobCrashed:
-        assert self._process is not None
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
-        status = self._process.returncode
-        if status is not None and status < 0:
-            return JobCrashed(f"its process died of signal {-status} ({signal.strsignal(-status)})")
-        return JobCrashed(f"its process exited with status {status}")
-
-
-def _resident_bytes(pid: int) -> int:
-    """Of a process and, where the kernel lists them cheaply, its descendants."""
-    if sys.platform != "linux":
-        import psutil  # slow to load, and so only where there is no /proc
-
+    def _receive(self, process: Process) -> tuple[Any, ...]:
         try:
-            return int(psutil.Process(pid).memory_info().rss)
-        except psutil.Error:
-            return 0
-    total = 0
-    with suppress(OSError):
-        total = int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_bytes()
-        total += sum(_resident_bytes(int(child)) for child in children.split())
-    return total
+            while (frame := process.channel.receive(min(self._next_check_at, self._deadline))) is None:
+                self._check_silent_process(process)
+        except EOFError:
+            raise JobCrashed(process.describe_exit()) from None
+        return frame
 
+    def _start_clock(self, timeout_seconds: float) -> None:
+        now = time.monotonic()
+        self._timeout_seconds = timeout_seconds
+        self._deadline = now + timeout_seconds
+        self._next_check_at = now + _CHECK_INTERVAL_SECONDS
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    def _check_silent_process(self, process: Process) -> None:
+        if process.has_exited():  # A descendant may hold its pipes open.
+            raise JobCrashed(process.describe_exit())
+        self._enforce_limits(process)
+
+    def _enforce_limits(self, process: Process) -> None:
+        now = time.monotonic()
+        if self._is_aborted:
+            raise JobCrashed("its process was shut down")
+        if now >= self._deadline:
+            raise JobTimedOut(f"it ran for more than {self._timeout_seconds:g} seconds")
+        if now >= self._next_check_at:
+            self._next_check_at = now + _CHECK_INTERVAL_SECONDS
+            if self._is_over_memory_limit(process):
+                raise JobOutOfMemory(f"it used more than {self._memory_limit_mb} MB of memory")
+
+    def _is_over_memory_limit(self, process: Process) -> bool:
+        self._memory_checked_at = time.monotonic()
+        return self._memory_limit_mb is not None and process.resident_bytes() > self._memory_limit_mb << 20

@@ -1,4 +1,4 @@
-"""The ways in which a job can end without its process's say."""
+"""The errors that end a job together with its process."""
 
 from docmill.core.errors import DocmillError, OutageError
 
@@ -20,4 +20,4 @@ class JobOutOfMemory(JobError):
 
 
 class StartError(OutageError):
-    """No process could be started. That is no job's fault."""
+    """No process could be started. The job is not at fault."""
