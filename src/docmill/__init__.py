@@ -5,6 +5,8 @@ The names here and in `docmill.testing` are the public API. Every other module i
 
 import importlib
 
+from docmill.core.forking import FORK_LOCK as _FORK_LOCK
+
 TYPE_CHECKING = False  # Importing typing would add to the start-up time of every command.
 if TYPE_CHECKING:
     from docmill.core.batch import Batch as Batch
@@ -58,7 +60,11 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _MODULE_BY_NAME:
             raise AttributeError(f"module 'docmill' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"docmill.{_MODULE_BY_NAME[name]}"), name)
+        module = f"docmill.{_MODULE_BY_NAME[name]}"
+        if module == "docmill.extraction":
+            with _FORK_LOCK:  # Any thread may call `docmill.extract`, while another one forks.
+                return getattr(importlib.import_module(module), name)
+        return getattr(importlib.import_module(module), name)
 
     def __dir__() -> list[str]:
         return __all__

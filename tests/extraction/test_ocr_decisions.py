@@ -97,7 +97,7 @@ def test_a_garbage_layer_is_replaced(read):
     ids=["logo", "photograph"],
 )
 def test_a_picture_that_is_no_print_costs_no_ocr(reader, extra):
-    assert not reader.look(pdf(together(invoice(), extra))).used_ocr
+    assert not reader.preview(pdf(together(invoice(), extra))).used_ocr
 
 
 def test_a_scan_with_an_invisible_layer_is_not_read_again(reader):
@@ -108,7 +108,7 @@ def test_a_scan_with_an_invisible_layer_is_not_read_again(reader):
         canvas.drawText(text)
 
     data = pdf(together(scan(SCANNED), hidden))
-    assert not reader.look(data).used_ocr
+    assert not reader.preview(data).used_ocr
     assert reader.read(data).text == (SENTENCE + "\n") * 6
 
 

@@ -42,7 +42,7 @@ def refusal(read, data, **options):
 
 
 @pytest.mark.parametrize(
-    ("data", "code", "mend"),
+    ("data", "code", "fix"),
     [
         (b"", "EMPTY_FILE", "again"),
         (b"Dear customer", "UNSUPPORTED_TYPE", "Send a PDF"),
@@ -57,10 +57,10 @@ def refusal(read, data, **options):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_file_is_refused_with_its_code_and_the_mend(read, data, code, mend):
+def test_a_bad_file_is_refused_with_its_code_and_the_fix(read, data, code, fix):
     found, message = refusal(read, data)
     assert found == code
-    assert mend in message
+    assert fix in message
 
 
 @pytest.mark.parametrize(

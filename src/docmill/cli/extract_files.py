@@ -73,17 +73,17 @@ def extract_files(reader: ExtractionPool, files: list[Path], out: Path | None, *
 def _in_order(reader: ExtractionPool, files: list[Path], on_page: OnPage) -> Iterator[Callable[[], Extraction]]:
     """A call for each file that gives its result. A few files ahead are in work meanwhile."""
     reads = (partial(reader.read, file, on_page=partial(on_page, place)) for place, file in enumerate(files))
-    if len(files) == 1 or reader.jobs == 1:
+    if len(files) == 1 or reader.options.processes == 1:
         yield from reads
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    threads = ThreadPoolExecutor(reader.jobs)
+    threads = ThreadPoolExecutor(reader.options.processes)
     ahead: deque[Callable[[], Extraction]] = deque()
     try:
         for read in reads:
             ahead.append(threads.submit(read).result)
-            if len(ahead) > 8 * reader.jobs:
+            if len(ahead) > 8 * reader.options.processes:
                 yield ahead.popleft()
         while ahead:
             yield ahead.popleft()

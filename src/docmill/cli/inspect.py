@@ -33,7 +33,7 @@ def command(
         try:
             result = reader.read(file)
             numbers = [page.number for page in result.pages if page.method != "missing"]
-            pictures = dict(zip(numbers, reader.pictures(file, numbers, _LONGEST_SIDE), strict=True))
+            pictures = dict(zip(numbers, reader.page_images(file, numbers, _LONGEST_SIDE), strict=True))
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(render(file.name, result, pictures), encoding="utf-8", errors="replace")
         except (DocmillError, OSError) as error:

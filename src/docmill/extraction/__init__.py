@@ -1,11 +1,15 @@
-"""File in, pages of placed words and aligned text out. Parsing and OCR run in supervised processes."""
+"""Turns a file into an Extraction: pages of aligned text, with their words and blocks on request.
+
+ExtractionPool owns the child processes. For each file it starts an ExtractionRun, which schedules the `jobs` that
+call one of the `formats`. The functions in `render` turn the result into an output.
+"""
 
 import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from docmill.extraction.formats.detect import MEDIA_TYPES, sniff
+from docmill.core.forking import FORK_LOCK
 from docmill.extraction.model import Extraction, Page, Preview
 from docmill.extraction.render.json import details
 from docmill.extraction.words import Word
@@ -24,18 +28,7 @@ else:
         return ExtractionPool
 
 
-__all__ = [
-    "MEDIA_TYPES",
-    "Extraction",
-    "ExtractionPool",
-    "Options",
-    "Page",
-    "Preview",
-    "Word",
-    "details",
-    "extract",
-    "sniff",
-]
+__all__ = ["Extraction", "ExtractionPool", "Options", "Page", "Preview", "Word", "details", "extract"]
 
 
 def extract(
@@ -54,10 +47,11 @@ def extract(
     cannot be read fails the whole file, unless `allow_partial` is set.
 
     The file is opened in other processes, which stay for the next call and end with this one. Any thread may call.
-    Raises ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
+    Raise ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
     ConfigError if an option is wrong, or a language that the file needs is not installed.
     """
-    from docmill.extraction.pool import ExtractionPool
+    with FORK_LOCK:
+        from docmill.extraction.pool import ExtractionPool
 
     options = Options(
         tesseract_language=lang,

@@ -1,121 +1,141 @@
-"""What the supervised processes run. Each job imports only the libraries that its file needs."""
+"""The functions that ExtractionRun runs in child processes. Each finds the file's format, and calls it."""
 
 import gc
+import importlib
+import io
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docmill.core.errors import ExtractionError
-from docmill.extraction.model import Page
-from docmill.extraction.sources import SourceHandle, unpack
-from docmill.extraction.words import placed
+from docmill.extraction.formats.base import EmbeddedFile, Format, PageCount, PageResult, Parsed, existing_pages
+from docmill.extraction.formats.detect import unsupported_type
+from docmill.extraction.formats.registry import FILE_TYPES, FileType
+from docmill.extraction.model import Page, Unit
+from docmill.extraction.sources import SourceHandle, open_handle
 from docmill.isolation import report
 from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
-    from docmill.extraction.formats.pdf.document import Pdf
     from docmill.extraction.ocr.engines import Engine
 
-Surveyed = Page | ExtractionError | Literal["needs OCR"]
+_JPEG_QUALITY = 80
 
 
-class Progress(NamedTuple):
+class FileInfo(NamedTuple):
+    """What a job learns by opening a file."""
+
+    file_type: FileType
     page_count: int
-    page: Surveyed | None
+    pages_per_job: int
+    unit: Unit
 
 
-def survey_pdf(parcel: SourceHandle, start: int, stop: int, options: Options) -> Progress:
-    """Read those pages' text layers. Each but the last is reported, so the parent knows where a loss happened."""
-    _load_parser()
-    from docmill.extraction.formats.pdf.document import open_pdf
+class EmbeddedData(NamedTuple):
+    """An EmbeddedFile whose stream has been read."""
 
-    with open_pdf(unpack(parcel)) as pdf:
-        count = _within_limit(pdf.page_count, options)
-        progress = Progress(count, None)
-        for index in range(start, min(stop, count)):
-            if count > 1:
-                report(progress)
-            progress = Progress(count, _survey_page(pdf, index, options))
-        return progress
+    name: str
+    content: bytes | ExtractionError
+
+
+Progress = FileInfo | EmbeddedData | PageResult
+
+
+def parse(
+    handle: SourceHandle, file_types: Sequence[FileType], pages: range | None, max_embedded_bytes: int, options: Options
+) -> list[Progress]:
+    """Parse some pages. A file's first job has None for `pages`, and reads the embedded files and the first pages.
+
+    Each result is reported before the next page is begun, so the parent knows on which page a process died. The
+    last results are returned.
+    """
+    file = open_handle(handle)
+    file_type, file_format = _choose_format(file, file_types)
+    pages_per_job = file_format.pages_per_job or options.max_pages
+    wanted = range(1, 1 + pages_per_job) if pages is None else pages
+    items = file_format.parse(file, wanted, options)
+    while isinstance(item := next(items, None), EmbeddedFile):
+        if pages is None:
+            report([_read_embedded(item, max_embedded_bytes)])
+    if not isinstance(item, PageCount):
+        raise TypeError(f"{file_type.format} must yield the PageCount before any page")
+    if item.total > options.max_pages:
+        raise ExtractionError(
+            "TOO_MANY_PAGES", f"The file has more than {options.max_pages} pages. Split it, or raise max_pages."
+        )
+    unsent: list[Progress] = [FileInfo(file_type, item.total, pages_per_job, file_format.unit)]
+    results = _page_results(items, file_type)
+    for number in existing_pages(wanted, item.total):
+        if item.total > 1:  # Most files have one page, and those need no report.
+            report(unsent)
+            unsent = []
+        result = next((result for result in results if result.number == number), None)
+        if result is None:
+            raise TypeError(f"{file_type.format} yielded no result for page {number}")
+        unsent.append(result)
+    for _ in results:  # Let the format finish, and close what it has opened.
+        pass
+    return unsent
+
+
+def recognize(
+    handle: SourceHandle, file_types: Sequence[FileType], number: int, options: Options, engine: "Engine"
+) -> Page:
+    """Read one page by OCR."""
+    file = open_handle(handle)
+    _, file_format = _choose_format(file, file_types)
+    return file_format.recognize(file, number, options, engine)
+
+
+def draw_page(
+    handle: SourceHandle, file_types: Sequence[FileType], number: int, options: Options, longest_side: int
+) -> bytes:
+    """Return one page as a JPEG."""
+    file = open_handle(handle)
+    _, file_format = _choose_format(file, file_types)
+    jpeg = io.BytesIO()
+    file_format.rasterize(file, number, options, longest_side).save(jpeg, "JPEG", quality=_JPEG_QUALITY)
+    return jpeg.getvalue()
+
+
+def _choose_format(file: IO[bytes], file_types: Sequence[FileType]) -> tuple[FileType, Format]:
+    for file_type in file_types:
+        file_format = _load_format(file_type.format)
+        is_accepted = file_format.accepts(file)
+        file.seek(0)
+        if is_accepted:
+            return file_type, file_format
+    raise unsupported_type(FILE_TYPES)
 
 
 @cache
-def _load_parser() -> None:
-    """Modules are never garbage, so the collector need not go through them, as they load or later."""
+def _load_format(path: str) -> Format:
+    module, _, name = path.partition(":")
+    # Modules are never garbage, so the collector need not go through them, as they load or later.
     gc.disable()
-    import docmill.extraction.formats.pdf.text_layer  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
-
-
-def _survey_page(pdf: "Pdf", index: int, options: Options) -> Surveyed:
-    from docmill.extraction.formats.pdf.text_layer import layer_page, read_text_layer
-
     try:
-        with pdf.page(index) as page:
-            found = read_text_layer(pdf, page, options)
-            return "needs OCR" if found.regions else layer_page(page, index + 1, found.valid, found.warnings, options)
-    except ExtractionError as error:
-        return error
+        file_format: Format = getattr(importlib.import_module(module), name)()
+        gc.freeze()
+    finally:
+        gc.enable()
+    return file_format
 
 
-def count_image_pages(parcel: SourceHandle, options: Options) -> int:
-    from docmill.extraction.formats.image import count_frames
-
-    return _within_limit(count_frames(unpack(parcel)), options)
-
-
-def _within_limit(count: int, options: Options) -> int:
-    if count > options.max_pages:
-        raise ExtractionError(
-            "TOO_MANY_PAGES",
-            f"The file has {count} pages, more than {options.max_pages}. Split it, or raise max_pages.",
-        )
-    return count
+def _read_embedded(embedded: EmbeddedFile, max_bytes: int) -> EmbeddedData:
+    """Read at most one byte too many, which tells the parent that the budget is spent."""
+    if isinstance(embedded.content, ExtractionError):
+        return EmbeddedData(embedded.name, embedded.content)
+    try:
+        return EmbeddedData(embedded.name, embedded.content.read(max_bytes + 1))
+    except MemoryError:
+        raise
+    except Exception:  # Each decompressor has errors of its own.
+        error = ExtractionError("CORRUPT_FILE", "The embedded file is damaged or cut off. Get a new copy of it.")
+        return EmbeddedData(embedded.name, error)
 
 
-def recognise_pdf(parcel: SourceHandle, index: int, options: Options, engine: "Engine") -> Page:
-    from docmill.extraction.formats.pdf.document import open_pdf
-    from docmill.extraction.formats.pdf.recognition import recognise_page
-
-    with open_pdf(unpack(parcel)) as pdf:
-        return recognise_page(pdf, index, options, engine)
-
-
-def recognise_image(parcel: SourceHandle, index: int, options: Options, engine: "Engine") -> Page:
-    import numpy as np
-
-    from docmill.extraction.formats.image import read_frame
-    from docmill.extraction.layout import lay_out
-
-    frame = read_frame(unpack(parcel), index, max_pixels=options.max_pixels)
-
-    from docmill.extraction.ocr.pipeline import recognize_image
-
-    reading = recognize_image(frame, engine)
-    boxes = np.array([word[1:5] for word in reading.words]).T
-    text = lay_out([word.text for word in reading.words], boxes, reading=options.layout == "reading")
-    words = tuple(placed(word, reading.source_box(word)) for word in reading.words) if options.words else ()
-    warnings = reading.warnings if text else (*reading.warnings, "OCR found no text on the page.")
-    return Page(index + 1, text, "ocr", reading.confidence, reading.engine, *frame.size, "px", warnings, words)
-
-
-def picture_of_page(parcel: SourceHandle, is_pdf: bool, index: int, longest_side: int, options: Options) -> bytes:
-    """The page as a viewer shows it, as a JPEG."""
-    import io
-
-    from PIL import Image
-
-    if is_pdf:
-        from docmill.extraction.formats.pdf.document import open_pdf
-
-        with open_pdf(unpack(parcel)) as pdf, pdf.page(index) as page:
-            picture = Image.fromarray(page.render(longest_side / max(page.width, page.height), colour=True))
-    else:
-        from docmill.extraction.formats.image import read_frame
-
-        picture = read_frame(unpack(parcel), index, max_pixels=options.max_pixels)
-        picture.thumbnail((longest_side, longest_side))
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=80)
-    return jpeg.getvalue()
+def _page_results(items: Iterator[Parsed], file_type: FileType) -> Iterator[PageResult]:
+    for item in items:
+        if isinstance(item, EmbeddedFile | PageCount):
+            raise TypeError(f"{file_type.format} must yield only pages after the PageCount")
+        yield item

@@ -1,13 +1,19 @@
-"""Tells a text's language from its script and its commonest words, the words of invoices among them."""
+"""Tells a text's language from its script and its most common words, which include the words of invoices."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 
-_SAMPLE = 2000  # characters
-_ENOUGH_WORDS, _ENOUGH_LETTERS = 3, 20
+_SAMPLE_CHARACTERS = 2000
+_MAX_PAGE_CHARACTERS = 4 * _SAMPLE_CHARACTERS  # Aligned text can be mostly spaces, which the sample leaves out.
+_MIN_COMMON_WORDS = 3  # One or two can be names or abbreviations.
+_MIN_COMMON_WORDS_IF_UNLISTED = 9  # The expected language has no list here, and may share words with one that has.
+_EXPECTED_LANGUAGE_BONUS = 1.5  # It takes a lead of two words to overrule a language that was asked for.
+_MIN_SCRIPT_LETTERS = 20  # A name or a formula in another script must not decide.
+_MIN_SCRIPT_SHARE = 0.25
 
-_COMMON = {
+_COMMON_WORDS = {
     "eng": "the and of to in is for with that this are be by on from your you our not have was will please invoice"
     " amount due payment number date total quantity price description tax order thank",
     "swe": "och att det som är på för med av till den har inte om ett vi vid från ska kan eller efter vår er faktura"
@@ -47,13 +53,9 @@ _COMMON = {
     "ukr": "і в не на що з та це як для від до або був у рахунок сума разом пдв кількість ціна сплати",
     "bul": "и в не на че с за се да е от са това като фактура сума общо ддс количество цена плащане",
 }
-_LANGUAGES_OF: dict[str, list[str]] = {}
-for _language, _words in _COMMON.items():
-    for _word in _words.split():
-        _LANGUAGES_OF.setdefault(_word, []).append(_language)
 
-# The first language of each is meant, unless another was asked for. Kana go before the ideographs among them.
-_SCRIPTS = {
+# A script means its first language, unless another was asked for. Japanese has ideographs too, so kana come first.
+_LANGUAGES_BY_SCRIPT = {
     "\u3040-\u30ff": ("jpn",),
     "\uac00-\ud7a3": ("kor",),
     "\u4e00-\u9fff": ("chi_sim", "chi_tra", "jpn"),
@@ -63,24 +65,44 @@ _SCRIPTS = {
     "\u0900-\u097f": ("hin", "mar", "nep"),
     "\u0e00-\u0e7f": ("tha",),
 }
+_ANY_OF_THE_SCRIPTS = "[\u0370-\u1dff\u3040-\ud7a3]"
 
 
 def detect_language(pages: Iterable[str], expected: tuple[str, ...]) -> str:
-    """The expected languages win ties, and the first of them stands in when the text is too short to tell."""
+    """Return a language as Tesseract spells it. If the text is too short to tell, that is the first expected one."""
     sample = ""
     for page in pages:
-        sample += " ".join(page[: 4 * _SAMPLE].split()) + " "
-        if len(sample) >= _SAMPLE:
+        sample += " ".join(page[:_MAX_PAGE_CHARACTERS].split()) + " "
+        if len(sample) >= _SAMPLE_CHARACTERS:
             break
-    sample = sample[:_SAMPLE].lower()
-    if re.search("[\u0370-\u1dff\u3040-\ud7a3]", sample):
-        letters = sum(map(str.isalpha, sample))
-        for script, languages in _SCRIPTS.items():
-            if len(re.findall(f"[{script}]", sample)) >= max(_ENOUGH_LETTERS, letters / 4):
-                return next((language for language in expected if language in languages), languages[0])
-    found = _LANGUAGES_OF.keys() & set(re.findall(r"\w+", sample))
-    votes = Counter(language for word in found for language in _LANGUAGES_OF[word])
-    best = max(votes, key=lambda language: (votes[language] + 1.5 * (language in expected), language), default="")
-    if votes[best] < _ENOUGH_WORDS or (expected[0] not in _COMMON and votes[best] < 3 * _ENOUGH_WORDS):
-        return expected[0]
-    return best
+    sample = sample[:_SAMPLE_CHARACTERS].lower()
+    return _by_script(sample, expected) or _by_common_words(sample, expected) or expected[0]
+
+
+def _by_script(sample: str, expected: tuple[str, ...]) -> str | None:
+    if not re.search(_ANY_OF_THE_SCRIPTS, sample):
+        return None
+    enough = max(_MIN_SCRIPT_LETTERS, _MIN_SCRIPT_SHARE * sum(map(str.isalpha, sample)))
+    for script, languages in _LANGUAGES_BY_SCRIPT.items():
+        if len(re.findall(f"[{script}]", sample)) >= enough:
+            return next((language for language in expected if language in languages), languages[0])
+    return None
+
+
+def _by_common_words(sample: str, expected: tuple[str, ...]) -> str | None:
+    languages_by_word = _languages_by_word()
+    found = languages_by_word.keys() & set(re.findall(r"\w+", sample))
+    counts = Counter(language for word in found for language in languages_by_word[word])
+    scores = [(count + _EXPECTED_LANGUAGE_BONUS * (name in expected), name) for name, count in counts.items()]
+    _, best = max(scores, default=(0, ""))
+    enough = _MIN_COMMON_WORDS if expected[0] in _COMMON_WORDS else _MIN_COMMON_WORDS_IF_UNLISTED
+    return best if counts[best] >= enough else None
+
+
+@cache
+def _languages_by_word() -> dict[str, list[str]]:
+    languages: dict[str, list[str]] = {}
+    for language, words in _COMMON_WORDS.items():
+        for word in words.split():
+            languages.setdefault(word, []).append(language)
+    return languages

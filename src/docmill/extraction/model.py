@@ -1,21 +1,27 @@
-"""What extraction gives."""
+"""The result of reading a file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from docmill.extraction.blocks import Block
+from docmill.extraction.language import detect_language
 from docmill.extraction.words import Word
+
+if TYPE_CHECKING:
+    from docmill.extraction.blocks import Block  # Plain text starts sooner without these classes.
+
+Unit = Literal["pt", "px"]
 
 
 @dataclass(frozen=True)
 class Page:
     """One page's text, and how it was read.
 
-    `method` is "text" (the PDF's text layer), "ocr", "mixed" (some of each) or, in a partial result, "missing".
+    `method` is "text" (the file's own text), "ocr", "mixed" (some of each) or, in a partial result, "missing".
     `confidence` runs from 0 to 1: it is the OCR engine's own, and 1.0 for a text layer. `width`, `height` and the
     boxes of `words` are in `unit` (a PDF's points, an image's pixels), from the top left corner of the page as a
-    viewer shows it. `words` and `blocks` are empty unless they were asked for.
+    viewer shows it. `blocks` is the page's structure, in reading order. `words` and `blocks` are empty unless they
+    were asked for.
     """
 
     number: int
@@ -25,19 +31,26 @@ class Page:
     engine: str
     width: float
     height: float
-    unit: Literal["pt", "px"]
+    unit: Unit
     warnings: tuple[str, ...] = ()
     words: tuple[Word, ...] = field(default=(), repr=False)
-    blocks: tuple[Block, ...] = field(default=(), repr=False, kw_only=True)
+    blocks: "tuple[Block, ...]" = field(default=(), repr=False, kw_only=True)
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """A file's text, page by page. `media_type` is what its bytes showed it to be."""
+    """A file's text, page by page. `media_type` is what its bytes showed it to be.
+
+    `children` are the files that are embedded in it, each with its `name`. Their text is not part of `text`. A child
+    that could not be read has no pages, and its `error` is a code, a colon and a message.
+    """
 
     pages: tuple[Page, ...]
     media_type: str
     _languages: tuple[str, ...] = field(default=("eng",), repr=False)
+    children: tuple["Extraction", ...] = field(default=(), kw_only=True)
+    name: str = field(default="", kw_only=True)
+    error: str | None = field(default=None, kw_only=True)
 
     @property
     def text(self) -> str:
@@ -47,37 +60,44 @@ class Extraction:
     @property
     def used_ocr(self) -> bool:
         """Whether any of the text came from OCR."""
-        return bool(self._recognised())
+        return bool(self._ocr_pages())
 
     @property
     def engine(self) -> str:
-        """The OCR engine if one gave any text, or else "pdfium"."""
-        return next((page.engine for page in self._recognised()), "pdfium")
+        """The OCR engine if one gave any text, or else the parser, such as "pdfium"."""
+        pages = self._ocr_pages() or [page for page in self.pages if page.method == "text"]
+        return pages[0].engine if pages else "none"
 
     @property
     def confidence(self) -> float:
-        """The OCR engine's own, over the pages that it read and by their length. Without OCR, 1.0."""
-        weighed = [(page.confidence, len("".join(page.text.split()))) for page in self._recognised()]
-        total = sum(length for _, length in weighed)
-        return round(sum(value * length for value, length in weighed) / total, 4) if total else 1.0
+        """The OCR engine's own, averaged over the characters of the pages that it read. Without OCR, 1.0."""
+        weighted = [(page.confidence, len("".join(page.text.split()))) for page in self._ocr_pages()]
+        total = sum(length for _, length in weighted)
+        return round(sum(value * length for value, length in weighted) / total, 4) if total else 1.0
 
     @property
     def missing_pages(self) -> tuple[int, ...]:
         """The numbers of the pages that a partial result lacks. Each one's `warnings` say why."""
         return tuple(page.number for page in self.pages if page.method == "missing")
 
-    @cached_property
+    @property
     def language(self) -> str:
-        """As Tesseract spells it. If the text is too short to tell, the first language that was asked for."""
-        from docmill.extraction.language import detect_language
-
+        """The text's language, as Tesseract spells it. If the text is too short to tell, the first one asked for."""
         return detect_language((page.text for page in self.pages), self._languages)
 
-    def _recognised(self) -> list[Page]:
+    def _ocr_pages(self) -> list[Page]:
         return [page for page in self.pages if page.method in ("ocr", "mixed")]
 
 
+class Preview(NamedTuple):
+    """What can be told about a file without running OCR."""
+
+    page_count: int
+    used_ocr: bool
+
+
 def pages_by_warning(result: Extraction) -> dict[str, list[int]]:
+    """Map each warning to the numbers of the pages that have it."""
     numbers: dict[str, list[int]] = {}
     for page in result.pages:
         for warning in page.warnings:
@@ -85,6 +105,8 @@ def pages_by_warning(result: Extraction) -> dict[str, list[int]]:
     return numbers
 
 
-class Preview(NamedTuple):
-    page_count: int
-    used_ocr: bool
+def embedded_files(result: Extraction, prefix: str = "") -> Iterator[tuple[str, Extraction]]:
+    """Yield the embedded files at every depth, each with a path such as "scans.zip/receipt.png"."""
+    for child in result.children:
+        yield prefix + child.name, child
+        yield from embedded_files(child, f"{prefix}{child.name}/")

@@ -2,109 +2,115 @@
 
 import atexit
 import os
-import threading
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Self
 
+from docmill.core.forking import FORK_LOCK
+from docmill.extraction.budget import Budget
+from docmill.extraction.formats.registry import FILE_TYPES, FileType
 from docmill.extraction.model import Extraction, Preview
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT
-from docmill.extraction.run import ExtractionRun
-from docmill.extraction.sources import open_source
+from docmill.extraction.run import ExtractionRun, File, OnPage, RunContext, engine_for, start_run
 from docmill.isolation import JobError, Pool
 from docmill.settings.extraction import Options
+from docmill.settings.languages import is_standard_language
 
-File = bytes | os.PathLike[str]
-
-
-# The processes that open untrusted files get these, and so no credentials.
-_INHERITED = (
+# The processes that open untrusted files inherit only these environment variables, and so no credentials.
+_INHERITED_VARIABLES = (
     *("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TESSDATA_PREFIX"),
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX"),
 )
-# PDFium frees and takes again the same few megabytes for each page. Keeping them spares the kernel's work.
-# Arrays as short as a page's gain nothing from AVX-512, and on some processors it lowers the clock for all else.
-_FOR_PARSING = {
+_PARSER_ENVIRONMENT = {
+    # PDFium frees and allocates the same few megabytes for each page. Keeping them saves the kernel's work.
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    # Arrays as short as a page's gain nothing from AVX-512, and on some processors it lowers the clock speed.
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR",
 }
-_PARSES_PER_PROCESS, _RECOGNITIONS_PER_PROCESS = 20_000, 2_000
+# A process is replaced after this many jobs, in case a native library leaks memory.
+_PARSE_JOBS_PER_PROCESS = 20_000
+_OCR_JOBS_PER_PROCESS = 2_000
 
-_shared: dict[int, "ExtractionPool"] = {}
-_sharing = threading.Lock()
+_shared_by_pid: dict[int, "ExtractionPool"] = {}
 
 
 class ExtractionPool:
-    """Reads files in some processes for text layers and as many for OCR, each started when first needed.
+    """Reads files in `options.processes` processes for parsing and as many for OCR, each started when first needed.
 
-    Text layers have processes of their own, which are small, so that a digital file never waits for a page of OCR.
-    `on_loss` hears of each process that a job cost its life.
+    Parsing has processes of its own, which are small, so that a digital file never waits for a page of OCR. Files
+    that are of none of `file_types` are refused. `on_loss` is called for each process that died or was killed.
     """
 
     def __init__(
         self,
         options: Options | None = None,
         *,
+        file_types: Sequence[FileType] = FILE_TYPES,
         on_loss: Callable[[JobError], object] | None = None,
     ) -> None:
-        self.options = options = options or Options()
-        self.jobs = options.processes
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | CHILD_ENVIRONMENT
+        options = options or Options()
+        _check_custom_languages(options)
+        self.options = options
+        self._file_types = file_types
+        environment = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
+        environment |= CHILD_ENVIRONMENT
         if options.temp_dir:
             environment["TMPDIR"] = str(options.temp_dir)
-        self._parsers, self._recognisers = (
-            Pool(
-                self.jobs, environment=its, memory_limit_mb=options.memory_limit_mb, max_jobs=max_jobs, on_loss=on_loss
-            )
-            for its, max_jobs in (
-                (environment | _FOR_PARSING, _PARSES_PER_PROCESS),
-                (environment, _RECOGNITIONS_PER_PROCESS),
-            )
+        self._parse_pool = Pool(
+            options.processes,
+            environment=environment | _PARSER_ENVIRONMENT,
+            memory_limit_mb=options.memory_limit_mb,
+            max_jobs=_PARSE_JOBS_PER_PROCESS,
+            on_loss=on_loss,
         )
-        self._closed = False
+        self._ocr_pool = Pool(
+            options.processes,
+            environment=environment,
+            memory_limit_mb=options.memory_limit_mb,
+            max_jobs=_OCR_JOBS_PER_PROCESS,
+            on_loss=on_loss,
+        )
 
     @staticmethod
     def shared() -> "ExtractionPool":
-        """One for the whole process. A forked copy has none of the pools' threads, and so gets its own."""
-        with _sharing:
-            if (pid := os.getpid()) not in _shared:
-                _shared[pid] = ExtractionPool()
-                atexit.register(lambda: _shared[pid].close() if os.getpid() == pid else None)
-            return _shared[pid]
+        """Return the one pool of this process. A forked copy has none of the pool's threads, and so gets its own."""
+        pid = os.getpid()
+        with FORK_LOCK:
+            if pid not in _shared_by_pid:
+                _shared_by_pid[pid] = ExtractionPool()
+            return _shared_by_pid[pid]
 
     def read(
-        self,
-        data: File,
-        *,
-        group: Hashable = None,
-        options: Options | None = None,
-        on_page: Callable[[int, int], object] | None = None,
+        self, file: File, *, group: Hashable = None, options: Options | None = None, on_page: OnPage | None = None
     ) -> Extraction:
-        """The file's text. Groups (tenants) take turns, page by page. `on_page` is given pages done and in all.
+        """Extract a file. Groups (tenants) take turns, page by page. `on_page` gets the pages done and the total.
 
-        Raises ExtractionError if the file is refused, CrashError if a process died, OutageError if no file could
+        Raise ExtractionError if the file is refused, CrashError if a process died, OutageError if no file could
         be read just now, and ConfigError if the file needs an OCR engine or a language that is not installed.
         """
-        with self._task(data, options or self.options, group) as task:
-            return task.read(on_page)
+        if options:
+            _check_custom_languages(options)
+        with self._start_run(file, options or self.options, group) as run:
+            return run.read(on_page)
 
-    def look(self, data: File, *, group: Hashable = None) -> Preview:
-        """The page count, and whether `read` would run OCR."""
-        with self._task(data, replace(self.options, words=False), group) as task:
-            return task.look()
+    def preview(self, file: File, *, group: Hashable = None) -> Preview:
+        """Count a file's pages, and tell whether `read` would run OCR."""
+        with self._start_run(file, replace(self.options, words=False, blocks=False), group) as run:
+            return run.preview()
 
-    def pictures(self, data: File, numbers: list[int], longest_side: int) -> list[bytes]:
-        """Those pages as JPEGs."""
-        with self._task(data, self.options, None) as task:
-            return task.pictures(numbers, longest_side)
+    look = preview
+
+    def page_images(self, file: File, numbers: Sequence[int], longest_side: int) -> list[bytes]:
+        """Return those pages as JPEGs."""
+        with self._start_run(file, self.options, None) as run:
+            return run.page_images(numbers, longest_side)
 
     def close(self) -> None:
-        """End the processes. Reads in progress end with an OutageError."""
-        self._closed = True
-        self._parsers.close()
-        self._recognisers.close()
+        """End the processes, within a few seconds. Reads in progress end with an OutageError."""
+        self._parse_pool.close()
+        self._ocr_pool.close()
 
     def __enter__(self) -> Self:
         return self
@@ -112,13 +118,18 @@ class ExtractionPool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def _task(self, data: File, options: Options, group: Hashable) -> Iterator[ExtractionRun]:
-        with open_source(data, options.max_file_bytes) as source:
-            task = ExtractionRun(
-                source, options, self._parsers, self._recognisers, self.jobs, group, lambda: self._closed
-            )
-            try:
-                yield task
-            finally:
-                task.abandon()
+    def _start_run(self, file: File, options: Options, group: Hashable) -> AbstractContextManager[ExtractionRun]:
+        context = RunContext(options, self._file_types, self._parse_pool, self._ocr_pool, group, Budget(options))
+        return start_run(file, context)
+
+
+def _check_custom_languages(options: Options) -> None:
+    """A code that Tesseract does not publish is a misspelling, unless the user has installed data of that name."""
+    if options.ocr_mode != "never" and not all(map(is_standard_language, options.languages)):
+        engine_for(options)
+
+
+@atexit.register
+def _close_shared_pool() -> None:
+    if pool := _shared_by_pid.get(os.getpid()):
+        pool.close()

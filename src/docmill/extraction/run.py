@@ -1,224 +1,288 @@
-"""One file's way through the pools: text layers a range of pages at a time, then a job for each page of OCR."""
+"""Schedules the jobs that read one file: parsing in ranges of pages, then OCR page by page, then embedded files."""
 
-import math
-import time
 from collections import deque
-from collections.abc import Callable, Hashable
-from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
 from queue import Empty, SimpleQueue
-from typing import Any, Literal
+from typing import NamedTuple
 
-from docmill.core.errors import CrashError, ExtractionError, OutageError, TransientError
-from docmill.extraction.failures import explained
-from docmill.extraction.formats.detect import PDF, sniff
-from docmill.extraction.jobs import Progress, Surveyed
+from docmill.core.errors import CrashError, ExtractionError, OutageError
+from docmill.extraction.budget import Budget, BudgetExceeded
+from docmill.extraction.failures import explain
+from docmill.extraction.formats.base import NeedsOcr, UnreadablePage
+from docmill.extraction.formats.detect import matching_types, unsupported_type
+from docmill.extraction.formats.registry import FileType
+from docmill.extraction.jobs import EmbeddedData, FileInfo, Progress
 from docmill.extraction.model import Extraction, Page, Preview
 from docmill.extraction.ocr.engines import Engine, choose_engine
-from docmill.extraction.sources import Source
+from docmill.extraction.sources import Source, open_source
 from docmill.isolation import Job, Pool
 from docmill.settings.extraction import Options
 
-# PDFium keeps what it has parsed until the file is closed, and others wait for the process meanwhile.
-_PAGES_PER_JOB = 100
-_WATCH_SECONDS = 0.2
+File = bytes | PathLike[str]
+OnPage = Callable[[int, int], object]
+
+_UNKNOWN_MEDIA_TYPE = "application/octet-stream"
+_OCR_JOBS_IN_FLIGHT = 2  # For each process one job runs and one waits, so that it is never idle.
+_TIME_CHECK_SECONDS = 0.2  # The longest time between two checks of the time limit.
+_MIN_TIME_CHECKS = 50  # A short time limit is checked more often.
 
 
-@dataclass
-class _Job:
-    name: str
-    start: int = 0
-    stop: int = 0
-    in_ocr: bool = False
+class RunContext(NamedTuple):
+    """What the run for an input shares with the runs for its embedded files."""
+
+    options: Options
+    file_types: Sequence[FileType]
+    parse_pool: Pool
+    ocr_pool: Pool
+    group: Hashable
+    budget: Budget
+
+
+class _PageRange(NamedTuple):
+    """The pages of one job, and what it has reported. `pages` is None until the file's first job has opened it."""
+
+    pages: range | None
+    is_ocr: bool
+    reports: list[Progress]
 
 
 class ExtractionRun:
-    def __init__(
-        self,
-        source: Source,
-        options: Options,
-        parsers: Pool,
-        recognisers: Pool,
-        width: int,
-        group: Hashable,
-        is_closed: Callable[[], bool],
-    ) -> None:
-        media_type = sniff(source.block(0))
-        if media_type is None:
-            raise ExtractionError(
-                "UNSUPPORTED_TYPE", "Unsupported type of file. Send a PDF, or a PNG, JPEG, TIFF, BMP or GIF image."
-            )
-        self._source, self._media_type, self._options = source, media_type, options
-        self._parsers, self._recognisers, self._width = parsers, recognisers, width
-        self._group, self._is_closed = group, is_closed
-        self._began, self._waited_seconds = time.monotonic(), 0.0
-        self._running: dict[Future[Any], tuple[_Job, list[Progress]]] = {}
-        self._ended: SimpleQueue[Future[Any]] = SimpleQueue()
-        self._abandoned = False
-        self._count = 0
+    """Reads one file, on the caller's thread. All that depends on the file's type happens in `jobs`."""
+
+    def __init__(self, source: Source, context: RunContext, depth: int) -> None:
+        self._source = source
+        self._context = context
+        self._options = context.options
+        self._depth = depth
+        self._file_types = matching_types(source.read_chunk(0), context.file_types)
+        if not self._file_types:
+            raise unsupported_type(context.file_types)
+        self._info: FileInfo | None = None
+        self._engine: Engine | None = None
+        self._ranges_to_parse: deque[range | None] = deque([None])
+        self._pages_to_ocr: deque[int] = deque()
+        self._submitted: dict[Job, _PageRange] = {}
+        self._finished: SimpleQueue[Job] = SimpleQueue()
+        self._is_cancelled = False
         self._pages: dict[int, Page] = {}
-        self._ranges: deque[tuple[int, int]] = deque()
-        self._for_ocr: deque[int] = deque()
-        self._crashed: set[int] = set()
-        self._losses: list[ExtractionError | CrashError] = []
+        self._embedded: deque[EmbeddedData] = deque()
+        self._crashed_pages: set[int] = set()
+        self._page_errors: list[ExtractionError | CrashError] = []
 
-    def read(self, on_page: Callable[[int, int], object] | None) -> Extraction:
-        if self._media_type != PDF and self._options.ocr_mode == "never":
-            raise ExtractionError("OCR_DISABLED", "An image needs OCR, which is off. Set ocr_mode (--ocr) to auto.")
-        self._begin()
-        while self._top_up(with_ocr=True):
-            self._take_next()
-            if on_page:
-                on_page(len(self._pages), self._count)
-        pages = tuple(self._pages[index] for index in range(self._count))
-        if all(page.method == "missing" for page in pages):
-            raise self._losses[0]
-        return Extraction(pages, self._media_type, self._options.languages)
+    def read(self, on_page: OnPage | None = None) -> Extraction:
+        """Read every page, and then every embedded file."""
+        while self._ranges_to_parse or self._pages_to_ocr or self._submitted:
+            self._submit_parse_jobs()
+            self._submit_ocr_jobs()
+            self._collect_one_job()
+            if on_page and self._page_count:
+                on_page(len(self._pages), self._page_count)
+        if self._page_errors and len(self._page_errors) == self._page_count and not self._embedded:
+            raise self._page_errors[0]
+        pages = tuple(self._pages[number] for number in range(1, self._page_count + 1))
+        children = tuple(self._read_embedded(self._embedded.popleft()) for _ in range(len(self._embedded)))
+        return Extraction(pages, self._file_types[0].media_type, self._options.languages, children=children)
 
-    def look(self) -> Preview:
-        self._begin()
-        while not self._for_ocr and self._top_up(with_ocr=False):
-            self._take_next()
-        return Preview(self._count, bool(self._for_ocr))
+    def preview(self) -> Preview:
+        """Parse until a page needs OCR, or to the end."""
+        while not self._pages_to_ocr and (self._ranges_to_parse or self._submitted):
+            self._submit_parse_jobs()
+            self._collect_one_job()
+        return Preview(self._page_count, bool(self._pages_to_ocr))
 
-    def pictures(self, numbers: list[int], longest_side: int) -> list[bytes]:
-        is_pdf = self._media_type == PDF
-        jobs = [_Job("picture_of_page", number - 1) for number in numbers]
-        futures = [self._submit(job, is_pdf, job.start, longest_side, self._options) for job in jobs]
-        for number, future in zip(numbers, futures, strict=True):
-            if error := future.exception():
-                raise explained(error, number, in_ocr=False) from error
-        return [future.result() for future in futures]
+    def page_images(self, numbers: Sequence[int], longest_side: int) -> list[bytes]:
+        jobs = {
+            self._submit("draw_page", _single_page(number), number, self._options, longest_side): number
+            for number in numbers
+        }
+        for _ in jobs:
+            job = self._wait_for_job()
+            if job.error:
+                raise explain(job.error, jobs[job], is_ocr=False) from job.error
+        return [job.result for job in jobs]
 
-    def abandon(self) -> None:
-        self._abandoned = True
-        for future in self._running:
-            future.cancel()
+    def cancel(self) -> None:
+        """Keep waiting jobs from starting. A running job is ended when it next asks or reports."""
+        self._is_cancelled = True
+        for job in self._submitted:
+            job.cancel()
 
-    def _begin(self) -> None:
-        if self._media_type == PDF:
-            self._ranges.append((0, _PAGES_PER_JOB))
-        else:
-            self._submit(_Job("count_image_pages"), self._options)
+    @property
+    def _page_count(self) -> int:
+        return self._info.page_count if self._info else 0
 
-    def _top_up(self, *, with_ocr: bool) -> bool:
-        """Keep enough jobs in the pools for every process, and the next ones waiting. False when all is done."""
-        recognising = sum(job.in_ocr for job, _ in self._running.values())
-        for _ in range(min(len(self._ranges), self._width - len(self._running) + recognising)):
-            job = _Job("survey_pdf", *self._ranges.popleft())
-            self._submit(job, job.start, job.stop, self._options)
-        for _ in range(min(len(self._for_ocr), 2 * self._width - recognising) if with_ocr else 0):
-            name = "recognise_pdf" if self._media_type == PDF else "recognise_image"
-            job = _Job(name, self._for_ocr.popleft(), in_ocr=True)
-            self._submit(job, job.start, self._options, self._engine)
-        return bool(self._running)
+    def _submit_parse_jobs(self) -> None:
+        submitted = sum(not page_range.is_ocr for page_range in self._submitted.values())
+        for _ in range(min(len(self._ranges_to_parse), self._context.parse_pool.size - submitted)):
+            pages = self._ranges_to_parse.popleft()
+            self._submit("parse", pages, pages, self._context.budget.embedded_bytes_left, self._options)
 
-    @cached_property
-    def _engine(self) -> Engine:
-        options = self._options
-        return choose_engine(
-            options.ocr_engine,
-            "+".join(options.languages),
-            model_dir=options.ocr_model_dir,
-            tesseract_data_path=options.tesseract_data_path,
-        )
-
-    def _submit(self, job: _Job, *arguments: object) -> Future[Any]:
-        reports: list[Progress] = []
-        future: Future[Any] = Future()
-        future.set_running_or_notify_cancel()
-        pool_job = Job(
-            f"docmill.extraction.jobs:{job.name}",
-            self._source.parcel,
-            *arguments,
-            timeout_seconds=self._options.ocr_timeout_seconds if job.in_ocr else self._options.parse_timeout_seconds,
-            on_done=lambda done: future.set_exception(done.error) if done.error else future.set_result(done.result),
-            on_ask=lambda number: self._while_wanted(self._source.block, number),
-            on_report=lambda progress: self._while_wanted(reports.append, progress),
-        )
-        pool = self._recognisers if job.in_ocr else self._parsers
-        pool.submit(pool_job, group=self._group, rank=self._began + self._count)
-        self._running[future] = job, reports
-        future.add_done_callback(self._ended.put)
-        return future
-
-    def _while_wanted(self, answer: Callable[[Any], object], message: object) -> object:
-        """Raising ends the job. Its file may be closed by now."""
-        if self._abandoned:
-            raise OutageError("Nobody waits for this job any more.")
-        return answer(message)
-
-    def _next_ended(self) -> Future[Any]:
-        limit = self._options.document_timeout_seconds
-        if math.isinf(limit):
-            return self._ended.get()
-        while (spent := time.monotonic() - self._began) < limit:
-            # Early, because whoever runs this task has a clock too, and would blame the document.
-            if spent > 0.9 * limit and self._waited_seconds > spent / 2:
-                raise TransientError(
-                    f"The file waited for a free process for most of its {limit:g} seconds. "
-                    "Add processes or instances, or raise document_timeout_seconds."
-                )
-            interval = min(limit / 50, _WATCH_SECONDS)
-            try:
-                return self._ended.get(timeout=interval)
-            except Empty:
-                self._waited_seconds += interval * (not any(future.running() for future in self._running))
-        raise ExtractionError(
-            "DOCUMENT_TIMEOUT",
-            f"The file timed out: it was not read within {limit:g} seconds. "
-            "Split it, add processes, or raise document_timeout_seconds.",
-        )
-
-    def _take_next(self) -> None:
-        future = self._next_ended()
-        job, reports = self._running.pop(future)
-        error = future.exception()
-        if error and self._is_closed():
-            raise OutageError("The extractor is shutting down.") from error
-        if job.name == "survey_pdf":
-            self._take_survey(job, reports if error else [*reports, future.result()], error)
-        elif error:
-            self._lose(job.start if self._count else None, error, in_ocr=job.in_ocr)
-        elif job.in_ocr:
-            self._pages[job.start] = future.result()
-        else:
-            self._count = future.result()
-            self._for_ocr.extend(range(self._count))
-
-    def _take_survey(self, job: _Job, reports: list[Progress], error: BaseException | None) -> None:
-        if reports and not self._count:
-            self._count = reports[0].page_count
-            starts = range(job.stop, self._count, _PAGES_PER_JOB)
-            self._ranges.extend((start, start + _PAGES_PER_JOB) for start in starts)
-        surveyed: list[Surveyed] = [progress.page for progress in reports if progress.page is not None]
-        for index, page in enumerate(surveyed, job.start):
-            if isinstance(page, Page):
-                self._pages[index] = page
-            elif isinstance(page, ExtractionError):
-                self._lose(index, page, in_ocr=False)
-            else:
-                self._for_ocr.append(index)
-        if error:
-            index = job.start + len(surveyed)
-            self._lose(index if self._count else None, error, in_ocr=False)
-            if index + 1 < min(job.stop, self._count):
-                self._ranges.appendleft((index + 1, job.stop))
-
-    def _lose(self, index: int | None, cause: BaseException, *, in_ocr: bool) -> None:
-        """Fail the document or, if a partial result is allowed, leave a page that says what is missing."""
-        error = explained(cause, None if index is None else index + 1, in_ocr=in_ocr)
-        if index is None or not self._options.allow_partial or not isinstance(error, ExtractionError | CrashError):
-            raise error from (None if error is cause else cause)
-        if isinstance(error, CrashError) and index not in self._crashed:
-            # The process may have been killed for no fault of the page's.
-            self._crashed.add(index)
-            if in_ocr:
-                self._for_ocr.append(index)
-            else:
-                self._ranges.append((index, index + 1))
+    def _submit_ocr_jobs(self) -> None:
+        if not self._pages_to_ocr:
             return
-        self._losses.append(error)
-        unit: Literal["pt", "px"] = "pt" if self._media_type == PDF else "px"
-        self._pages[index] = Page(index + 1, "", "missing", 0.0, "none", 0, 0, unit, (f"{error.code}: {error}",))
+        if self._options.ocr_mode == "never":
+            raise ExtractionError("OCR_DISABLED", "An image needs OCR, which is off. Set ocr_mode (--ocr) to auto.")
+        self._engine = self._engine or engine_for(self._options)
+        submitted = sum(page_range.is_ocr for page_range in self._submitted.values())
+        for _ in range(min(len(self._pages_to_ocr), _OCR_JOBS_IN_FLIGHT * self._context.ocr_pool.size - submitted)):
+            number = self._pages_to_ocr.popleft()
+            self._submit("recognize", _single_page(number), number, self._options, self._engine, is_ocr=True)
+
+    def _submit(self, function: str, pages: range | None, *arguments: object, is_ocr: bool = False) -> Job:
+        """Queue a function of `jobs`. It gets the file and its possible types, and then `arguments`."""
+        page_range = _PageRange(pages, is_ocr, [])
+        job = Job(
+            f"docmill.extraction.jobs:{function}",
+            self._source.handle,
+            self._file_types,
+            *arguments,
+            timeout_seconds=self._options.ocr_timeout_seconds if is_ocr else self._options.parse_timeout_seconds,
+            on_done=self._finished.put,
+            on_ask=self._read_chunk,
+            on_report=lambda progress: self._keep_report(page_range, progress),
+        )
+        pool = self._context.ocr_pool if is_ocr else self._context.parse_pool
+        # Ranking by start time finishes a tenant's documents one by one, instead of all of them late. Each page
+        # counts as a second, so that a short document overtakes a long one.
+        pool.submit(job, group=self._context.group, rank=self._context.budget.started_at + self._page_count)
+        self._submitted[job] = page_range
+        return job
+
+    def _read_chunk(self, index: int) -> bytes:
+        """This runs on a thread of the pool, where an error ends the job."""
+        self._raise_if_cancelled()
+        return self._source.read_chunk(index)
+
+    def _keep_report(self, page_range: _PageRange, progress: list[Progress]) -> None:
+        """This runs on a thread of the pool too, so a decompression bomb is stopped while it is being read."""
+        self._raise_if_cancelled()
+        for item in progress:
+            if isinstance(item, EmbeddedData):
+                size = len(item.content) if isinstance(item.content, bytes) else 0
+                self._context.budget.add_embedded_file(size, self._depth + 1)
+        page_range.reports.extend(progress)
+
+    def _raise_if_cancelled(self) -> None:
+        if self._is_cancelled:
+            raise OutageError("Nobody waits for this job any more.")
+
+    def _wait_for_job(self) -> Job:
+        budget = self._context.budget
+        interval = min(self._options.document_timeout_seconds / _MIN_TIME_CHECKS, _TIME_CHECK_SECONDS)
+        while True:
+            budget.check_time()
+            try:
+                job = self._finished.get(timeout=interval)
+            except Empty:
+                if not any(job.has_started for job in self._submitted):
+                    budget.queued_seconds += interval
+                continue
+            if job.error and (self._context.parse_pool.is_closed or self._context.ocr_pool.is_closed):
+                raise OutageError("The extractor is shutting down.") from job.error
+            return job
+
+    def _collect_one_job(self) -> None:
+        job = self._wait_for_job()
+        pages, is_ocr, reports = self._submitted.pop(job)
+        if not job.error:
+            reports += [job.result] if is_ocr else job.result
+        pages_done = 0
+        for item in reports:
+            if isinstance(item, EmbeddedData):
+                self._embedded.append(item)
+            elif isinstance(item, FileInfo):
+                pages = pages or self._plan_ranges(item)
+            else:
+                self._keep_page(item)
+                pages_done += 1
+        if not job.error:
+            return
+        unread = pages[pages_done:] if pages else None
+        if not unread:
+            error = explain(job.error, None, is_ocr=is_ocr)
+            raise error from (None if error is job.error else job.error)
+        self._fail_page(unread[0], job.error, is_ocr=is_ocr)
+        if unread[1:]:
+            self._ranges_to_parse.appendleft(unread[1:])
+
+    def _plan_ranges(self, info: FileInfo) -> range:
+        """Queue the pages that the first job did not have, and return those that it had."""
+        self._context.budget.add_pages(info.page_count)
+        self._info = info
+        self._file_types = (info.file_type,)
+        all_pages = range(1, info.page_count + 1)
+        step = info.pages_per_job
+        self._ranges_to_parse.extend(all_pages[start : start + step] for start in range(step, info.page_count, step))
+        return all_pages[:step]
+
+    def _keep_page(self, result: Page | NeedsOcr | UnreadablePage) -> None:
+        if isinstance(result, NeedsOcr):
+            self._pages_to_ocr.append(result.number)
+        elif isinstance(result, UnreadablePage):
+            self._fail_page(result.number, result.error, is_ocr=False)
+        else:
+            self._pages[result.number] = result
+
+    def _fail_page(self, number: int, cause: Exception, *, is_ocr: bool) -> None:
+        """Fail the file or, if a partial result is allowed, leave a page that says what is missing."""
+        error = explain(cause, number, is_ocr=is_ocr)
+        if not self._options.allow_partial or not isinstance(error, ExtractionError | CrashError):
+            raise error from (None if error is cause else cause)
+        if isinstance(error, CrashError) and number not in self._crashed_pages:
+            # The process may have been killed for a reason that has nothing to do with this page, so try once more.
+            self._crashed_pages.add(number)
+            if is_ocr:
+                self._pages_to_ocr.append(number)
+            else:
+                self._ranges_to_parse.append(_single_page(number))
+            return
+        assert self._info is not None
+        self._page_errors.append(error)
+        self._pages[number] = Page(number, "", "missing", 0.0, "none", 0, 0, self._info.unit, (_describe(error),))
+
+    def _read_embedded(self, embedded: EmbeddedData) -> Extraction:
+        """An embedded file that is refused is named in the result, and the others are still read."""
+        try:
+            if isinstance(embedded.content, ExtractionError):
+                raise embedded.content
+            with start_run(embedded.content, self._context, self._depth + 1) as run:
+                return replace(run.read(), name=embedded.name)
+        except BudgetExceeded:
+            raise
+        except (ExtractionError, CrashError) as error:
+            if isinstance(error, CrashError) and not self._options.allow_partial:
+                raise  # Another attempt may succeed.
+            languages = self._options.languages
+            return Extraction((), _UNKNOWN_MEDIA_TYPE, languages, name=embedded.name, error=_describe(error))
+
+
+@contextmanager
+def start_run(file: File, context: RunContext, depth: int = 0) -> Iterator[ExtractionRun]:
+    """Open a file for one run. At the end of the block, the run's remaining jobs are cancelled."""
+    with open_source(file, context.options.max_file_bytes) as source:
+        run = ExtractionRun(source, context, depth)
+        try:
+            yield run
+        finally:
+            run.cancel()
+
+
+def engine_for(options: Options) -> Engine:
+    """Choose the OCR engine. Raise ConfigError if it, or one of the languages, is not installed."""
+    return choose_engine(
+        options.ocr_engine,
+        "+".join(options.languages),
+        model_dir=options.ocr_model_dir,
+        tesseract_data_path=options.tesseract_data_path,
+    )
+
+
+def _single_page(number: int) -> range:
+    return range(number, number + 1)
+
+
+def _describe(error: ExtractionError | CrashError) -> str:
+    return f"{error.code}: {error}"

@@ -1,7 +1,7 @@
-"""How a file's bytes reach a job, with no temporary file.
+"""How a file's bytes reach a child process, with no temporary file.
 
-A small file travels with the job. Of a large one, the job asks for the blocks that it needs, so the cost of a page
-does not grow with the file that it is in.
+A small file is sent with each job. For a large one, the job asks its parent for the chunks that it needs, so the cost
+of a page does not grow with the file that it is in.
 """
 
 import io
@@ -9,82 +9,85 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import IO, Any, NamedTuple
 
 from docmill.core.errors import ExtractionError
 from docmill.isolation import ask
 
-SourceHandle = bytes | int  # the file, or its size
+SourceHandle = bytes | int
+"""What a job is given: the bytes of a small file, or the size of a large one."""
 
-_SMALL_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 17
-_KEPT_BLOCKS = 32
+_SMALL_FILE_BYTES = 1 << 20  # Up to this size, sending the whole file costs less than asking for its chunks.
+_CHUNK_BYTES = 1 << 17
+_CACHED_CHUNKS = 32  # A parser returns again and again to a few places, such as a PDF's cross-reference table.
 
 
 class Source(NamedTuple):
-    """The parent's side."""
+    """A file as the parent holds it. `read_chunk` takes a chunk's index."""
 
     size: int
-    parcel: SourceHandle
-    block: Callable[[int], bytes]
+    handle: SourceHandle
+    read_chunk: Callable[[int], bytes]
 
 
 @contextmanager
 def open_source(file: bytes | os.PathLike[str], max_bytes: int) -> Iterator[Source]:
-    if isinstance(file, bytes):
-        yield _checked(_in_memory(file), max_bytes)
-        return
+    """In the parent: open a file, and refuse it if it is unreadable, empty or too large."""
     with ExitStack() as stack:
-        with _reading():
-            opened = stack.enter_context(open(file, "rb"))  # noqa: PTH123
-            status = os.fstat(opened.fileno())
-            if not stat.S_ISREG(status.st_mode):
-                source = _in_memory(opened.read(max_bytes + 1))
-            elif status.st_size > _SMALL_BYTES:
-                source = Source(status.st_size, status.st_size, lambda number: _read_block(opened, number))
-            else:
-                source = _in_memory(opened.read())
-        yield _checked(source, max_bytes)
+        if isinstance(file, bytes):
+            source = _from_bytes(file)
+        else:
+            with _explaining_os_errors():
+                source = _from_file(stack.enter_context(open(file, "rb")), max_bytes)  # noqa: PTH123
+        if not source.size:
+            raise ExtractionError("EMPTY_FILE", "The file is empty. Send it again.")
+        if source.size > max_bytes:
+            raise ExtractionError(
+                "FILE_TOO_LARGE", f"The file has more than {max_bytes} bytes. Split it, or raise max_file_bytes."
+            )
+        yield source
 
 
-def _in_memory(data: bytes) -> Source:
-    parcel = data if len(data) <= _SMALL_BYTES else len(data)
-    return Source(len(data), parcel, lambda number: data[number * _BLOCK_BYTES : (number + 1) * _BLOCK_BYTES])
+def open_handle(handle: SourceHandle) -> IO[bytes]:
+    """In a job: open the file that a handle stands for."""
+    return io.BytesIO(handle) if isinstance(handle, bytes) else io.BufferedReader(_FileInParent(handle))
 
 
-def _read_block(file: IO[bytes], number: int) -> bytes:
-    with _reading():
-        return os.pread(file.fileno(), _BLOCK_BYTES, number * _BLOCK_BYTES)
+def _from_bytes(data: bytes) -> Source:
+    handle = data if len(data) <= _SMALL_FILE_BYTES else len(data)
+    return Source(len(data), handle, lambda index: data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES])
+
+
+def _from_file(file: IO[bytes], max_bytes: int) -> Source:
+    status = os.fstat(file.fileno())
+    if not stat.S_ISREG(status.st_mode):  # A pipe has no size, and can be read only once.
+        return _from_bytes(file.read(max_bytes + 1))
+    if status.st_size <= _SMALL_FILE_BYTES:
+        return _from_bytes(file.read())
+    return Source(status.st_size, status.st_size, partial(_read_chunk, file))
+
+
+def _read_chunk(file: IO[bytes], index: int) -> bytes:
+    with _explaining_os_errors():
+        return os.pread(file.fileno(), _CHUNK_BYTES, index * _CHUNK_BYTES)
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _explaining_os_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise ExtractionError("FILE_UNREADABLE", f"The file cannot be read: {error.strerror}.") from error
 
 
-def _checked(source: Source, max_bytes: int) -> Source:
-    if not source.size:
-        raise ExtractionError("EMPTY_FILE", "The file is empty. Send it again.")
-    if source.size > max_bytes:
-        raise ExtractionError(
-            "FILE_TOO_LARGE", f"The file has more than {max_bytes} bytes. Split it, or raise max_file_bytes."
-        )
-    return source
+class _FileInParent(io.RawIOBase):
+    """A large file as a job sees it: each chunk is fetched from the parent when it is first read."""
 
-
-def unpack(parcel: SourceHandle) -> bytes | IO[bytes]:
-    """The job's side."""
-    return parcel if isinstance(parcel, bytes) else io.BufferedReader(_Remote(parcel))
-
-
-class _Remote(io.RawIOBase):
     def __init__(self, size: int) -> None:
-        self._size, self._position = size, 0
-        self._block: Callable[[int], bytes] = lru_cache(_KEPT_BLOCKS)(ask)
+        self._size = size
+        self._position = 0
+        self._read_chunk: Callable[[int], bytes] = lru_cache(_CACHED_CHUNKS)(ask)
 
     def readable(self) -> bool:
         return True
@@ -93,14 +96,15 @@ class _Remote(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}
+        self._position = origins[whence] + offset
         return self._position
 
     def readinto(self, target: Any) -> int:
         if not 0 <= self._position < self._size:
             return 0
-        number, start = divmod(self._position, _BLOCK_BYTES)
-        data = self._block(number)[start : start + len(target)]
+        index, start = divmod(self._position, _CHUNK_BYTES)
+        data = self._read_chunk(index)[start : start + len(target)]
         target[: len(data)] = data
         self._position += len(data)
         return len(data)

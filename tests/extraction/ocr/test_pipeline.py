@@ -122,7 +122,7 @@ def test_a_tiff_that_is_cut_off_anywhere_never_passes_for_a_shorter_one(reader):
     data = tiff("one", "two", "three")
     for length in range(100, len(data), 97):
         try:
-            assert reader.look(data[:length]).page_count == 3
+            assert reader.preview(data[:length]).page_count == 3
         except ExtractionError as error:
             assert error.code == "CORRUPT_FILE"
 

@@ -1,22 +1,24 @@
-"""A file's type, from its first bytes."""
+"""Tells a file's type from its bytes. Its name and its declared type are never trusted."""
 
 import re
+from collections.abc import Sequence
 
-PDF = "application/pdf"
-HEAD_BYTES = 1029  # viewers, and PDFium, accept up to 1,024 stray bytes before a PDF's header
-
-_SIGNATURES = {
-    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/tiff": re.compile(rb"II[*+]\0|MM\0[*+]"),
-    "image/gif": re.compile(rb"GIF8[79]a"),
-    "image/bmp": re.compile(rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0", re.DOTALL),
-    # An archive that stores a PDF without compression has its header near the start too.
-    PDF: re.compile(rb"(?!PK\x03\x04|Rar!|.{257}ustar).{0,1024}?%PDF-", re.DOTALL),
-}
-MEDIA_TYPES = frozenset(_SIGNATURES)
+from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.registry import FILE_TYPES, FileType, type_names
 
 
-def sniff(data: bytes) -> str | None:
-    """One of MEDIA_TYPES, or None."""
-    return next((kind for kind, signature in _SIGNATURES.items() if signature.match(data)), None)
+def matching_types(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> tuple[FileType, ...]:
+    """Return the types whose signatures match the start of a file, the likeliest first.
+
+    A signature cannot tell DOCX from ZIP, so `Format.accepts` chooses among these, in a child process.
+    """
+    return tuple(file_type for file_type in reversed(file_types) if re.match(file_type.signature, data, re.DOTALL))
+
+
+def detect_media_type(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> str | None:
+    """Return the likeliest media type by signature alone, or None if the file is of none of these types."""
+    return next((file_type.media_type for file_type in matching_types(data, file_types)), None)
+
+
+def unsupported_type(file_types: Sequence[FileType]) -> ExtractionError:
+    return ExtractionError("UNSUPPORTED_TYPE", f"Unsupported type of file. Send a {type_names(file_types)} file.")

@@ -1,6 +1,5 @@
-"""Image files to grey pages."""
+"""Image files, through Pillow. Each frame is a page, and every page needs OCR."""
 
-import io
 import struct
 import warnings
 from collections.abc import Iterator
@@ -10,51 +9,63 @@ from typing import IO
 from PIL import Image, ImageOps
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.base import Format, NeedsOcr, PageCount, Parsed, existing_pages
+from docmill.extraction.greyscale import to_greyscale
+from docmill.settings.extraction import Options
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF")
-_DAMAGE = OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, struct.error, UserWarning
+# Pillow has many more decoders, and an untrusted file must not reach them.
+_PILLOW_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF")
+_DECODING_ERRORS = OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, struct.error, UserWarning
 
-Image.MAX_IMAGE_PIXELS = None  # max_pixels stands in its place
-
-
-def count_frames(source: bytes | IO[bytes]) -> int:
-    """A photograph's further frames are its previews and depth maps."""
-    with _opened(source) as image, warnings.catch_warnings():
-        # Where a TIFF's chain of pages is broken, Pillow warns and takes that for its end.
-        warnings.filterwarnings("error", "(Possibly c|C)orrupt EXIF|Truncated File Read")
-        return 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))
+Image.MAX_IMAGE_PIXELS = None  # The setting max_pixels replaces Pillow's own limit.
 
 
-def read_frame(source: bytes | IO[bytes], index: int, *, max_pixels: int) -> Image.Image:
-    """As a viewer shows it."""
-    with _opened(source) as image:
-        _check_size(image, max_pixels if image.format != "TIFF" else None)  # the others decode as they seek
-        image.seek(index)
-        _check_size(image, max_pixels)
-        image.draft("L", None)
-        ImageOps.exif_transpose(image, in_place=True)
-        return grey(image)
+class ImageFormat(Format):
+    """Scans, faxes and photographs."""
 
+    unit = "px"
 
-def grey(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        wide = image.convert("F")
-        brightest = wide.getextrema()[1]
-        assert isinstance(brightest, float)
-        return wide.point(lambda value: value * (255 / (brightest or 1))).convert("L")
-    if image.has_transparency_data:
-        shades, alpha = image.convert("RGBA").convert("LA").split()
-        for paper in (255, 0):  # white print on a clear ground needs dark paper
-            page = Image.composite(shades, shades.point([paper] * 256), alpha)
-            if any(page.histogram()[:200]):
-                break
-        page.info = image.info
+    def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
+        with _open(file) as image:
+            count = _count_frames(image, stop_at=options.max_pages + 1)
+        yield PageCount(count)
+        yield from map(NeedsOcr, existing_pages(pages, count))
+
+    def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> Image.Image:
+        with _open(file) as image:
+            if image.format != "TIFF":  # The other formats decode every frame that they seek past.
+                _check_size(image, options.max_pixels)
+            image.seek(number - 1)
+            _check_size(image, options.max_pixels)
+            image.draft("L", None)
+            ImageOps.exif_transpose(image, in_place=True)
+            page = to_greyscale(image)
+        if longest_side:
+            page.thumbnail((longest_side, longest_side))
         return page
-    return image.getchannel("L") if image.mode == "LAB" else image.convert("L")
 
 
-def _check_size(image: Image.Image, max_pixels: int | None) -> None:
-    if max_pixels and image.width * image.height > max_pixels:
+def _count_frames(image: Image.Image, stop_at: int) -> int:
+    """Count without decoding. Pillow's `n_frames` goes through a whole TIFF or GIF, however long that takes."""
+    if image.format == "MPO":  # A photograph's further frames are its previews and depth maps.
+        return 1
+    if image.format not in ("TIFF", "GIF"):
+        return int(getattr(image, "n_frames", 1))
+    # Where a TIFF's chain of pages is broken, Pillow only warns, and takes that for its end.
+    warnings.filterwarnings("error", "(Possibly c|C)orrupt EXIF|Truncated File Read")
+    for index in range(1, stop_at):
+        try:
+            if image.format == "GIF":
+                image._seek(index, update_image=False)  # type: ignore[attr-defined]  # `seek` would decode it.
+            else:
+                image.seek(index)
+        except EOFError:
+            return index
+    return stop_at
+
+
+def _check_size(image: Image.Image, max_pixels: int) -> None:
+    if image.width * image.height > max_pixels:
         raise ExtractionError(
             "TOO_MANY_PIXELS",
             f"its {image.width} by {image.height} pixels are more than {max_pixels}. "
@@ -63,12 +74,9 @@ def _check_size(image: Image.Image, max_pixels: int | None) -> None:
 
 
 @contextmanager
-def _opened(source: bytes | IO[bytes]) -> Iterator[Image.Image]:
+def _open(file: IO[bytes]) -> Iterator[Image.Image]:
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_FORMATS) as image,
-        ):
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_PILLOW_FORMATS) as image:
             yield image
-    except _DAMAGE as error:
+    except _DECODING_ERRORS as error:
         raise ExtractionError("CORRUPT_FILE", "The image is damaged or cut off. Get a new copy of it.") from error

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from docmill.extraction.formats.image import grey
+from docmill.extraction.greyscale import to_greyscale
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, Engine
 from docmill.extraction.ocr.ink import InkAnalysis
@@ -52,7 +52,7 @@ def recognize_image(image: Image.Image, engine: Engine) -> OcrResult:
 
 def _square_pixels(image: Image.Image) -> Array:
     """Return the image in grey, stretched so that its resolution is the same in both directions."""
-    pixels = np.asarray(grey(image))
+    pixels = np.asarray(to_greyscale(image))
     width, height = map(float, image.size)
     x_dpi, y_dpi = map(float, image.info.get("dpi", (1, 1)))
     if x_dpi > 0 and y_dpi > 0 and _MIN_PIXEL_ASPECT < max(x_dpi / y_dpi, y_dpi / x_dpi) < _MAX_PIXEL_ASPECT:

@@ -1,1 +1,1 @@
-"""Turns an extraction into an output format."""
+"""Outputs. Each is a pure function from an Extraction to bytes, with an entry in `registry`."""

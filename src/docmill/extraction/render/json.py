@@ -1,14 +1,25 @@
-"""The details file: a result as JSON. details.schema.json describes it."""
+"""The JSON output, which is also the service's details file. details.schema.json describes it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from docmill.extraction.model import Extraction, Page
 
-# Raised only by a change that would mislead a reader of the old form. A new field does not.
+# Raise this only for a change that would mislead a reader of the old form. A new field is no such change.
 DETAILS_VERSION = 1
 
 
+def render_json(result: Extraction, file_name: str) -> Iterator[bytes]:
+    """Yield the details as one line, so that the outputs of several files make JSON Lines."""
+    import json  # Plain text starts sooner without it.
+
+    line = json.dumps({"file": file_name, **details(result)}, ensure_ascii=False, separators=(",", ":"))
+    yield line.encode(errors="replace") + b"\n"
+
+
 def details(result: Extraction) -> dict[str, Any]:
+    """Return the result as plain data. The fields for embedded files are left out where they would be empty."""
+    optional = {"name": result.name, "error": result.error, "children": list(map(details, result.children))}
     return {
         "version": DETAILS_VERSION,
         "media_type": result.media_type,
@@ -17,6 +28,7 @@ def details(result: Extraction) -> dict[str, Any]:
         "confidence": result.confidence,
         "missing_pages": list(result.missing_pages),
         "pages": [_page(page) for page in result.pages],
+        **{name: value for name, value in optional.items() if value},
     }
 
 

@@ -1,1 +1,1 @@
-"""PDFs, through PDFium. Only a supervised process imports this package, on one thread."""
+"""PDFs, through PDFium. Only a child process imports this package, on one thread. Start reading at `format`."""

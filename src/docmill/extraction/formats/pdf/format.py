@@ -1,0 +1,73 @@
+"""PDF behind the Format interface."""
+
+import io
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import IO, TYPE_CHECKING
+
+from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.base import (
+    Format,
+    NeedsOcr,
+    PageCount,
+    PageResult,
+    Parsed,
+    UnreadablePage,
+    existing_pages,
+)
+from docmill.extraction.formats.pdf.document import Pdf, open_pdf
+from docmill.extraction.formats.pdf.text_layer import layer_page, read_text_layer
+from docmill.extraction.model import Page
+from docmill.settings.extraction import Options
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from docmill.extraction.ocr.engines import Engine
+
+_DEFAULT_LONGEST_SIDE = 2400  # pixels, which is about 200 dpi for an A4 page
+
+
+class PdfFormat(Format):
+    """Reads a page's text layer, and leaves to OCR what that does not cover.
+
+    Pillow and the OCR libraries are imported where they are used, because a digital PDF needs neither.
+    """
+
+    # PDFium keeps what it has parsed until the file is closed, and other files wait for the process meanwhile.
+    pages_per_job = 100
+
+    def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
+        with _open(file) as pdf:
+            yield PageCount(pdf.page_count)
+            for number in existing_pages(pages, pdf.page_count):
+                yield _parse_page(pdf, number, options)
+
+    def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
+        from PIL.Image import fromarray
+
+        with _open(file) as pdf, pdf.page(number - 1) as page:
+            scale = (longest_side or _DEFAULT_LONGEST_SIDE) / max(page.width, page.height)
+            return fromarray(page.render(scale, colour=True))
+
+    def recognize(self, file: IO[bytes], number: int, options: Options, engine: "Engine") -> Page:
+        from docmill.extraction.formats.pdf.recognition import recognise_page
+
+        with _open(file) as pdf:
+            return recognise_page(pdf, number - 1, options, engine)
+
+
+def _open(file: IO[bytes]) -> AbstractContextManager[Pdf]:
+    """PDFium reads bytes in memory faster than it reads a stream. `getvalue` makes no copy."""
+    return open_pdf(file.getvalue() if isinstance(file, io.BytesIO) else file)
+
+
+def _parse_page(pdf: Pdf, number: int, options: Options) -> PageResult:
+    try:
+        with pdf.page(number - 1) as page:
+            layer = read_text_layer(pdf, page, options)
+            if layer.regions:
+                return NeedsOcr(number)
+            return layer_page(page, number, layer.valid, layer.warnings, options)
+    except ExtractionError as error:
+        return UnreadablePage(number, error)

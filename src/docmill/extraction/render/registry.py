@@ -1,0 +1,30 @@
+"""The outputs that `--format` offers. A new output is one module beside this one, and one entry here."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from docmill.extraction.model import Extraction
+from docmill.extraction.render.json import render_json
+from docmill.extraction.render.text import render_text
+
+
+class Renderer(NamedTuple):
+    """An output format, and what it needs from extraction."""
+
+    render: Callable[[Extraction, str], Iterable[bytes]]
+    """Takes a result and its file's name. It gives the output in pieces, so that a long one is never held whole."""
+
+    suffix: str
+    description: str
+
+    separator: bytes = b""
+    """What stands between the outputs of two files in one stream."""
+
+    needs_words: bool = False
+    needs_blocks: bool = False
+
+
+RENDERERS = {
+    "text": Renderer(render_text, ".txt", "aligned text, with a form feed between pages", separator=b"\f"),
+    "json": Renderer(render_json, ".json", "the text with each page's method, warnings and words", needs_words=True),
+}
