@@ -1,4 +1,4 @@
-"""Draws the README's images from the samples of `docmill demo`. It needs Chromium. Run it with `make images`."""
+"""Draws the README's invented invoice and its screenshot. It needs Chromium. Run it with `make images`."""
 
 import os
 import shutil
@@ -9,13 +9,23 @@ from pathlib import Path
 
 import pypdfium2
 from PIL import Image, ImageOps
+from reportlab.pdfgen.canvas import Canvas
 
 from docmill.samples import write_samples
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
-INVOICE_MARGINS = (45, 530, 105, 35)  # The blank points to cut from the left, bottom, right and top.
-INVOICE_SCALE = 1.5
-WINDOW_SIZE = "1200,760"
+INVOICE_SIZE = (310, 230)  # In points.
+INVOICE_SCALE = 2
+INVOICE_ROWS = [
+    ("Description", "Qty", "Price", "Amount"),
+    ("Copy paper, A4", "12", "45.50", "546.00"),
+    ("Desk lamp", "3", "1,249.00", "3,747.00"),
+    ("Freight", "1", "95.00", "95.00"),
+    ("", "", "VAT 25%", "1,097.00"),
+    ("", "", "Total due", "5,485.00"),
+]
+BLUE = "#0b4f8a"
+WINDOW_SIZE = "1000,610"
 PALETTE_SIZE = 32  # Enough for print, and it keeps each file small.
 
 
@@ -23,9 +33,33 @@ def save(image, name):
     image.convert("RGB").quantize(PALETTE_SIZE, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)
 
 
+def write_invoice(pdf):
+    canvas = Canvas(str(pdf), pagesize=INVOICE_SIZE, invariant=True)
+    canvas.setFillColor(BLUE)
+    canvas.setFont("Helvetica-Bold", 12)
+    canvas.drawString(20, 198, "Northgate Supplies Ltd")
+    canvas.drawRightString(290, 198, "Invoice 1042")
+    canvas.rect(14, 138, 282, 18, stroke=False, fill=True)
+    canvas.setStrokeColor(BLUE)
+    canvas.line(180, 82, 296, 82)
+    canvas.setFillColor("black")
+    canvas.setFont("Helvetica", 10)
+    canvas.drawString(20, 183, "14 Mill Lane")
+    canvas.drawRightString(290, 183, "Due 2026-04-01")
+    canvas.drawString(20, 20, "Please pay the amount within thirty days.")
+    for number, (description, *figures) in enumerate(INVOICE_ROWS):
+        y = 143 - 18 * number
+        canvas.setFillColor("black" if number else "white")
+        canvas.setFont("Helvetica-Bold" if number in (0, len(INVOICE_ROWS) - 1) else "Helvetica", 10)
+        canvas.drawString(20, y, description)
+        for x, figure in zip((160, 226, 290), figures, strict=True):
+            canvas.drawRightString(x, y, figure)
+    canvas.save()
+
+
 def draw_invoice(pdf):
     with pypdfium2.PdfDocument(pdf) as document:
-        image = document[0].render(scale=INVOICE_SCALE, crop=INVOICE_MARGINS).to_pil()
+        image = document[0].render(scale=INVOICE_SCALE).to_pil()
     save(ImageOps.expand(image, 1, "silver"), "invoice.png")
 
 
@@ -44,10 +78,11 @@ def draw_inspect_page(scan, folder):
 
 
 def main():
+    write_invoice(IMAGES / "invoice.pdf")
+    draw_invoice(IMAGES / "invoice.pdf")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_samples(folder)
-        draw_invoice(folder / "invoice.pdf")
         draw_inspect_page(folder / "receipt.jpg", folder)
 
 

@@ -1,3 +1,4 @@
+import inspect
 import os
 import re
 import subprocess
@@ -51,7 +52,20 @@ def follow(page, folder):
 
 @pytest.mark.parametrize("page", ["docs/tutorial/first-worker.md", "README.md"])
 def test_the_examples_work_as_written(page, tmp_path):
+    (tmp_path / "docs").symlink_to(PROJECT / "docs")
     assert follow((PROJECT / page).read_text(), tmp_path)
+
+
+def test_the_readme_shows_the_text_that_its_invoice_gives():
+    shown = re.search(r"<pre>\n(.*?)</pre>", (PROJECT / "README.md").read_text(), re.S)[1]
+    assert shown.replace("&nbsp;", "") == docmill.extract(PROJECT / "docs/images/invoice.pdf").text
+
+
+@pytest.mark.parametrize("function", [docmill.testing.document, docmill.testing.run])
+def test_the_api_page_has_the_real_signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    untyped = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    assert f"`{function.__name__}{untyped}`" in (PROJECT / "docs/reference/api.md").read_text()
 
 
 def test_a_single_workers_project_passes_its_tests_and_has_no_bulk_method(tmp_path):
@@ -92,6 +106,20 @@ def test_every_error_code_is_on_the_operating_page():
 
     assert len(codes) > 20
     assert sorted(code for code in codes - {"HANDED_BACK"} if f"`{code}`" not in text) == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_path_in_the_project_that_a_page_names_exists(page):
+    """A path is written from the project's root, or from src/docmill. It may be followed by `::` and a name in it."""
+    package = PROJECT / "src/docmill"
+    folders = {path.name: package for path in package.iterdir() if path.is_dir()}
+    folders |= dict.fromkeys(["src/docmill", "tests", "docs", "deploy", "scripts", "benchmarks", ".ci"], PROJECT)
+    missing = []
+    for path, folder, name in re.findall(rf"`(({'|'.join(folders)})/[\w./-]*)(?:::(\w+))?`", page.read_text()):
+        target = folders[folder] / path
+        if not target.exists() or (name and not re.search(rf"\b{name}\b", target.read_text())):
+            missing.append(f"{path} {name}")
+    assert missing == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
