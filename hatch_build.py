@@ -1,4 +1,4 @@
-"""Compiles the loops that speed up reading a text layer. With no C compiler, the wheel is built without them."""
+"""Compiles the C library that speeds up reading a text layer. With no compiler, the wheel is built without it."""
 
 import os
 import shlex
@@ -9,20 +9,22 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = sorted(map(str, Path(__file__).parent.glob("src/**/*.c")))
-FLAGS = ["-O2", "-ffp-contract=off", "-shared", "-fPIC"]  # fused multiply-adds would round otherwise than NumPy
+FLAGS = ["-O2", "-ffp-contract=off", "-shared", "-fPIC"]  # Fused multiply-adds would round differently from NumPy.
 LIBRARY = "src/docmill/extraction/libloops.so"
 
 
-class LoopsHook(BuildHookInterface):
+class CompileHook(BuildHookInterface):
+    """Builds the C library into the package, before the wheel is assembled."""
+
     def initialize(self, version: str, build_data: dict) -> None:
-        fresh = Path(self.root, f"{LIBRARY}.{os.getpid()}")  # a running process may have the old one mapped
-        command = [*shlex.split(os.environ.get("CC", "cc")), *FLAGS, "-o", str(fresh), *SOURCES, "-lm"]
+        temporary = Path(self.root, f"{LIBRARY}.{os.getpid()}")  # A running process may have the old one mapped.
+        command = [*shlex.split(os.environ.get("CC", "cc")), *FLAGS, "-o", str(temporary), *SOURCES, "-lm"]
         try:
             subprocess.run(command, cwd=self.root, check=True)
         except (OSError, subprocess.CalledProcessError) as error:
-            self.app.display_warning(f"No compiled loops ({error}). Text layers read the same, a little slower.")
+            self.app.display_warning(f"No C library ({error}). Text layers read the same, a little slower.")
             return
-        fresh.replace(Path(self.root, LIBRARY))
+        temporary.replace(Path(self.root, LIBRARY))
         # ctypes loads the library, so it suits every version of Python.
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["pure_python"] = False

@@ -14,7 +14,7 @@ from reportlab.lib.pdfencrypt import StandardEncryption
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.formats.pdf.document import open_pdf
-from docmill.extraction.formats.pdf.streams import Damage, damage_in, drawing_streams
+from docmill.extraction.formats.pdf.streams import Damage, content_streams, damage_in
 from tests.extraction.test_refusals import refusal
 from tests.support.files import lines, packed_stream, pdf, picture, raw_pdf, saved, shown, text_pdf
 
@@ -182,7 +182,7 @@ def test_a_sound_stream_is_never_in_doubt(content, level, width):
     packed = zlib.compress(content + bytes(20), level)
     assert damage_in(packed, [b"FlateDecode"]) is Damage.NONE
     for line_end in (b"", b"\n", b"\r\n"):
-        [stream] = drawing_streams(b"1 0 obj << /Filter /FlateDecode >> stream\n%s%sendstream" % (packed, line_end))
+        [stream] = content_streams(b"1 0 obj << /Filter /FlateDecode >> stream\n%s%sendstream" % (packed, line_end))
         assert stream.damage is Damage.NONE
     spelt = base64.a85encode(packed, wrapcol=width) + b"~>"
     assert damage_in(spelt, [b"ASCII85Decode", b"FlateDecode"]) is Damage.NONE

@@ -1,4 +1,4 @@
-"""The C loops, if the install had a compiler. Each has a twin in NumPy that gives the same answers, more slowly."""
+"""The C library, if the install had a compiler. It only speeds up rules that the NumPy code defines."""
 
 import ctypes
 from pathlib import Path
@@ -7,14 +7,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 try:
-    loops: ctypes.PyDLL | None = ctypes.PyDLL(str(Path(__file__).with_name("libloops.so")))
+    library: ctypes.PyDLL | None = ctypes.PyDLL(str(Path(__file__).with_name("libloops.so")))
 except OSError:
-    loops = None
-else:
-    assert loops
-    loops.typeset.restype = ctypes.c_long
+    library = None
 
 
-def at(array: NDArray[Any]) -> Any:
-    """The array's address, for less than `array.ctypes` costs."""
+def address(array: NDArray[Any]) -> Any:
+    """Return a pointer to a contiguous array. This costs less than `array.ctypes`."""
     return ctypes.byref((ctypes.c_char * 0).from_buffer(array.data))

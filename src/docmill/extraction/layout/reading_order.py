@@ -1,131 +1,164 @@
-"""Reading order: cuts a page at the gutters between columns of prose, and leaves tables whole."""
+"""Finds the reading order: it splits a page at the gutters between columns of prose, and leaves tables whole."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from docmill.extraction.layout.lines import Flags, Floats, Ints, find_lines, opening, runs
+from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_bounds, group_starts
+from docmill.extraction.layout.lines import find_lines
 
-_GUTTER = 0.67  # the narrowest, in heights of a word
-_PROSE_WORDS, _PROSE_LETTERS = 3, 14  # in a line of prose, at least
-_PROSE_LINES = 3  # on each side of a gutter, at least
-_BREAK = 1.7  # white space, in heights, that parts a heading or a footer from the columns
+_MIN_PROSE_WORDS = 3  # A line with fewer words or letters than these is more likely a table's cell.
+_MIN_PROSE_LETTERS = 14
+_MIN_PROSE_LINES = 3  # Fewer lines on one side of a gutter are no column.
+_MIN_PROSE_SHARE = 0.7  # Lines of prose make up this much of the summed widths in a column, unlike in a table.
+
+# These lengths are in word heights.
+_MIN_GUTTER = 0.67  # A narrower gap is a space.
+_CANDIDATE_STEP = 0.25  # Left edges are rounded down to this step, so that each gutter is tried about once.
+_CANDIDATE_OFFSET = 0.05  # A gutter is tried just left of the edge, so that no word starts exactly on it.
+_MIN_CLEARANCE = 0.2  # A span that ends closer to the next column than this crosses the gutter.
+_MAX_INDENT = 2.5  # The first line of a paragraph starts within this distance of its column's edge.
+_INSET_LINE_DISTANCE = 2  # The lines of one caption are closer together than this.
+_CELL_PENALTY = 2  # Each span that is not prose counts as this much wider, so that many short cells tell.
+_SECTION_GAP = 1.7  # This much white space separates a heading or a footer from the columns.
+
+
+class _Spans(NamedTuple):
+    """The stretches of a region's lines that have no gap as wide as a gutter."""
+
+    left: Floats
+    top: Floats
+    right: Floats
+    bottom: Floats
+    is_prose: Flags
+    word_height: float
+
+
+class _Gutter(NamedTuple):
+    """A strip of white space just left of `x`, with prose on both sides."""
+
+    span_count: int  # The gutter that has the most spans beside it is the best.
+    x: float
+    top: float
+    bottom: float
 
 
 def reading_order(texts: Sequence[str], boxes: Floats) -> list[Ints]:
-    """The words' indices, part by part."""
-    letters = np.array([sum(map(str.isalpha, text)) for text in texts])
-    # Without spaces between words, each ideograph is about a word.
-    weights = np.array([len(text) if "\u2e80" <= text[0] <= "\ua000" else 1 for text in texts])
-    parts: list[Ints] = []
+    """Return the words' indices, region by region."""
+    letter_counts = np.array([sum(map(str.isalpha, text)) for text in texts])
+    # Chinese and Japanese have no spaces between words, so each character counts as a word.
+    word_counts = np.array([len(text) if "\u2e80" <= text[0] <= "\ua000" else 1 for text in texts])
+    regions: list[Ints] = []
     waiting = [np.arange(len(texts))]
     while waiting:
-        part = waiting.pop()
-        pieces = _cut(boxes[:, part], weights[part], letters[part])
-        if pieces is None:
-            parts.append(part)
+        region = waiting.pop()
+        parts = _split(boxes[:, region], word_counts[region], letter_counts[region])
+        if parts is None:
+            regions.append(region)
             continue
-        if sum("\u05d0" <= texts[i][0] <= "\u08ff" for i in part.tolist()) > len(part) / 2:
-            pieces[1], pieces[2] = pieces[2], pieces[1]
-        waiting += [part[piece] for piece in reversed(pieces) if piece.any()]
-    return parts
+        above, left, right, inset, below = parts
+        if sum("\u05d0" <= texts[i][0] <= "\u08ff" for i in region.tolist()) > len(region) / 2:
+            parts = [above, right, left, inset, below]  # Hebrew and Arabic start with the column on the right.
+        waiting += [region[part] for part in reversed(parts) if part.any()]
+    return regions
 
 
-def _cut(boxes: Floats, weights: Ints, letters: Ints) -> list[Flags] | None:
-    """The words above, left of, right of, set into and below the best gutter, if there is one."""
+def _split(boxes: Floats, word_counts: Ints, letter_counts: Ints) -> list[Flags] | None:
+    """Flag the words above, left of, right of, inset into and below the best gutter, if there is one."""
     order, line_starts = find_lines(boxes)
     left, top, right, bottom = boxes[:, order]
     size = float(np.median(bottom - top))
-    heights = np.maximum(bottom - top, size)  # a headline's spaces are as wide as a gutter
-    starts = line_starts | opening(left[1:] - right[:-1] > _GUTTER * np.minimum(heights[1:], heights[:-1]))
-    first, _ = runs(starts)
-    spans = np.array(
-        (left[first], np.minimum.reduceat(top, first), *np.maximum.reduceat((right, bottom), first, axis=1))
-    )
-    prose = (np.add.reduceat(weights[order], first) >= _PROSE_WORDS) & (
-        np.add.reduceat(letters[order], first) >= _PROSE_LETTERS
-    )
-    edges = np.sort(spans[0, prose])
-    aligned = edges.searchsorted(edges + size) - np.arange(len(edges)) >= _PROSE_LINES
-    places = np.unique(np.floor(edges[aligned] / size * 4)) * size / 4 - 0.05 * size
-    found = [gutter for x in places.tolist() for gutter in _gutters(x, spans, prose, size)]
-    if not found:
+    heights = np.maximum(bottom - top, size)  # A headline's spaces are as wide as a gutter in the body text.
+    starts = line_starts | group_starts(left[1:] - right[:-1] > _MIN_GUTTER * np.minimum(heights[1:], heights[:-1]))
+    first, _ = group_bounds(starts)
+    is_prose = np.add.reduceat(word_counts[order], first) >= _MIN_PROSE_WORDS
+    is_prose &= np.add.reduceat(letter_counts[order], first) >= _MIN_PROSE_LETTERS
+    span_right, span_bottom = np.maximum.reduceat((right, bottom), first, axis=1)
+    spans = _Spans(left[first], np.minimum.reduceat(top, first), span_right, span_bottom, is_prose, size)
+
+    edges = np.sort(spans.left[is_prose])
+    aligned = edges.searchsorted(edges + size) - np.arange(len(edges)) >= _MIN_PROSE_LINES
+    step = _CANDIDATE_STEP * size
+    candidates = np.unique(np.floor(edges[aligned] / step)) * step - _CANDIDATE_OFFSET * size
+    gutters = [gutter for x in candidates.tolist() for gutter in _gutters(x, spans)]
+    if not gutters:
         return None
-    _, x, high, low = max(found, key=lambda gutter: (gutter[0], -gutter[1]))
-    span = np.empty(len(order), np.intp)
-    span[order] = starts.cumsum() - 1
-    middle = ((spans[1] + spans[3]) / 2)[span]
-    within, inset = (middle >= high) & (middle <= low), _inset(x, spans, prose, size)[span]
+    best = max(gutters, key=lambda gutter: (gutter.span_count, -gutter.x))
+    span_of_word = np.empty(len(order), np.intp)
+    span_of_word[order] = starts.cumsum() - 1
+    middle = ((spans.top + spans.bottom) / 2)[span_of_word]
+    within = (middle >= best.top) & (middle <= best.bottom)
+    inset = within & _inset(best.x, spans)[span_of_word]
     beside = within & ~inset
-    return [middle < high, beside & (boxes[0] < x), beside & (boxes[0] >= x), within & inset, middle > low]
+    is_left = boxes[0] < best.x
+    return [middle < best.top, beside & is_left, beside & ~is_left, inset, middle > best.bottom]
 
 
-def _crossing(x: float, spans: Floats, size: float) -> Flags:
-    crossing: Flags = (spans[0] < x) & (spans[2] > x - 0.2 * size)
-    return crossing
+def _crosses(x: float, spans: _Spans) -> Flags:
+    return (spans.left < x) & (spans.right > x - _MIN_CLEARANCE * spans.word_height)
 
 
-def _opening(x: float, spans: Floats, size: float) -> Flags:
-    opens: Flags = (spans[0] >= x) & (spans[0] < x + 2.5 * size)
-    return opens
+def _starts_at(x: float, spans: _Spans) -> Flags:
+    return (spans.left >= x) & (spans.left < x + _MAX_INDENT * spans.word_height)
 
 
-def _inset(x: float, spans: Floats, prose: Flags, size: float) -> Flags:
-    """A caption or a quotation that lies across the gutter, while both columns flow on around it."""
-    left, top, right, bottom = spans
-    crossing = np.flatnonzero(_crossing(x, spans, size))
+def _inset(x: float, spans: _Spans) -> Flags:
+    """Flag a caption or a quotation that lies across the gutter, while both columns flow on around it."""
+    left, top, right, bottom, is_prose, size = spans
+    crossing = np.flatnonzero(_crosses(x, spans))
     inset = np.zeros(len(left), np.bool_)
-    if len(crossing) > (_opening(x, spans, size) & prose).sum():  # that is a column
+    if len(crossing) > (_starts_at(x, spans) & is_prose).sum():  # So many lines are a column of their own.
         return inset
-    level = prose & (top < bottom[crossing, None] + size / 2) & (bottom > top[crossing, None] - size / 2)
-    before, after = level & (right < left[crossing, None]), level & (left > right[crossing, None])
+    level = is_prose & (top < bottom[crossing, None] + size / 2) & (bottom > top[crossing, None] - size / 2)
+    before = level & (right < left[crossing, None])
+    after = level & (left > right[crossing, None])
     flanked = crossing[before.any(axis=1) & after.any(axis=1)]
     if len(flanked):
         between = (left > left[flanked].min() - size / 2) & (right < right[flanked].max() + size / 2)
-        inset = between & (abs(top - top[flanked, None]) < 2 * size).any(axis=0)
+        inset = between & (abs(top - top[flanked, None]) < _INSET_LINE_DISTANCE * size).any(axis=0)
     return inset
 
 
-def _gutters(x: float, spans: Floats, prose: Flags, size: float) -> list[tuple[float, float, float, float]]:
-    """Each stretch of white just left of `x` that has prose on both sides: its merit, x, top and bottom."""
-    left, top, right, bottom = spans
+def _gutters(x: float, spans: _Spans) -> list[_Gutter]:
+    """Find the gutters at `x`. The spans that cross it divide the page into bands, and each band may have one."""
+    left, top, right, bottom, is_prose, size = spans
     middle = (top + bottom) / 2
-    crossing, inset = _crossing(x, spans, size), _inset(x, spans, prose, size)
-    stretch = np.sort(middle[crossing & ~inset]).searchsorted(middle)
-    opens = _opening(x, spans, size)
-    found = []
-    for number in np.flatnonzero(np.bincount(stretch, opens & prose) >= _PROSE_LINES).tolist():
-        here = (stretch == number) & ~crossing & ~inset
-        before = here & (left < x)
-        if (before & prose).sum() < _PROSE_LINES:
+    crossing = _crosses(x, spans)
+    inset = _inset(x, spans)
+    bands = np.sort(middle[crossing & ~inset]).searchsorted(middle)
+    starts_here = _starts_at(x, spans)
+    gutters = []
+    for band in np.flatnonzero(np.bincount(bands, starts_here & is_prose) >= _MIN_PROSE_LINES).tolist():
+        in_band = (bands == band) & ~crossing & ~inset
+        before = in_band & (left < x)
+        if (before & is_prose).sum() < _MIN_PROSE_LINES:
             continue
         # The column to the left is the one that reaches the gutter.
-        nearest = before & (right > left[before & prose][right[before & prose].argmax()])
-        sides = (nearest, here & opens)
-        body = (sides[0] | sides[1]) & prose
-        high, low = _grown(top[body].min(), bottom[body].max(), top[here], bottom[here], size)
+        left_column = before & (right > left[before & is_prose][right[before & is_prose].argmax()])
+        sides = (left_column, in_band & starts_here)
+        body = (sides[0] | sides[1]) & is_prose
+        high, low = _extend(top[body].min(), bottom[body].max(), top[in_band], bottom[in_band], size)
         within = (middle >= high) & (middle <= low)
-        if not all(_is_prose(side & within, prose, spans, size) for side in sides):
+        if not all(_is_prose_column(side & within, spans) for side in sides):
             continue
-        if min(bottom[side & prose].max() for side in sides) > max(top[side & prose].min() for side in sides):
-            found.append((float((here & within).sum()), x, high, low))
-    return found
+        if min(bottom[side & is_prose].max() for side in sides) > max(top[side & is_prose].min() for side in sides):
+            gutters.append(_Gutter(int((in_band & within).sum()), x, high, low))
+    return gutters
 
 
-def _is_prose(column: Flags, prose: Flags, spans: Floats, size: float) -> bool:
-    """Most of its width is taken by lines of several words, as a table's is not."""
-    width = spans[2] - spans[0]
-    lines = column & prose
-    return bool(
-        lines.sum() >= _PROSE_LINES and width[lines].sum() > 0.7 * (width[column] + 2 * size * ~prose[column]).sum()
-    )
+def _is_prose_column(column: Flags, spans: _Spans) -> bool:
+    width = spans.right - spans.left
+    prose = column & spans.is_prose
+    total_width = (width[column] + _CELL_PENALTY * spans.word_height * ~spans.is_prose[column]).sum()
+    return bool(prose.sum() >= _MIN_PROSE_LINES and width[prose].sum() > _MIN_PROSE_SHARE * total_width)
 
 
-def _grown(high: float, low: float, top: Floats, bottom: Floats, size: float) -> tuple[float, float]:
-    """Take in the short lines that adjoin the prose: a column's heading, the end of its last paragraph."""
+def _extend(high: float, low: float, top: Floats, bottom: Floats, size: float) -> tuple[float, float]:
+    """Take in the short lines that adjoin the prose, such as a column's heading or the end of its last paragraph."""
     while True:
-        near = (bottom > high - _BREAK * size) & (top < low + _BREAK * size)
-        grown = float(top[near].min()), float(bottom[near].max())
-        if grown == (high, low):
-            return grown
-        high, low = grown
+        near = (bottom > high - _SECTION_GAP * size) & (top < low + _SECTION_GAP * size)
+        extended = (float(top[near].min()), float(bottom[near].max()))
+        if extended == (high, low):
+            return extended
+        high, low = extended

@@ -1,37 +1,37 @@
-"""Which gaps on a line are spaces, and which part two cells."""
+"""Finds which gaps on a line are spaces, and which separate two spans, such as the cells of a table."""
 
 import numpy as np
 
-from docmill.extraction.layout.lines import Flags, Floats, Ints, opening
-
-# All in heights of a word.
-_SPACE = 0.53
-_SPACE_IN_NUMBER = 0.41
-_STRETCHED_SPACE = 1.6
+from docmill.extraction import thresholds
+from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_starts
 
 
-def find_phrases(boxes: Floats, line_starts: Flags, lengths: Ints, initials: Ints, finals: Ints) -> Flags:
-    """The words that start a phrase. All are in reading order; `initials` and `finals` are code points."""
+def find_spans(boxes: Floats, line_starts: Flags, lengths: Ints, first_codes: Ints, last_codes: Ints) -> Flags:
+    """Flag the words that start a span. Words come line by line, each with its first and last code point."""
     left, top, right, bottom = boxes
-    height, letter = bottom - top, (right - left) / lengths
+    height = bottom - top
+    letter_width = (right - left) / lengths
     size = np.maximum(height[1:], height[:-1])
     gap = (left[1:] - right[:-1]) / size
-    pitch = np.minimum(letter[1:], letter[:-1]) / size
-    numbers = _digit(finals[:-1]) & _digit(initials[1:])
-    typewritten = (abs(gap - pitch) < 0.021) & (pitch > 0.47)
-    wide = gap > np.where(numbers, _SPACE_IN_NUMBER, np.maximum(_SPACE, 1.27 * np.minimum(pitch, 0.7)))
-    wide &= ~(typewritten & (gap < 0.71))
+    pitch = np.minimum(letter_width[1:], letter_width[:-1]) / size
+    between_digits = _is_digit(last_codes[:-1]) & _is_digit(first_codes[1:])
+    font_space = thresholds.MAX_SPACE_IN_PITCHES * np.minimum(pitch, thresholds.MAX_PITCH)
+    wide = gap > np.where(between_digits, thresholds.MAX_SPACE_IN_NUMBER, np.maximum(thresholds.MAX_SPACE, font_space))
+
+    # In a monospaced font a space is as wide as a letter, so such a gap does not start a new span.
+    monospaced = (abs(gap - pitch) < thresholds.MONOSPACE_TOLERANCE) & (pitch > thresholds.MIN_MONOSPACE_PITCH)
+    wide &= ~(monospaced & (gap < thresholds.MAX_MONOSPACE_SPACE))
 
     # Justified prose stretches all the spaces of a line alike.
-    inside = ~line_starts[1:]
-    doubtful = inside & (gap < _STRETCHED_SPACE) & ~numbers
-    if (wide & doubtful).any():
-        alike = doubtful[1:] & doubtful[:-1] & (abs(gap[1:] - gap[:-1]) < 0.09)
-        run = opening(~alike).cumsum()
-        small = (initials[1:] >= ord("a")) & (lengths[1:] > 1)
-        wide &= ~(doubtful & (np.bincount(run, small)[run] >= 2))
-    return opening(wide | ~inside)
+    within_line = ~line_starts[1:]
+    stretchable = within_line & (gap < thresholds.MAX_JUSTIFIED_SPACE) & ~between_digits
+    if (wide & stretchable).any():
+        alike = stretchable[1:] & stretchable[:-1] & (abs(gap[1:] - gap[:-1]) < thresholds.JUSTIFIED_TOLERANCE)
+        run = group_starts(~alike).cumsum()
+        lower_case = (first_codes[1:] >= ord("a")) & (lengths[1:] >= thresholds.JUSTIFIED_MIN_WORD_LENGTH)
+        wide &= ~(stretchable & (np.bincount(run, lower_case)[run] >= thresholds.JUSTIFIED_MIN_WORDS))
+    return group_starts(wide | ~within_line)
 
 
-def _digit(codes: Ints) -> Flags:
+def _is_digit(codes: Ints) -> Flags:
     return (codes >= ord("0")) & (codes <= ord("9"))

@@ -5,32 +5,42 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import numpy as np
-import pypdfium2_raw as pdfium  # pypdfium2's bindings without its helpers, which would double their start-up
+import pypdfium2_raw as pdfium  # These are pypdfium2's bindings. Its helpers would double the start-up time.
 from numpy.typing import NDArray
 
 from docmill.core.errors import ExtractionError
-from docmill.extraction.formats.pdf.access import Access
-from docmill.extraction.formats.pdf.oriented_words import transformed
-from docmill.extraction.layout.lines import Floats
+from docmill.extraction.formats.pdf.file_access import FileAccess
+from docmill.extraction.formats.pdf.oriented_words import transform
+from docmill.extraction.layout.arrays import Floats
 
 Box = tuple[float, float, float, float]
 
 _ANNOTATIONS_WITH_TEXT = (pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP)
+_MAX_COORDINATE = 1e9  # In points. No real page comes near it, and arithmetic on it cannot overflow.
+_LUMA_WEIGHTS = np.array((77, 150, 29), np.uint16)  # These are BT.601's red, green and blue, in 256ths.
 
 pdfium.FPDF_InitLibrary()
 
 
 class PdfPage:
-    """`box` (left, bottom, right, top) is in the page's own space. As shown, it is `width` by `height` points."""
+    """An open page. `handle` is PDFium's page, and `text` is its text page.
+
+    `box` (left, bottom, right, top) is in page space, the PDF's own coordinates. The page as shown is cropped and
+    rotated as a viewer does it. It is `width` by `height` points, from an origin at its top left corner.
+    """
 
     def __init__(self, index: int, handle: Any, text: Any) -> None:
-        self.index, self.handle, self.text = index, handle, text
-        self.box = left, bottom, right, top = _visible_box(handle)
-        self.turns: int = pdfium.FPDFPage_GetRotation(handle) % 4
-        self.width, self.height = (right - left, top - bottom)[:: -1 if self.turns % 2 else 1]
+        self.index = index
+        self.handle = handle
+        self.text = text
+        self.box = _visible_box(handle)
+        left, bottom, right, top = self.box
+        self.quarter_turns: int = pdfium.FPDFPage_GetRotation(handle) % 4
+        self.width = top - bottom if self.quarter_turns % 2 else right - left
+        self.height = right - left if self.quarter_turns % 2 else top - bottom
 
     def shown(self, boxes: Floats) -> Floats:
-        """From the page's own space to points from the top left corner of the page as shown."""
+        """Map boxes from page space to the page as shown."""
         left, bottom, right, top = self.box
         matrices = (
             (1, 0, 0, -1, -left, top),
@@ -38,7 +48,7 @@ class PdfPage:
             (-1, 0, 0, 1, right, -bottom),
             (0, -1, -1, 0, top, right),
         )
-        return transformed(boxes, matrices[self.turns])
+        return transform(boxes, matrices[self.quarter_turns])
 
     @property
     def from_shown(self) -> tuple[float, ...]:
@@ -49,31 +59,37 @@ class PdfPage:
             (0, 1, 1, 0, left, bottom),
             (-1, 0, 0, 1, right, bottom),
             (0, -1, -1, 0, right, top),
-        )[self.turns]
+        )[self.quarter_turns]
 
     def render(self, scale: float, area: Box | None = None, *, colour: bool = False) -> NDArray[np.uint8]:
-        """The page, or that area of it as shown, at `scale` pixels to the point: grey, or RGB."""
+        """Draw the page as shown, or an area of it, at `scale` pixels per point. The result is grey or RGB."""
         left, top, right, bottom = (round(side * scale) for side in area or (0, 0, self.width, self.height))
-        width, height = max(right - left, 1), max(bottom - top, 1)
+        width = max(right - left, 1)
+        height = max(bottom - top, 1)
         pixels = np.full((height, width, 4), 255, np.uint8)
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, pdfium.FPDFBitmap_BGRx, pixels.ctypes.data, 4 * width)
-        size = round(self.width * scale), round(self.height * scale)
+        size = (round(self.width * scale), round(self.height * scale))
         flags = pdfium.FPDF_REVERSE_BYTE_ORDER | (pdfium.FPDF_ANNOT if colour else 0)
         pdfium.FPDF_RenderPageBitmap(bitmap, self.handle, -left, -top, *size, 0, flags)
         pdfium.FPDFBitmap_Destroy(bitmap)
         if colour:
             return pixels[..., :3]
-        grey = pixels[..., 1] * np.uint16(150)
-        grey += pixels[..., 0] * np.uint16(77)
-        grey += pixels[..., 2] * np.uint16(29)
+        grey: NDArray[np.uint16] = pixels[..., 1] * _LUMA_WEIGHTS[1]
+        grey += pixels[..., 0] * _LUMA_WEIGHTS[0]
+        grey += pixels[..., 2] * _LUMA_WEIGHTS[2]
         return (grey >> 8).astype(np.uint8)
 
 
 class Pdf:
-    def __init__(self, handle: Any, forms: Any, access: Access) -> None:
-        self.handle, self._forms, self.access = handle, forms, access
+    """An open document. Get one from `open_pdf`."""
+
+    def __init__(self, handle: Any, forms: Any, access: FileAccess) -> None:
+        self.handle = handle
+        self.access = access
+        self._forms = forms
         self.page_count: int = pdfium.FPDF_GetPageCount(handle)
-        self.cut_off = not pdfium.FPDF_DocumentHasValidCrossReferenceTable(handle) and b"%%EOF" not in access.tail()
+        has_valid_table = pdfium.FPDF_DocumentHasValidCrossReferenceTable(handle)
+        self.is_truncated = not has_valid_table and b"%%EOF" not in access.tail()
         self.is_xfa = bool(forms) and pdfium.FPDF_GetFormType(handle) == pdfium.FORMTYPE_XFA_FULL
 
     @contextmanager
@@ -94,9 +110,9 @@ class Pdf:
     def _flatten(self, page: Any) -> None:
         """Make fields, typed notes and stamps part of the page, and close it: they show when it is loaded again."""
         if self._forms:
-            pdfium.FORM_OnAfterLoadPage(page, self._forms)  # draws the values that the file leaves to the viewer
+            pdfium.FORM_OnAfterLoadPage(page, self._forms)  # It draws the values that the file leaves to the viewer.
         box = _visible_box(page)
-        pdfium.FPDFPage_SetMediaBox(page, *box)  # flattening overlooks boxes that the page inherits
+        pdfium.FPDFPage_SetMediaBox(page, *box)  # Flattening overlooks boxes that the page inherits.
         pdfium.FPDFPage_SetCropBox(page, *box)
         pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
         if self._forms:
@@ -111,23 +127,23 @@ def damaged_page(cause: str) -> ExtractionError:
 @contextmanager
 def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
     with ExitStack() as stack:
-        access = Access(source)
+        access = FileAccess(source)
         handle = stack.enter_context(access.load())
         if not handle:
-            raise _refusal(pdfium.FPDF_GetLastError())
+            raise _open_error(pdfium.FPDF_GetLastError())
         stack.callback(pdfium.FPDF_CloseDocument, handle)
         forms = None
         if pdfium.FPDF_GetFormType(handle) != pdfium.FORMTYPE_NONE:
-            callbacks = pdfium.FPDF_FORMFILLINFO(version=1)  # none, so no script runs and no link is followed
+            callbacks = pdfium.FPDF_FORMFILLINFO(version=1)  # With none set, no script runs and no link is followed.
             forms = pdfium.FPDFDOC_InitFormFillEnvironment(handle, callbacks)
             stack.callback(pdfium.FPDFDOC_ExitFormFillEnvironment, forms)
         pdf = Pdf(handle, forms, access)
         if pdf.page_count < 1:
-            raise _refusal(pdfium.FPDF_ERR_FORMAT)
+            raise _open_error(pdfium.FPDF_ERR_FORMAT)
         yield pdf
 
 
-def _refusal(error: int) -> ExtractionError:
+def _open_error(error: int) -> ExtractionError:
     if error in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
         return ExtractionError(
             "PASSWORD_PROTECTED", "The PDF is encrypted, and needs a password or a key. Send a copy that is not locked."
@@ -138,7 +154,9 @@ def _refusal(error: int) -> ExtractionError:
 def _visible_box(page: Any) -> Box:
     box = pdfium.FS_RECTF()
     pdfium.FPDF_GetPageBoundingBox(page, box)
-    return box.left, box.bottom, max(box.right, box.left + 1), max(box.top, box.bottom + 1)
+    sides = (box.left, box.bottom, box.right, box.top)
+    left, bottom, right, top = (max(-_MAX_COORDINATE, min(_MAX_COORDINATE, side)) for side in sides)
+    return left, bottom, max(right, left + 1), max(top, bottom + 1)
 
 
 def _has_text_in_annotations(page: Any) -> bool:

@@ -1,28 +1,35 @@
-"""What a page draws that could be text without being in its text layer: pictures, and letters as outlines."""
+"""Finds what a page draws that could be text outside its text layer: images, and letters drawn as outlines."""
 
 from ctypes import c_float, c_int, c_uint
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pypdfium2_raw as pdfium
 
 from docmill.extraction.formats.pdf import batch_calls
 from docmill.extraction.formats.pdf.document import Box, PdfPage
-from docmill.extraction.layout.lines import Floats
+from docmill.extraction.layout.arrays import Floats
 
 Matrix = tuple[float, ...]
 
-_LETTER_SEGMENTS = 8  # in the outline of most letters, at least; a rectangle has five
-_OUTLINE_SEGMENTS = 200  # about ten letters
+_MIN_LETTER_SEGMENTS = 8  # The outline of most letters has at least this many segments. A rectangle has five.
+_MIN_TEXT_SEGMENTS = 200  # This is about ten letters. Fewer are a logo or a symbol.
+
+
+class ScaledImage(NamedTuple):
+    """An image object, and the pixels per point at which the page draws it."""
+
+    handle: Any
+    scale: float
 
 
 @dataclass
 class Drawings:
-    """Boxes are in points on the page as shown."""
+    """A page's images and complex paths, with those in its forms. Boxes are in points on the page as shown."""
 
     page: PdfPage
-    pictures: list[tuple[Any, Matrix]] = field(default_factory=list)
+    images: list[tuple[Any, Matrix]] = field(default_factory=list)
     _paths: list[tuple[Any, bool, list[int], Matrix]] = field(default_factory=list)
     outline_segments: int = 0
 
@@ -31,30 +38,31 @@ class Drawings:
 
     def _collect(self, parent: Any, is_form: bool, matrix: Matrix) -> None:
         types, segments = batch_calls.objects(parent, is_form=is_form)
-        if len(intricate := (segments >= _LETTER_SEGMENTS).nonzero()[0]):
-            self._paths.append((parent, is_form, intricate.tolist(), matrix))
-            self.outline_segments += int(segments[intricate].sum())
+        if len(complex_paths := (segments >= _MIN_LETTER_SEGMENTS).nonzero()[0]):
+            self._paths.append((parent, is_form, complex_paths.tolist(), matrix))
+            self.outline_segments += int(segments[complex_paths].sum())
         for index in (types >= pdfium.FPDF_PAGEOBJ_IMAGE).nonzero()[0].tolist():
             found = _child(parent, is_form, index)
             if types[index] == pdfium.FPDF_PAGEOBJ_IMAGE:
-                self.pictures.append((found, matrix))
+                self.images.append((found, matrix))
             elif types[index] == pdfium.FPDF_PAGEOBJ_FORM:
-                self._collect(found, True, _placed(found, matrix))
+                self._collect(found, True, _matrix_on_page(found, matrix))
 
     @property
     def has_outlines(self) -> bool:
-        return self.outline_segments >= _OUTLINE_SEGMENTS
+        return self.outline_segments >= _MIN_TEXT_SEGMENTS
 
     @property
     def may_hold_text(self) -> bool:
-        return bool(self.pictures) or self.has_outlines
+        return bool(self.images) or self.has_outlines
 
-    def picture_boxes(self) -> Floats:
-        return self._shown([_bounds(*picture) for picture in self.pictures])
+    def image_boxes(self) -> Floats:
+        return self._shown([_bounds(*image) for image in self.images])
 
     def outline_boxes(self) -> Floats:
-        """Of the filled paths. A chart's lines are only stroked."""
-        fill, stroke = c_int(), c_int()
+        """Return the boxes of the filled paths. A chart's lines are only stroked, so they are left out."""
+        fill = c_int()
+        stroke = c_int()
         boxes = []
         for parent, is_form, indices, matrix in self._paths:
             for index in indices:
@@ -63,19 +71,22 @@ class Drawings:
                     boxes.append(_bounds(path, matrix))
         return self._shown(boxes)
 
-    def largest_picture(self) -> tuple[Any, float] | None:
-        """The object, and its pixels to the point."""
-        if not self.pictures:
+    def largest_image(self) -> ScaledImage | None:
+        if not self.images:
             return None
-        left, top, right, bottom = self.picture_boxes()
-        picture, matrix = self.pictures[((right - left) * (bottom - top)).argmax()]
-        width, height = c_uint(), c_uint()
-        pdfium.FPDFImageObj_GetImagePixelSize(picture, width, height)
-        a, b, c, d, _, _ = _placed(picture, matrix)
-        return picture, max(width.value / max(np.hypot(a, b), 1), height.value / max(np.hypot(c, d), 1))
+        left, top, right, bottom = self.image_boxes()
+        image, matrix = self.images[((right - left) * (bottom - top)).argmax()]
+        width = c_uint()
+        height = c_uint()
+        pdfium.FPDFImageObj_GetImagePixelSize(image, width, height)
+        a, b, c, d, _, _ = _matrix_on_page(image, matrix)
+        return ScaledImage(image, max(width.value / max(1, np.hypot(a, b)), height.value / max(1, np.hypot(c, d))))
 
     def _shown(self, boxes: list[Box]) -> Floats:
-        shown = self.page.shown(np.array(boxes).reshape(-1, 4).T)
+        sides = np.array(boxes).reshape(-1, 4).T
+        if not np.isfinite(sides).all():  # A broken matrix draws nothing, so its box is made empty.
+            sides[:, ~np.isfinite(sides).all(axis=0)] = 0
+        shown = self.page.shown(sides)
         clipped: Floats = np.minimum(np.maximum(shown, 0), np.array([[self.page.width], [self.page.height]] * 2))
         return clipped
 
@@ -84,7 +95,8 @@ def _child(parent: Any, is_form: bool, index: int) -> Any:
     return (pdfium.FPDFFormObj_GetObject if is_form else pdfium.FPDFPage_GetObject)(parent, index)
 
 
-def _placed(drawn: Any, outer: Matrix) -> Matrix:
+def _matrix_on_page(drawn: Any, outer: Matrix) -> Matrix:
+    """Multiply the object's own matrix by that of the form that it is in."""
     own = pdfium.FS_MATRIX()
     pdfium.FPDFPageObj_GetMatrix(drawn, own)
     a, b, c, d, e, f = outer
@@ -98,5 +110,6 @@ def _bounds(drawn: Any, matrix: Matrix) -> Box:
     left, bottom, right, top = (side.value for side in sides)
     a, b, c, d, e, f = matrix
     corners = (left, bottom), (left, top), (right, bottom), (right, top)
-    xs, ys = [a * x + c * y + e for x, y in corners], [b * x + d * y + f for x, y in corners]
+    xs = [a * x + c * y + e for x, y in corners]
+    ys = [b * x + d * y + f for x, y in corners]
     return min(xs), min(ys), max(xs), max(ys)

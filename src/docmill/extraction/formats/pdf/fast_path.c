@@ -1,194 +1,235 @@
-/* The words of a plain page, in one pass: level, left-to-right text with nothing to mend.
+/* Finds the words of a simple page in one pass. A simple page has level, left-to-right text with nothing to fix.
  *
- * This is a shortcut through pieces.py and textlayer.py, which explain the rules and the figures. It gives up on any
- * page that needs more, and the tests hold it to the same words and boxes as they give. */
+ * glyphs.py and word_grouping.py define and explain the rules. This file gives up on any page that needs more of them
+ * than it has. Where NumPy computes in single precision, it casts the threshold to float, so that both round alike. */
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { BLANK = 1, UNSEEN = 2, MEANINGLESS = 4, MARK = 8, RIGHT_TO_LEFT = 16 };
-enum { GUESSED = 1, PRINTED = 2, NOT_PLAIN = -1 };
+#include "../../thresholds.h"
+
+#define WIDTH(glyph) ((glyph).box.right - (glyph).box.left)
+#define HEIGHT(glyph) ((glyph).box.top - (glyph).box.bottom)
+#define IS_LETTER(code) (((code) >= 'a' && (code) <= 'z') || ((code) >= 'A' && (code) <= 'Z'))
+
+enum { ORDINARY, WHITE_SPACE, INVISIBLE, MEANINGLESS, MARK, RIGHT_TO_LEFT }; /* As in code_points.py. */
+enum { NO_SPACE, GUESSED_SPACE, DRAWN_SPACE };                               /* As in glyphs.py. */
+enum { GIVE_UP = -1 };
 
 typedef struct { float left, top, right, bottom; } Box;
+typedef struct { float a, b, c, d, e, f; } Matrix;
+typedef struct { double left, top, right, bottom; } WordBox;
 typedef struct { Box box; unsigned code; int index, space; } Glyph;
-typedef struct { double x, y, width, size; int first, after, row, rank; } Piece;
+typedef struct { double x, y, width, size; int first, after, row, rank; } Run;
 typedef struct {
     unsigned (*unicode)(void *, int);
     int (*box)(void *, int, Box *);
     int (*origin)(void *, int, double *, double *);
-    int (*matrix)(void *, int, float *);
+    int (*matrix)(void *, int, Matrix *);
     double (*size)(void *, int);
-    const unsigned char *kinds;
-} Calls;
+    const unsigned char *kinds; /* The kind of each code point. */
+    size_t last_kind;           /* The last index of that table. */
+} Lookups;
 
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define WIDTH(g) ((g).box.right - (g).box.left)
-#define HEIGHT(g) ((g).box.top - (g).box.bottom)
-#define IS_DIGIT(c) ((c) - '0' < 10u)
-
-static int read_glyphs(const Calls *pdfium, void *page, int count, Box seen, Glyph *glyphs)
+static int read_glyphs(const Thresholds *t, const Lookups *lookups, void *page, int count, Box visible, Glyph *glyphs)
 {
+    double page_length = MAX((double)visible.right - visible.left, (double)visible.top - visible.bottom);
+    float max_size = t->max_glyph_size * page_length;
+    float overstrike = t->overstrike_offset;
     int n = 0;
     for (int i = 0; i < count; i++) {
-        Glyph g = {.code = pdfium->unicode(page, i), .index = i};
-        pdfium->box(page, i, &g.box);
-        int kind = pdfium->kinds[MIN(g.code, 0xFFFF)];
-        if (kind == BLANK && n) {
-            int space = g.box.top > g.box.bottom ? PRINTED : g.code == ' ' ? GUESSED : 0;
+        Glyph glyph = {.code = lookups->unicode(page, i), .index = i};
+        lookups->box(page, i, &glyph.box);
+        Box box = glyph.box;
+        int kind = lookups->kinds[MIN(glyph.code, lookups->last_kind)];
+        if (kind == WHITE_SPACE && n) {
+            int space = box.top > box.bottom ? DRAWN_SPACE : glyph.code == ' ' ? GUESSED_SPACE : NO_SPACE;
             glyphs[n - 1].space = MAX(glyphs[n - 1].space, space);
         }
-        if (kind == BLANK || kind == UNSEEN || g.code >= 0x110000 || !(g.box.right > seen.left &&
-            g.box.top > seen.bottom && g.box.left < seen.right && g.box.bottom < seen.top))
+        if (kind == WHITE_SPACE || kind == INVISIBLE || box.right <= visible.left || box.top <= visible.bottom ||
+            box.left >= visible.right || box.bottom >= visible.top)
             continue;
-        if (kind == MARK || kind == RIGHT_TO_LEFT || (kind == MEANINGLESS && g.code < ' '))
-            return NOT_PLAIN;
-        if (n && glyphs[n - 1].code == g.code) {
+        if (!(fabsf(WIDTH(glyph)) < max_size && fabsf(HEIGHT(glyph)) < max_size))
+            return GIVE_UP;
+        if (kind == MARK || kind == RIGHT_TO_LEFT || (kind == MEANINGLESS && glyph.code < ' '))
+            return GIVE_UP;
+        if (n && glyphs[n - 1].code == glyph.code) {
             Glyph last = glyphs[n - 1];
-            float across = fabsf(last.box.left - g.box.left), up = fabsf(last.box.top - g.box.top);
-            if ((across || up) && across < 0.3f * fabsf(WIDTH(last)) && up < 0.3f * fabsf(HEIGHT(last)))
-                return NOT_PLAIN; /* fake bold */
+            float across = fabsf(last.box.left - box.left);
+            float up = fabsf(last.box.top - box.top);
+            if ((across || up) && across < overstrike * fabsf(WIDTH(last)) && up < overstrike * fabsf(HEIGHT(last)))
+                return GIVE_UP; /* This is fake bold. */
         }
-        glyphs[n++] = g;
+        glyphs[n++] = glyph;
     }
     return n;
 }
 
-/* Whether glyph i and the next are one piece, or NOT_PLAIN. */
-static int touching(const Glyph *glyphs, int i)
+/* Returns whether glyph i and the next are in one run, or GIVE_UP. */
+static int touching(const Thresholds *t, const Glyph *glyphs, int i)
 {
-    Glyph a = glyphs[i], b = glyphs[i + 1];
-    float gap = b.box.left - a.box.right, rise = fabsf(b.box.bottom - a.box.bottom);
+    Glyph a = glyphs[i];
+    Glyph b = glyphs[i + 1];
+    float gap = b.box.left - a.box.right;
+    float rise = fabsf(b.box.bottom - a.box.bottom);
     if (a.box.left == b.box.left && rise == 0)
-        return 1;
-    if (a.space || !(gap < 0.06f * (WIDTH(b) + WIDTH(a)) && gap > -0.6f * WIDTH(a)))
-        return 0;
-    rise /= MAX(MAX(HEIGHT(a), HEIGHT(b)), 1e-6f);
-    if (!(rise > 0.2f) || rise >= 0.55f)
-        return !(rise > 0.2f);
+        return true;
+    if (a.space || gap >= (float)t->run_max_gap * (WIDTH(b) + WIDTH(a)) || gap <= -(float)t->run_max_overlap * WIDTH(a))
+        return false;
+    rise /= MAX(MAX(HEIGHT(a), HEIGHT(b)), (float)t->min_divisor);
+    if (rise <= (float)t->run_level_rise)
+        return true;
+    if (rise >= (float)t->run_max_rise)
+        return false;
     if (a.code > '~' || b.code > '~')
-        return NOT_PLAIN;
-    int smaller_first = HEIGHT(a) < 0.85 * HEIGHT(b);
+        return GIVE_UP; /* Only Python knows the letters and digits outside ASCII. */
+    bool smaller_first = HEIGHT(a) < t->footnote_size * HEIGHT(b);
     if (IS_DIGIT(a.code) && IS_DIGIT(b.code))
-        return !(smaller_first || HEIGHT(b) < 0.85 * HEIGHT(a));
-    return !(smaller_first && a.box.bottom > b.box.bottom && (IS_DIGIT(b.code) || (b.code | 32) - 'a' < 26u) &&
+        return !(smaller_first || HEIGHT(b) < t->footnote_size * HEIGHT(a));
+    return !(smaller_first && a.box.bottom > b.box.bottom && (IS_DIGIT(b.code) || IS_LETTER(b.code)) &&
              (!i || glyphs[i - 1].space || IS_DIGIT(a.code)));
 }
 
-static int find_pieces(const Calls *pdfium, void *page, const Glyph *glyphs, int count, Piece *pieces)
+static int find_runs(const Thresholds *t, const Lookups *lookups, void *page, const Glyph *glyphs, int count, Run *runs)
 {
     int n = 0;
-    for (int first = 0, last = 0; last < count; last++) {
-        int goes_on = last + 1 < count ? touching(glyphs, last) : 0;
-        if (goes_on == NOT_PLAIN)
-            return NOT_PLAIN;
-        if (goes_on)
+    int first = 0;
+    for (int last = 0; last < count; last++) {
+        int continues = last + 1 < count ? touching(t, glyphs, last) : false;
+        if (continues == GIVE_UP)
+            return GIVE_UP;
+        if (continues)
             continue;
-        int raised = HEIGHT(glyphs[first]) < 0.8f * HEIGHT(glyphs[last]);
+        bool raised = HEIGHT(glyphs[first]) < (float)t->superscript_size * HEIGHT(glyphs[last]);
         Glyph typical = glyphs[raised ? last : first];
-        double x = 0, y = 0, font_size = pdfium->size(page, typical.index);
-        float m[6] = {0};
-        pdfium->origin(page, typical.index, &x, &y);
-        pdfium->matrix(page, typical.index, m);
-        double a = m[0] * font_size, size = fabs(a * (m[3] * font_size)) / MAX(a, 1e-9);
-        double letter = (double)(glyphs[last].box.right - glyphs[first].box.left) / (last + 1 - first);
-        if (m[1] || !(a > 0) || !(size > 0.4 * MIN(letter, HEIGHT(typical))) ||
-            !(size < 12 * MAX(HEIGHT(typical), WIDTH(typical))))
-            return NOT_PLAIN; /* turned, or a Type 3 font with a scale of its own */
+        double x = 0;
+        double y = 0;
+        Matrix matrix = {0};
+        lookups->origin(page, typical.index, &x, &y);
+        lookups->matrix(page, typical.index, &matrix);
+        double font_size = lookups->size(page, typical.index);
+        double a = matrix.a * font_size;
+        double size = fabs(a * (matrix.d * font_size)) / MAX(a, t->min_divisor);
+        double pitch = (double)(glyphs[last].box.right - glyphs[first].box.left) / (last + 1 - first);
+        if (matrix.b || !(a > 0) || !isfinite(x + y + matrix.c) ||
+            !(size > t->min_font_size * MIN(pitch, HEIGHT(typical))) ||
+            !(size < (float)t->max_font_size * MAX(HEIGHT(typical), WIDTH(typical))))
+            return GIVE_UP; /* The text is rotated, or in a Type 3 font with a scale of its own. */
         x = raised ? glyphs[first].box.left : x;
-        pieces[n] = (Piece){x, -y, MAX(glyphs[last].box.right - x, 0), size, first, last + 1, 0, n};
-        n++, first = last + 1;
+        runs[n] = (Run){x, -y, MAX(glyphs[last].box.right - x, 0), size, first, last + 1, .rank = n};
+        n++;
+        first = last + 1;
     }
     return n;
 }
 
 static int by_baseline(const void *one, const void *other)
 {
-    const Piece *a = one, *b = other;
+    const Run *a = one;
+    const Run *b = other;
     return a->y < b->y ? -1 : a->y > b->y ? 1 : a->rank - b->rank;
 }
 
 static int by_left(const void *one, const void *other)
 {
-    const Piece *a = one, *b = other;
+    const Run *a = one;
+    const Run *b = other;
     return a->x < b->x ? -1 : a->x > b->x ? 1 : a->rank - b->rank;
 }
 
-static int sort_into_rows(Piece *pieces, int count)
+static int sort_into_rows(const Thresholds *t, Run *runs, int count)
 {
-    qsort(pieces, count, sizeof *pieces, by_baseline);
+    qsort(runs, count, sizeof *runs, by_baseline);
     double tallest = 0;
-    for (int first = 0, i = 0; i < count; i++) {
-        Piece *p = pieces + i;
-        p->rank = i, p->row = first, tallest = MAX(tallest, p->size);
-        if (i + 1 < count && !(p[1].y - p->y > 0.17 * MIN(p[1].size, p->size)))
+    int first = 0;
+    for (int i = 0; i < count; i++) {
+        Run *run = runs + i;
+        run->rank = i;
+        run->row = first;
+        tallest = MAX(tallest, run->size);
+        if (i + 1 < count && run[1].y - run->y <= t->same_baseline * MIN(run[1].size, run->size))
             continue;
-        if (p->y - pieces[first].y > 0.52 * tallest)
-            return NOT_PLAIN; /* drifting */
-        qsort(pieces + first, i + 1 - first, sizeof *pieces, by_left);
-        first = i + 1, tallest = 0;
+        if (run->y - runs[first].y > t->same_line * tallest)
+            return GIVE_UP; /* The row drifts, and must be split. */
+        qsort(runs + first, i + 1 - first, sizeof *runs, by_left);
+        first = i + 1;
+        tallest = 0;
     }
     return count;
 }
 
-static int spell(const Glyph *glyphs, const Piece *pieces, int count, unsigned *text, double *boxes, int *characters)
+static int group_words(const Thresholds *t, const Glyph *glyphs, const Run *runs, int count,
+                       unsigned *text, WordBox *boxes, int *characters)
 {
-    static const double word_gap[] = {0.115, 0.09, 0.02};
-    int words = 0, unprinted = 0, parted = 0; /* the last two, of the gaps in a run of short pieces */
+    const double word_gaps[] = {t->word_gap, t->word_gap_at_guessed_space, t->word_gap_at_drawn_space};
+    int words = 0;
+    int bare_gaps = 0;  /* The gaps with no drawn space in the current sequence of short runs. */
+    bool split = false; /* Whether any of those gaps started a word. */
+    double size = 0;
+    double baseline = 0;
     for (int i = 0; i < count; i++) {
-        const Piece *b = pieces + i, *a = b - (i > 0);
-        int starts = 1, spaced = 0;
+        const Run *b = runs + i;
+        const Run *a = i ? b - 1 : b;
+        bool starts_word = true;
+        bool letter_spaced = false;
         if (i && a->row == b->row) {
-            if (b->x - a->x < MIN(0.15 * b->size, 0.45 * b->width) && glyphs[a->first].code == glyphs[b->first].code)
-                return NOT_PLAIN; /* printed again */
+            if (b->x - a->x < MIN(t->duplicate_offset * b->size, t->duplicate_offset_in_widths * b->width) &&
+                glyphs[a->first].code == glyphs[b->first].code)
+                return GIVE_UP; /* The run may be drawn twice. */
             int space = a->first == b->after ? glyphs[b->after - 1].space
-                      : b->first == a->after ? glyphs[a->after - 1].space : 0;
+                      : b->first == a->after ? glyphs[a->after - 1].space : NO_SPACE;
             double gap = (b->x - a->x - a->width) / MAX(a->size, b->size);
-            gap += space && glyphs[a->after - 1].code == 'f' ? 0.1 : 0;
-            starts = gap > word_gap[space] || gap < -0.4;
-            spaced = a->after - a->first <= 2 && b->after - b->first <= 2 && gap < 1.1;
-            if (spaced && space != PRINTED)
-                unprinted++, parted |= starts;
+            gap += space && glyphs[a->after - 1].code == 'f' ? t->f_overhang : 0;
+            starts_word = gap > word_gaps[space] || gap < -t->word_max_overlap;
+            letter_spaced = MAX(a->after - a->first, b->after - b->first) <= t->letter_spaced_max_glyphs &&
+                            gap < t->letter_spaced_max_gap;
+            if (letter_spaced && space != DRAWN_SPACE) {
+                bare_gaps++;
+                split |= starts_word;
+            }
         }
-        if (!spaced)
-            unprinted = parted = 0;
-        if (unprinted >= 2 && parted)
-            return NOT_PLAIN; /* perhaps letter-spaced */
-        if (starts) {
+        if (!letter_spaced) {
+            bare_gaps = 0;
+            split = false;
+        }
+        if (bare_gaps >= t->letter_spaced_min_gaps && split)
+            return GIVE_UP; /* The text may be letter-spaced. */
+        if (starts_word) {
             if (words)
                 *text++ = '\n';
             characters[words] = glyphs[b->first].index;
-            memcpy(boxes + 4 * words++, (double[]){b->x, b->size, b->x + b->width, b->y}, 4 * sizeof *boxes);
+            boxes[words++] = (WordBox){.left = b->x, .right = b->x + b->width};
+            size = b->size;
+            baseline = b->y;
         }
-        double *box = boxes + 4 * (words - 1); /* for now: left, size, right, baseline */
-        box[1] = MAX(box[1], b->size), box[2] = MAX(box[2], b->x + b->width);
+        WordBox *box = boxes + words - 1;
+        size = MAX(size, b->size);
+        box->top = baseline - (1 - t->descent) * size;
+        box->right = MAX(box->right, b->x + b->width);
+        box->bottom = baseline + t->descent * size;
         for (int k = b->first; k < b->after; k++)
             *text++ = glyphs[k].code;
     }
     *text = 0;
-    for (double *box = boxes; box < boxes + 4 * words; box += 4) {
-        double size = box[1], baseline = box[3];
-        box[1] = baseline - 0.8 * size, box[3] = baseline + 0.2 * size;
-    }
     return words;
 }
 
-/* Returns the number of words, or NOT_PLAIN. For `count` characters, `text` needs room for 2 * count + 1 code points,
- * `boxes` for 4 * count sides, and `characters` for count indices. */
-int plain_words(const Calls *pdfium, void *page, int count, const Box *seen,
-                unsigned *text, double *boxes, int *characters)
+/* Returns the number of words, or GIVE_UP. For `count` characters, `text` needs room for 2 * count + 1 code points,
+ * and `boxes` and `characters` for `count` items. */
+int simple_page_words(const Thresholds *t, const Lookups *lookups, void *page, int count, const Box *visible,
+                      unsigned *text, WordBox *boxes, int *characters)
 {
     Glyph *glyphs = malloc((size_t)count * sizeof *glyphs);
-    Piece *pieces = malloc((size_t)count * sizeof *pieces);
-    int n = glyphs && pieces ? read_glyphs(pdfium, page, count, *seen, glyphs) : NOT_PLAIN;
+    Run *runs = malloc((size_t)count * sizeof *runs);
+    int n = glyphs && runs ? read_glyphs(t, lookups, page, count, *visible, glyphs) : GIVE_UP;
     if (n > 0)
-        n = find_pieces(pdfium, page, glyphs, n, pieces);
+        n = find_runs(t, lookups, page, glyphs, n, runs);
     if (n > 0)
-        n = sort_into_rows(pieces, n);
+        n = sort_into_rows(t, runs, n);
     if (n > 0)
-        n = spell(glyphs, pieces, n, text, boxes, characters);
+        n = group_words(t, glyphs, runs, n, text, boxes, characters);
     free(glyphs);
-    free(pieces);
+    free(runs);
     return n;
 }

@@ -1,33 +1,37 @@
-"""The compiled shortcut to the words of a plain page, which four pages in five are."""
+"""Finds the words of a simple page in C. Four pages in five are simple: see fast_path.c."""
 
 import ctypes
 
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction import compiled
-from docmill.extraction.compiled import at
+from docmill.extraction import compiled, thresholds
+from docmill.extraction.compiled import address
 from docmill.extraction.formats.pdf import code_points
 from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords
 
 _FUNCTIONS = ("GetUnicode", "GetLooseCharBox", "GetCharOrigin", "GetMatrix", "GetFontSize")
-_CALLS = (ctypes.c_void_p * 6)(
+_LOOKUPS = (ctypes.c_void_p * 7)(  # This is the struct `Lookups` in fast_path.c.
     *(ctypes.cast(getattr(pdfium, f"FPDFText_{name}"), ctypes.c_void_p) for name in _FUNCTIONS),
     code_points.KINDS.ctypes.data,
+    len(code_points.KINDS) - 1,
 )
 
 
-def plain_sheet(page: PdfPage) -> OrientedWords | None:
-    """None if the page is empty or not plain, or if nothing was compiled."""
+def simple_page_words(page: PdfPage) -> OrientedWords | None:
+    """Return None if the page is empty or not simple, or if there is no C library."""
     count = pdfium.FPDFText_CountChars(page.text)
-    if not compiled.loops or count <= 0:
+    if not compiled.library or count <= 0:
         return None
-    text, boxes = ctypes.create_unicode_buffer(2 * count + 1), np.empty((count, 4))
+    text = ctypes.create_unicode_buffer(2 * count + 1)
+    boxes = np.empty((count, 4))
     characters = np.empty(count, np.int32)
     left, bottom, right, top = page.box
-    seen = (ctypes.c_float * 4)(left, top, right, bottom)
-    words = compiled.loops.plain_words(_CALLS, page.text, count, seen, text, at(boxes), at(characters))
+    visible = (ctypes.c_float * 4)(left, top, right, bottom)
+    words = compiled.library.simple_page_words(
+        thresholds.struct_pointer(), _LOOKUPS, page.text, count, visible, text, address(boxes), address(characters)
+    )
     if words <= 0:
         return None
-    return OrientedWords(code_points.spelled(text.value).split("\n"), boxes[:words].T.copy(), 0.0, characters[:words])
+    return OrientedWords(code_points.normalize(text.value).split("\n"), boxes[:words].T.copy(), 0.0, characters[:words])

@@ -1,4 +1,4 @@
-"""A text page's characters, gathered into pieces: runs of glyphs that touch. Most pieces are whole words."""
+"""Reads a page's glyphs, and groups those that touch into runs. Most runs are whole words."""
 
 from typing import Any, NamedTuple
 
@@ -6,156 +6,176 @@ import numpy as np
 import pypdfium2_raw as pdfium
 from numpy.typing import NDArray
 
+from docmill.extraction import thresholds
 from docmill.extraction.formats.pdf import batch_calls, code_points
-from docmill.extraction.layout.lines import Flags, Floats, Ints, opening, runs
+from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_bounds, group_starts
 
-LEVEL = np.radians(6)  # text this close to an axis runs along it
+ANGLE_TOLERANCE = np.radians(6)  # Text within this angle runs in the same direction, as on a skewed scan.
+_FONT_SIZE_PER_GLYPH_SIZE = 1.3  # A typical glyph is about three quarters as large as its font size.
+_SMALLEST_FONT_SIZE = 1e-3  # In points. Gaps are divided by the size, so it must not be zero.
+
+NO_SPACE, GUESSED_SPACE, DRAWN_SPACE = range(3)
 
 
 class Glyphs(NamedTuple):
-    """The characters that leave ink, in PDFium's order and its page space, where y grows upwards."""
+    """The characters that are drawn, in PDFium's order and in page space, where y grows upwards."""
 
-    index: Ints  # type: ignore[assignment]
+    characters: Ints  # Each glyph's index in the text page.
     codes: NDArray[np.uint32]
     kinds: NDArray[np.uint8]
-    boxes: NDArray[np.float32]  # rows: left, top, right, bottom
-    spaces: NDArray[np.int8]  # what stands between each and the next: 0, GUESSED or PRINTED
+    boxes: NDArray[np.float32]  # The rows are left, top, right and bottom.
+    spaces: NDArray[np.int8]  # What follows each glyph: NO_SPACE, GUESSED_SPACE or DRAWN_SPACE.
+
+    def select(self, indices: Ints) -> "Glyphs":
+        return Glyphs._make(column[..., indices] for column in self)
 
 
-GUESSED, PRINTED = 1, 2
+class GlyphRuns(NamedTuple):
+    """Sequences of glyphs that touch."""
 
-
-class Pieces(NamedTuple):
-    first: Ints  # of its glyphs
-    after: Ints
-    x: Floats  # where its baseline starts
+    first: Ints  # The index of each run's first glyph.
+    after: Ints  # The index after its last glyph.
+    x: Floats  # The point where its baseline starts.
     y: Floats
     width: Floats
     size: Floats
-    angle: Floats  # anticlockwise, in radians
+    angle: Floats  # Anticlockwise, in radians.
 
-    def only(self, chosen: Flags | Ints) -> "Pieces":
-        return Pieces._make([column[chosen] for column in self])
+    def select(self, chosen: Flags | Ints) -> "GlyphRuns":
+        return GlyphRuns._make([column[chosen] for column in self])
 
 
-def read_glyphs(text_page: Any, page_box: tuple[float, float, float, float]) -> Glyphs | None:
-    """Those inside the page's box (left, bottom, right, top), each once."""
+def read_glyphs(text_page: Any, page_box: tuple[float, float, float, float], warnings: list[str]) -> Glyphs | None:
+    """Return the glyphs inside the page's box (left, bottom, right, top), each once."""
     count = pdfium.FPDFText_CountChars(text_page)
     if count <= 0:
         return None
     codes, rows = batch_calls.glyphs(text_page, count)
-    boxes = rows.T
     kinds = code_points.kinds(codes)
-    left, top, right, bottom = boxes
-    blank = kinds == code_points.BLANK
-    inked = ~blank & (kinds != code_points.UNSEEN) & (codes < 0x110000)
-    inked &= (right > page_box[0]) & (top > page_box[1]) & (left < page_box[2]) & (bottom < page_box[3])
-    index = inked.nonzero()[0]
-    if not len(index):
+    left, top, right, bottom = rows.T
+    page_left, page_bottom, page_right, page_top = page_box
+    white_space = kinds == code_points.WHITE_SPACE
+    outside = (right <= page_left) | (top <= page_bottom) | (left >= page_right) | (bottom >= page_top)
+    drawn = ~white_space & (kinds != code_points.INVISIBLE) & ~outside
+    max_size = thresholds.MAX_GLYPH_SIZE * max(page_right - page_left, page_top - page_bottom)
+    with np.errstate(invalid="ignore", over="ignore"):  # A broken matrix gives sides that are infinite or NaN.
+        plausible = (abs(right - left) < max_size) & (abs(top - bottom) < max_size)
+    if (drawn & ~plausible).any():
+        warnings.append("Some characters have an impossible size or position, and were left out.")
+    kept = (drawn & plausible).nonzero()[0]
+    if not len(kept):
         return None
-    # The white space that PDFium makes up has an empty box.
+    # The white space that PDFium adds by itself has an empty box.
     spaces = np.zeros(count, np.int8)
-    spaces[codes == 32] = GUESSED
-    spaces[blank & (top > bottom)] = PRINTED
-    glyphs = Glyphs(
-        index, codes[index], kinds[index], rows.take(index, axis=0).T.copy(), np.maximum.reduceat(spaces, index)
-    )
+    spaces[codes == ord(" ")] = GUESSED_SPACE
+    spaces[white_space & (top > bottom)] = DRAWN_SPACE
+    glyphs = Glyphs(kept, codes[kept], kinds[kept], rows.take(kept, axis=0).T.copy(), np.maximum.reduceat(spaces, kept))
     if (glyphs.kinds == code_points.MARK).any():
-        glyphs = _with_marks_on_their_letters(glyphs)
-    return _without_overstrikes(glyphs)
+        glyphs = _attach_marks(glyphs)
+    return _remove_overstrikes(glyphs)
 
 
-def _taken(glyphs: Glyphs, order: Ints) -> Glyphs:
-    return Glyphs._make(column[..., order] for column in glyphs)
-
-
-def _with_marks_on_their_letters(glyphs: Glyphs) -> Glyphs:
-    """Put each accent after the letter that it is printed on, and give it that letter's box."""
+def _attach_marks(glyphs: Glyphs) -> Glyphs:
+    """Put each accent after the letter that it is drawn on, and give it that letter's box."""
     _, codes, kinds, boxes, spaces = glyphs
     left, top, right, bottom = boxes
-    place = np.arange(len(codes), dtype=np.float64)
+    positions = np.arange(len(codes), dtype=np.float64)
     for mark in (kinds == code_points.MARK).nonzero()[0].tolist():
-        x, y = (left[mark] + right[mark]) / 2, (top[mark] + bottom[mark]) / 2
+        x = (left[mark] + right[mark]) / 2
+        y = (top[mark] + bottom[mark]) / 2
         combining = code_points.ACCENTS.get(chr(codes[mark]))
-        near = [
-            i for i in (mark - 1, mark + 1, mark - 2, mark + 2) if 0 <= i < len(codes) and kinds[i] != code_points.MARK
-        ]
+        neighbours = (mark - 1, mark + 1, mark - 2, mark + 2)
+        near = [i for i in neighbours if 0 <= i < len(codes) and kinds[i] != code_points.MARK]
         under = [i for i in near if left[i] < x < right[i] and abs(y - (top[i] + bottom[i]) / 2) < top[i] - bottom[i]]
-        if not (bases := under if combining else under or near) or not chr(codes[bases[0]]).isalpha():
+        bases = under if combining else under or near
+        if not bases or not chr(codes[bases[0]]).isalpha():
             continue
         base = bases[0]
         if combining:
             codes[mark] = ord(combining)
             codes[base] = ord("i") if codes[base] == ord("ı") else codes[base]
-        spaces[mark], spaces[base] = (spaces[mark] if mark > base else spaces[base]), 0
-        place[mark], boxes[:, mark] = base + 0.5, boxes[:, base]
-    return _taken(glyphs, place.argsort(kind="stable"))
+        spaces[mark] = spaces[max(mark, base)]
+        spaces[base] = NO_SPACE
+        positions[mark] = base + 1 / 2  # It sorts between its letter and the next glyph.
+        boxes[:, mark] = boxes[:, base]
+    return glyphs.select(positions.argsort(kind="stable"))
 
 
-def _without_overstrikes(glyphs: Glyphs) -> Glyphs:
-    """Fake bold, a glyph at a time. The letters of a ligature share one box exactly, and stay."""
-    twice = (glyphs.codes[1:] == glyphs.codes[:-1]).nonzero()[0]
-    one, other = glyphs.boxes[:, twice], glyphs.boxes[:, twice + 1]
-    moved = abs(one[:2] - other[:2])
-    struck = (moved < 0.3 * abs(one[2:] - one[:2])).all(axis=0) & moved.any(axis=0)
-    return _taken(glyphs, np.delete(np.arange(len(glyphs.codes)), twice[struck])) if struck.any() else glyphs
+def _remove_overstrikes(glyphs: Glyphs) -> Glyphs:
+    """Remove fake bold that is drawn glyph by glyph. The letters of a ligature share one box exactly, and stay."""
+    repeated = (glyphs.codes[1:] == glyphs.codes[:-1]).nonzero()[0]
+    boxes = glyphs.boxes[:, repeated]
+    offset = abs(boxes[:2] - glyphs.boxes[:2, repeated + 1])
+    struck = (offset < thresholds.OVERSTRIKE_OFFSET * abs(boxes[2:] - boxes[:2])).all(axis=0) & offset.any(axis=0)
+    return glyphs.select(np.delete(np.arange(len(glyphs.codes)), repeated[struck])) if struck.any() else glyphs
 
 
-def find_pieces(text_page: Any, glyphs: Glyphs) -> Pieces:
+def find_runs(text_page: Any, glyphs: Glyphs) -> GlyphRuns:
+    """Group the glyphs that touch, and measure each group."""
     left, top, right, bottom = glyphs.boxes
-    width, height = right - left, top - bottom
-    gap, rise = left[1:] - right[:-1], abs(bottom[1:] - bottom[:-1])
-    one_glyph = (left[1:] == left[:-1]) & (rise == 0)
-    touching = (gap < 0.06 * (width[1:] + width[:-1])) & (gap > -0.6 * width[:-1]) & (glyphs.spaces[:-1] == 0)
-    rise /= np.maximum(np.maximum(height[1:], height[:-1]), 1e-6)
-    for i in (touching & (rise > 0.2)).nonzero()[0].tolist():
-        touching[i] = rise[i] < 0.55 and not _is_footnote_mark(glyphs, i)
-    backwards = glyphs.kinds == code_points.RIGHT_TO_LEFT
-    if backwards.any():
-        touching &= ~(backwards[1:] | backwards[:-1])
-    starts = opening(~(touching | one_glyph))
-    pieces = _measured(text_page, glyphs, starts)
-    turned = abs(pieces.angle) > LEVEL
-    if not turned.any():
-        return pieces
-    if (turned & (pieces.after - pieces.first > 1)).any():  # boxes of turned glyphs touch only by chance
-        starts |= turned.repeat(pieces.after - pieces.first) & opening(~one_glyph)
-        pieces = _measured(text_page, glyphs, starts)
-        turned = abs(pieces.angle) > LEVEL
-    # A box is drawn around the turned glyph, so only its middle says how far the glyph reaches.
-    across, up = (left + right)[pieces.first] / 2 - pieces.x, (top + bottom)[pieces.first] / 2 - pieces.y
-    pieces.width[turned] = 2 * abs(across * np.cos(pieces.angle) + up * np.sin(pieces.angle))[turned]
-    return pieces
+    width = right - left
+    height = top - bottom
+    gap = left[1:] - right[:-1]
+    rise = abs(bottom[1:] - bottom[:-1])
+    same_glyph = (left[1:] == left[:-1]) & (rise == 0)
+    touching = (gap < thresholds.RUN_MAX_GAP * (width[1:] + width[:-1])) & (glyphs.spaces[:-1] == NO_SPACE)
+    touching &= gap > -thresholds.RUN_MAX_OVERLAP * width[:-1]
+    rise /= np.maximum(np.maximum(height[1:], height[:-1]), thresholds.MIN_DIVISOR)
+    for i in (touching & (rise > thresholds.RUN_LEVEL_RISE)).nonzero()[0].tolist():
+        touching[i] = rise[i] < thresholds.RUN_MAX_RISE and not _is_footnote_mark(glyphs, i)
+    right_to_left = glyphs.kinds == code_points.RIGHT_TO_LEFT
+    if right_to_left.any():
+        touching &= ~(right_to_left[1:] | right_to_left[:-1])
+    starts = group_starts(~(touching | same_glyph))
+    runs = _measure(text_page, glyphs, starts)
+    rotated = abs(runs.angle) > ANGLE_TOLERANCE
+    if not rotated.any():
+        return runs
+    if (rotated & (runs.after - runs.first > 1)).any():  # The boxes of rotated glyphs touch only by chance.
+        starts |= rotated.repeat(runs.after - runs.first) & group_starts(~same_glyph)
+        runs = _measure(text_page, glyphs, starts)
+        rotated = abs(runs.angle) > ANGLE_TOLERANCE
+    # A box is drawn around the rotated glyph, so only its center says how far the glyph reaches.
+    across = (left + right)[runs.first] / 2 - runs.x
+    up = (top + bottom)[runs.first] / 2 - runs.y
+    runs.width[rotated] = 2 * abs(across * np.cos(runs.angle) + up * np.sin(runs.angle))[rotated]
+    return runs
 
 
 def _is_footnote_mark(glyphs: Glyphs, i: int) -> bool:
-    """Whether that glyph or the next is one. "m" and a raised 2 are one word, but 2002 and a raised 37 are two."""
-    one, other = chr(glyphs.codes[i]), chr(glyphs.codes[i + 1])
-    (top, next_top), (bottom, next_bottom) = glyphs.boxes[1::2, i : i + 2].tolist()
-    smaller_first = top - bottom < 0.85 * (next_top - next_bottom)
+    """Tell whether that glyph or the next is one. "m" and a raised 2 are one word, but 2002 and a raised 37 are two."""
+    one, other = map(chr, glyphs.codes[i : i + 2])
+    _, top, _, bottom = glyphs.boxes[:, i : i + 2]
+    height, next_height = (top - bottom).tolist()
+    smaller_first = height < thresholds.FOOTNOTE_SIZE * next_height
     if one.isdigit() and other.isdigit():
-        return bool(smaller_first or next_top - next_bottom < 0.85 * (top - bottom))
-    return bool(
-        smaller_first and bottom > next_bottom and other.isalnum() and (not i or glyphs.spaces[i - 1] or one.isdigit())
-    )
+        return bool(smaller_first or next_height < thresholds.FOOTNOTE_SIZE * height)
+    can_be_mark = not i or glyphs.spaces[i - 1] or one.isdigit()
+    return bool(smaller_first and bottom[0] > bottom[1] and other.isalnum() and can_be_mark)
 
 
-def _measured(text_page: Any, glyphs: Glyphs, starts: Flags) -> Pieces:
+def _measure(text_page: Any, glyphs: Glyphs, starts: Flags) -> GlyphRuns:
     left, top, right, bottom = glyphs.boxes
-    first, after = runs(starts)
+    first, after = group_bounds(starts)
     last = after - 1
     height = top - bottom
-    raised = height[first] < 0.8 * height[last]  # a footnote's mark does not set the word's baseline
+    raised = height[first] < thresholds.SUPERSCRIPT_SIZE * height[last]
     typical = np.where(raised, last, first)
-    origins, matrices, font_sizes = batch_calls.styles(text_page, glyphs.index[typical])
+    origins, matrices, font_sizes = batch_calls.styles(text_page, glyphs.characters[typical])
+    if (broken := ~np.isfinite(origins.sum(axis=1) + matrices[:, :4].sum(axis=1, dtype=float) + font_sizes)).any():
+        # Such a run is taken to be level, and is measured by its boxes alone.
+        origins[broken] = np.transpose((left[first], bottom[first]))[broken]
+        matrices[broken] = 0
+        font_sizes[broken] = 0
     a, b, c, d = matrices.T[:4] * font_sizes
     angle = np.arctan2(b, a)
-    x = np.where(raised & (abs(angle) <= LEVEL), left[first], origins[:, 0])
-    size = abs(a * d - b * c) / np.maximum(np.hypot(a, b), 1e-9)
+    x = np.where(raised & (abs(angle) <= ANGLE_TOLERANCE), left[first], origins[:, 0])
+    size = abs(a * d - b * c) / np.maximum(np.hypot(a, b), thresholds.MIN_DIVISOR)
     # A Type 3 font may have any scale of its own, and then only the boxes tell the size.
     extent = np.maximum(height[typical], right[typical] - left[typical])
-    letter = (right[last] - left[first]) / (after - first)
-    wrong = ~((size > 0.4 * np.minimum(letter, height[typical])) & (size < 12 * extent))
-    if wrong.any():
-        size[wrong] = max(1.3 * float(np.median(extent[wrong])), 1e-3)
-    return Pieces(first, after, x, origins[:, 1], np.maximum(right[last] - x, 0), size, angle)
+    pitch = (right[last] - left[first]) / (after - first)
+    plausible = size > thresholds.MIN_FONT_SIZE * np.minimum(pitch, height[typical])
+    plausible &= size < thresholds.MAX_FONT_SIZE * extent
+    if not plausible.all():
+        size[~plausible] = max(_FONT_SIZE_PER_GLYPH_SIZE * float(np.median(extent[~plausible])), _SMALLEST_FONT_SIZE)
+    return GlyphRuns(first, after, x, origins[:, 1], np.maximum(right[last] - x, 0), size, angle)

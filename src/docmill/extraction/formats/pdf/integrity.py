@@ -1,4 +1,4 @@
-"""Tells whether a page's content or pictures are damaged. PDFium draws what it can, and reports nothing."""
+"""Tells whether a page's content or images are damaged. PDFium draws what it can, and reports nothing."""
 
 import ctypes
 import re
@@ -8,16 +8,16 @@ import pypdfium2_raw as pdfium
 
 from docmill.extraction.formats.pdf.document import Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
-from docmill.extraction.formats.pdf.streams import Damage, damage_in, drawing_streams
+from docmill.extraction.formats.pdf.streams import Damage, content_streams, damage_in
 
 
 def check_content(pdf: Pdf, page: PdfPage, warnings: list[str]) -> None:
-    """It takes a copy of the page and its resources, so it is only for a file that is in doubt."""
+    """Raise or warn if the content is damaged. This copies the page, so use it only if the file may be damaged."""
     if pdf.access.is_large and pdfium.FPDF_GetSecurityHandlerRevision(pdf.handle) >= 0 and not _is_empty(page):
-        return  # every encrypted file is in doubt, and each page's resources can be nearly the whole of it
-    copy = _page_alone(pdf.handle, page.index)
+        return  # Every encrypted file seems damaged, and each page's resources can be nearly the whole file.
+    copy = _copy_page(pdf.handle, page.index)
     own = _content_numbers(copy)
-    for stream in drawing_streams(copy):
+    for stream in content_streams(copy):
         is_own = any(number in own for number in re.findall(rb"(\d+) 0 obj", stream.head))
         if (is_own or stream.is_form) and (damage := stream.damage):
             # Pages can share their list of forms, so a damaged one may be another page's.
@@ -27,13 +27,13 @@ def check_content(pdf: Pdf, page: PdfPage, warnings: list[str]) -> None:
                 warnings.append(warning)
 
 
-def check_pictures(drawings: Drawings, warnings: list[str]) -> None:
-    """Only the largest is taken for the scan: the others may be logos."""
-    damaged = [(picture, damage) for picture, _ in drawings.pictures if (damage := _picture_damage(picture))]
+def check_images(drawings: Drawings, warnings: list[str]) -> None:
+    """Raise if the largest image is damaged, since that is the scan. The others may be logos, so they only warn."""
+    damaged = [(image, damage) for image, _ in drawings.images if (damage := _image_damage(image))]
     if not damaged:
         return
-    largest = drawings.largest_picture()
-    if largest and any(picture is largest[0] and damage is Damage.CERTAIN for picture, damage in damaged):
+    largest = drawings.largest_image()
+    if largest and any(image is largest.handle and damage is Damage.CERTAIN for image, damage in damaged):
         raise damaged_page("its picture is damaged")
     warnings.append("A picture seems damaged or cut off, so its text may be incomplete or wrong.")
 
@@ -43,7 +43,7 @@ def _is_empty(page: PdfPage) -> bool:
 
 
 def _content_numbers(copy: bytes) -> list[bytes]:
-    """/Contents is a stream, a list of streams, or a reference to such a list."""
+    """Return the content streams' object numbers. /Contents is a stream, a list, or a reference to a list."""
     contents = re.search(rb"/Contents\s*(\[[^\]]*|\d+ 0 R)", copy)
     numbers: list[bytes] = re.findall(rb"(\d+) 0 R", contents[1]) if contents else []
     if len(numbers) == 1 and (listed := re.search(rb"\n%s 0 obj\s*\[([^\]]*)" % numbers[0], copy)):
@@ -51,20 +51,21 @@ def _content_numbers(copy: bytes) -> list[bytes]:
     return numbers
 
 
-def _picture_damage(picture: Any) -> Damage:
-    count = pdfium.FPDFImageObj_GetImageFilterCount(picture)
-    filters = [_fetched(pdfium.FPDFImageObj_GetImageFilter, picture, n).rstrip(b"\0") for n in range(count)]
-    return damage_in(_fetched(pdfium.FPDFImageObj_GetImageDataRaw, picture), filters)
+def _image_damage(image: Any) -> Damage:
+    count = pdfium.FPDFImageObj_GetImageFilterCount(image)
+    filters = [_get_bytes(pdfium.FPDFImageObj_GetImageFilter, image, n).rstrip(b"\0") for n in range(count)]
+    return damage_in(_get_bytes(pdfium.FPDFImageObj_GetImageDataRaw, image), filters)
 
 
-def _fetched(function: Any, *arguments: object) -> bytes:
+def _get_bytes(function: Any, *arguments: object) -> bytes:
+    """Call a PDFium function once for the length of its result, and again for the bytes."""
     buffer = ctypes.create_string_buffer(function(*arguments, None, 0))
     function(*arguments, buffer, len(buffer))
     return buffer.raw
 
 
-def _page_alone(document: Any, index: int) -> bytes:
-    """As PDFium writes it: not encrypted, with each object in plain sight, and the streams' bytes as they were."""
+def _copy_page(document: Any, index: int) -> bytes:
+    """Save the page as a PDF with no encryption and no object streams. Its streams keep their bytes."""
     chunks = []
 
     def write(_: Any, data: int, size: int) -> int:

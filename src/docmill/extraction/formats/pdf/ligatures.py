@@ -1,4 +1,4 @@
-"""Mends the ligatures that PDFium gets wrong."""
+"""Fixes the ligatures that PDFium gets wrong."""
 
 from collections import defaultdict
 from ctypes import c_double
@@ -9,59 +9,71 @@ import pypdfium2_raw as pdfium
 
 from docmill.extraction.formats.pdf import batch_calls, code_points
 from docmill.extraction.formats.pdf.glyphs import Glyphs
-from docmill.extraction.formats.pdf.oriented_words import mirrored
+from docmill.extraction.formats.pdf.oriented_words import reflect
 from docmill.extraction.layout.direction import RIGHT_TO_LEFT
+
+_MAX_LIGATURE_SHARE = 0.05  # If more glyphs than this have no letter, the whole font is at fault.
+# These lengths are in font sizes.
+_MIN_HEIGHT = 0.67  # A ligature is as tall as an f.
+_MAX_HEIGHT = 0.82
+_MIN_WIDTH = 0.4  # It is as wide as two or three narrow letters.
+_MAX_WIDTH_OF_TWO = 0.7
+_MAX_WIDTH = 0.9
+_OVERHANG_TOLERANCE = 0.01  # A final f reaches the start of the next letter, or comes this close to it.
 
 _ALEFS = "اآأإ"
 
 
 def infer_ligatures(text_page: Any, glyphs: Glyphs) -> bool:
-    """Give a code point to each of fi, fl, ff and ffi that has none. Returns whether there were any.
+    """Give a code point to each of fi, fl, ff and ffi that has none. Return whether there were any.
 
     Layout programs name these glyphs `f_i` and so on, which PDFium neither understands nor tells us. They come as
     control codes inside words, and are told apart by their shape and by the letters that follow them.
     """
-    lost = (glyphs.kinds == code_points.MEANINGLESS).nonzero()[0]
-    if not 0 < len(lost) < 0.05 * len(glyphs.codes):
+    unknown = (glyphs.kinds == code_points.MEANINGLESS).nonzero()[0]
+    if not 0 < len(unknown) < _MAX_LIGATURE_SHARE * len(glyphs.codes):
         return False
-    places = defaultdict(list)
-    for place in lost[(glyphs.codes[lost] < 32) & (lost < len(glyphs.codes) - 1)].tolist():
-        after = "" if glyphs.spaces[place] else chr(glyphs.codes[place + 1])
-        before = "" if not place or glyphs.spaces[place - 1] else chr(glyphs.codes[place - 1])
-        if (after.islower() or before.islower()) and (shape := _shape(text_page, glyphs, place)):
-            places[int(glyphs.codes[place]), shape].append((place, after))
+    occurrences = defaultdict(list)
+    for index in unknown[(glyphs.codes[unknown] < ord(" ")) & (unknown < len(glyphs.codes) - 1)].tolist():
+        after = "" if glyphs.spaces[index] else chr(glyphs.codes[index + 1])
+        before = "" if not index or glyphs.spaces[index - 1] else chr(glyphs.codes[index - 1])
+        if (after.islower() or before.islower()) and (ligature := _ligature_by_shape(text_page, glyphs, index)):
+            occurrences[int(glyphs.codes[index]), ligature].append((index, after))
     inferred = False
-    for (_, shape), found in places.items():
+    for (_, ligature), found in occurrences.items():
         following = {after for _, after in found}
-        if shape == "ﬁ" and following <= set("aeiouy"):  # "fl" needs a vowel, and "fie" is as likely as "fle"
-            shape = "ﬂ" if following != {"e"} else ""
-        if shape:
-            chosen = [place for place, _ in found]
-            glyphs.codes[chosen], glyphs.kinds[chosen], inferred = ord(shape), 0, True
+        if ligature == "ﬁ" and following <= set("aeiouy"):  # "fl" needs a vowel, and "fie" is as likely as "fle".
+            ligature = "ﬂ" if following != {"e"} else ""
+        if ligature:
+            indices = [index for index, _ in found]
+            glyphs.codes[indices] = ord(ligature)
+            glyphs.kinds[indices] = code_points.ORDINARY
+            inferred = True
     return inferred
 
 
-def _shape(text_page: Any, glyphs: Glyphs, place: int) -> str:
-    """The ligature that is as tall and as wide as the glyph, with "fi" for "fl" too, or none."""
-    origins, matrices, sizes = batch_calls.styles(text_page, glyphs.index[place : place + 1])
+def _ligature_by_shape(text_page: Any, glyphs: Glyphs, index: int) -> str:
+    """Return the ligature that is as tall and as wide as the glyph, if any. "fi" stands for "fl" too."""
+    origins, matrices, sizes = batch_calls.styles(text_page, glyphs.characters[index : index + 1])
     size = float(np.hypot(*matrices[0, 2:4]) * sizes[0]) or 1.0
-    left, right, bottom, top = sides = c_double(), c_double(), c_double(), c_double()
-    pdfium.FPDFText_GetCharBox(text_page, int(glyphs.index[place]), *sides)
-    boxes = np.array([[left.value, bottom.value, right.value, top.value], glyphs.boxes[[0, 3, 2, 1], place]])
-    upright = mirrored((boxes - np.tile(origins[0], 2)).T, float(np.arctan2(matrices[0, 1], matrices[0, 0]))) / size
-    (start, summit, end, _), (_, _, advance, _) = upright.T.tolist()
-    if not (0.67 < -summit < 0.82 and 0.4 < end - start < 0.9):
+    left, right, bottom, top = (c_double() for _ in range(4))
+    pdfium.FPDFText_GetCharBox(text_page, int(glyphs.characters[index]), left, right, bottom, top)
+    boxes = np.array([[left.value, bottom.value, right.value, top.value], glyphs.boxes[[0, 3, 2, 1], index]])
+    upright = reflect((boxes - np.tile(origins[0], 2)).T, float(np.arctan2(matrices[0, 1], matrices[0, 0]))) / size
+    (ink_left, ink_top, ink_right, _), (_, _, advance, _) = upright.T.tolist()
+    width = ink_right - ink_left
+    if not (_MIN_HEIGHT < -ink_top < _MAX_HEIGHT and _MIN_WIDTH < width < _MAX_WIDTH):
         return ""
-    if end - start > 0.7:
+    if width > _MAX_WIDTH_OF_TWO:
         return "ﬃ"
-    return "ﬀ" if end >= advance - 0.01 else "ﬁ"  # a last f reaches out over the next letter
+    return "ﬀ" if ink_right >= advance - _OVERHANG_TOLERANCE else "ﬁ"
 
 
-def in_reading_order(glyph: str) -> str:
-    """The letters of one right-to-left glyph. PDFium reverses them with the line, unless it spelt them out itself."""
+def in_logical_order(glyph: str) -> str:
+    """Order the letters of a right-to-left ligature. PDFium reverses them, unless it expanded the ligature itself."""
     marks = "".join(letter for letter in glyph if not letter.isalpha())
-    spelt = "".join(filter(str.isalpha, glyph))
-    if len(spelt) < 2 or not RIGHT_TO_LEFT.match(spelt):
+    letters = "".join(filter(str.isalpha, glyph))
+    if len(letters) <= 1 or not RIGHT_TO_LEFT.match(letters):
         return glyph
-    is_right = spelt == "الله" or (spelt[0] == "ل" and spelt[1] in _ALEFS)
-    return (spelt if is_right else spelt[::-1]) + marks
+    is_in_order = letters == "الله" or (letters[0] == "ل" and letters[1] in _ALEFS)
+    return (letters if is_in_order else letters[::-1]) + marks

@@ -1,114 +1,118 @@
-"""From a text page's pieces to words, in one upright sheet for each direction that text runs in."""
+"""Groups a page's glyph runs into words, separately for each direction that text runs in."""
 
 import math
 
 import numpy as np
 
+from docmill.extraction import thresholds
 from docmill.extraction.formats.pdf import code_points
-from docmill.extraction.formats.pdf.glyphs import LEVEL, PRINTED, Glyphs, Pieces
-from docmill.extraction.formats.pdf.ligatures import in_reading_order
+from docmill.extraction.formats.pdf.glyphs import ANGLE_TOLERANCE, DRAWN_SPACE, NO_SPACE, GlyphRuns, Glyphs
+from docmill.extraction.formats.pdf.ligatures import in_logical_order
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords
+from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_bounds, group_starts
 from docmill.extraction.layout.direction import logical_order
-from docmill.extraction.layout.lines import DESCENT, Flags, Floats, Ints, level_rows, opening, runs
+from docmill.extraction.layout.lines import find_rows
 
-# The narrowest gap that parts two words, in font sizes, by what PDFium has between them: nothing, GUESSED or PRINTED.
-_WORD_GAP = np.array((0.115, 0.09, 0.02))
-_OVERHANG = 0.1  # of an f, whose box includes it
-_TRACKING, _TRACKED_CAPITALS = 0.45, 1.1  # the widest spacing between the letters of a word
-_OVERPRINT = 0.4
-
-
-def find_sheets(glyphs: Glyphs, pieces: Pieces) -> list[OrientedWords]:
-    """The one with the most text comes first."""
-    if not pieces.angle.any():
-        return [_sheet(glyphs, pieces, 0.0)]
-    sheets = []
-    while len(pieces.first):
-        degrees = np.rint(np.degrees(pieces.angle)).astype(np.intp) % 360
-        usual = math.radians(np.bincount(degrees, pieces.after - pieces.first).argmax())
-        off = (pieces.angle - usual + math.pi) % math.tau - math.pi
-        along = abs(off) <= LEVEL
-        sheets.append(_sheet(glyphs, pieces.only(along), usual + float(np.median(off[along]))))
-        pieces = pieces.only(~along)
-    return sheets
+# These describe letter-spaced text. Lengths are in font sizes.
+_MAX_SPACING = 0.45  # Only a heading has its letters further apart. Digits or ticks that far apart are cells.
+_MIN_HEADING_LETTERS = 4  # A heading has this many different letters, unlike a row of ticks.
+_MAX_PAIR_SHARE = 0.25  # Kerning and ligatures join only a few letters. More pairs are short words.
+_MIN_WIDE_GAPS = 3  # Fewer gaps than this, if they are wider than the next limit, are real spaces, as in "2 x 5".
+_MAX_SPACING_OF_FEW = 0.2
+_EXTRA_WORD_GAP = 0.15  # A gap between words is this much wider than the gaps between their letters.
 
 
-def _sheet(glyphs: Glyphs, pieces: Pieces, angle: float) -> OrientedWords:
-    cos, sin = math.cos(angle), math.sin(angle)
-    x, y = (pieces.x * cos + pieces.y * sin, pieces.x * sin - pieces.y * cos) if angle else (pieces.x, -pieces.y)
-    order, row_starts = level_rows(y, pieces.size)
+def group_words(glyphs: Glyphs, runs: GlyphRuns) -> list[OrientedWords]:
+    """Return the words of each direction. The direction with the most text comes first."""
+    if not runs.angle.any():
+        return [_words_at_angle(glyphs, runs, 0.0)]
+    groups = []
+    while len(runs.first):
+        degrees = np.rint(np.degrees(runs.angle)).astype(np.intp) % 360
+        commonest = math.radians(np.bincount(degrees, runs.after - runs.first).argmax())
+        deviation = (runs.angle - commonest + math.pi) % math.tau - math.pi
+        along = abs(deviation) <= ANGLE_TOLERANCE
+        groups.append(_words_at_angle(glyphs, runs.select(along), commonest + float(np.median(deviation[along]))))
+        runs = runs.select(~along)
+    return groups
+
+
+def _words_at_angle(glyphs: Glyphs, runs: GlyphRuns, angle: float) -> OrientedWords:
+    x = runs.x * math.cos(angle) + runs.y * math.sin(angle) if angle else runs.x
+    y = runs.x * math.sin(angle) - runs.y * math.cos(angle) if angle else -runs.y
+    order, row_starts = find_rows(y, runs.size)
     order = order[np.lexsort((x[order], row_starts.cumsum()))]
-    pieces = pieces._replace(x=x, y=y).only(order)
-    if (again := _printed_again(glyphs, pieces, row_starts)) is not None:
-        pieces, row_starts = pieces.only(~again), row_starts[~again]
-    starts = _word_starts(glyphs, pieces, row_starts)
-    first, _ = runs(starts)
-    size, baseline = np.maximum.reduceat(pieces.size, first), pieces.y[first]
-    right = np.maximum.reduceat(pieces.x + pieces.width, first)
-    boxes = np.array((pieces.x[first], baseline - (1 - DESCENT) * size, right, baseline + DESCENT * size))
-    return OrientedWords(_spell(glyphs, pieces, starts), boxes, angle, glyphs.index[pieces.first[first]])
+    runs = runs._replace(x=x, y=y).select(order)
+    if (duplicates := _duplicates(glyphs, runs, row_starts)).any():
+        runs = runs.select(~duplicates)
+        row_starts = row_starts[~duplicates]
+    starts = _word_starts(glyphs, runs, row_starts)
+    first = starts.nonzero()[0]
+    size = np.maximum.reduceat(runs.size, first)
+    top = runs.y[first] - (1 - thresholds.DESCENT) * size
+    bottom = runs.y[first] + thresholds.DESCENT * size
+    boxes = np.array((runs.x[first], top, np.maximum.reduceat(runs.x + runs.width, first), bottom))
+    return OrientedWords(_texts(glyphs, runs, starts), boxes, angle, glyphs.characters[runs.first[first]])
 
 
-def _printed_again(glyphs: Glyphs, pieces: Pieces, row_starts: Flags) -> Flags | None:
-    """Fake bold and shadows: the same piece again, a hair's breadth away."""
-    near = pieces.x[1:] - pieces.x[:-1] < np.minimum(0.15 * pieces.size[1:], 0.45 * pieces.width[1:])
-    suspects = (near & ~row_starts[1:]).nonzero()[0]
-    if not len(suspects):
-        return None
-    again = np.zeros(len(row_starts), np.bool_)
-    for i in suspects.tolist():
-        one, other = (glyphs.codes[pieces.first[k] : pieces.after[k]].tobytes() for k in (i, i + 1))
-        again[i + 1] = one == other
-    return again
+def _duplicates(glyphs: Glyphs, runs: GlyphRuns, row_starts: Flags) -> Flags:
+    """Flag fake bold and shadows, which draw the same run again in nearly the same place."""
+    limit = np.minimum(thresholds.DUPLICATE_OFFSET * runs.size, thresholds.DUPLICATE_OFFSET_IN_WIDTHS * runs.width)
+    duplicates = np.zeros(len(row_starts), np.bool_)
+    for i in ((runs.x[1:] - runs.x[:-1] < limit[1:]) & ~row_starts[1:]).nonzero()[0].tolist():
+        one, other = (glyphs.codes[runs.first[k] : runs.after[k]].tobytes() for k in (i, i + 1))
+        duplicates[i + 1] = one == other
+    return duplicates
 
 
-def _word_starts(glyphs: Glyphs, pieces: Pieces, row_starts: Flags) -> Flags:
-    first, after, x, _, width, size, _ = pieces
+def _word_starts(glyphs: Glyphs, runs: GlyphRuns, row_starts: Flags) -> Flags:
+    first, after, x, _, width, size, _ = runs
     gap = (x[1:] - x[:-1] - width[:-1]) / np.maximum(size[1:], size[:-1])
-    # PDFium has right-to-left text in reading order, so there a space follows the piece on the right.
+    # PDFium has right-to-left text in logical order, so there a space follows the run on the right.
     space = glyphs.spaces[np.where(first[:-1] == after[1:], after[1:], after[:-1]) - 1]
-    space[(first[1:] != after[:-1]) & (first[:-1] != after[1:])] = 0
-    printed = space == PRINTED
-    gap += _OVERHANG * ((space != 0) & (glyphs.codes[after[:-1] - 1] == ord("f")))
-    apart = gap > _WORD_GAP[space]
-    short = after - first <= 2
-    spaced = short[1:] & short[:-1] & ~row_starts[1:] & (gap < _TRACKED_CAPITALS)
-    if np.count_nonzero(spaced & apart & ~printed) >= 2:
-        _close_tracking(apart, spaced, gap, printed, glyphs.codes[first].astype(np.intp), after - first)
-    return row_starts | opening(apart | (gap < -_OVERPRINT))
+    space[(first[1:] != after[:-1]) & (first[:-1] != after[1:])] = NO_SPACE
+    drawn = space == DRAWN_SPACE
+    gap += thresholds.F_OVERHANG * ((space != NO_SPACE) & (glyphs.codes[after[:-1] - 1] == ord("f")))
+    limits = np.array((thresholds.WORD_GAP, thresholds.WORD_GAP_AT_GUESSED_SPACE, thresholds.WORD_GAP_AT_DRAWN_SPACE))
+    apart = gap > limits[space]
+    short = after - first <= thresholds.LETTER_SPACED_MAX_GLYPHS
+    spaced = short[1:] & short[:-1] & ~row_starts[1:] & (gap < thresholds.LETTER_SPACED_MAX_GAP)
+    if np.count_nonzero(spaced & apart & ~drawn) >= thresholds.LETTER_SPACED_MIN_GAPS:
+        _join_spaced_letters(apart, spaced, gap, drawn, glyphs.codes[first].astype(np.intp), after - first)
+    return row_starts | group_starts(apart | (gap < -thresholds.WORD_MAX_OVERLAP))
 
 
-def _close_tracking(apart: Flags, spaced: Flags, gap: Floats, printed: Flags, codes: Ints, lengths: Ints) -> None:
-    """In a run of evenly spaced letters, only a gap wider than the others parts two words."""
-    first, after = runs(opening(spaced[1:] != spaced[:-1]))
-    chosen = spaced[first] & (after - first >= 2)
+def _join_spaced_letters(apart: Flags, spaced: Flags, gap: Floats, drawn: Flags, codes: Ints, lengths: Ints) -> None:
+    """Clear `apart` between evenly spaced letters, where only a gap wider than the others separates two words."""
+    first, after = group_bounds(group_starts(spaced[1:] != spaced[:-1]))
+    chosen = spaced[first] & (after - first >= thresholds.LETTER_SPACED_MIN_GAPS)
     for start, end in zip(first[chosen].tolist(), after[chosen].tolist(), strict=True):
-        gaps = sorted(gap[start:end][~printed[start:end]].tolist())
+        gaps = sorted(gap[start:end][~drawn[start:end]].tolist())
         text = "".join(map(chr, codes[start : end + 1].tolist()))
-        pairs = sum(lengths[start : end + 1].tolist()) - len(text)  # kerning or a ligature joins a few letters
-        if len(gaps) < 2 or pairs > len(text) / 4 or not any(map(str.isalnum, text)):
+        pairs = sum(lengths[start : end + 1].tolist()) - len(text)
+        if len(gaps) < thresholds.LETTER_SPACED_MIN_GAPS or pairs > _MAX_PAIR_SHARE * len(text):
             continue
-        tracking = gaps[(len(gaps) - 1) // 2]
-        if len(gaps) - pairs < 3 + pairs and tracking > 0.2:  # "2 x 5"
+        spacing = gaps[(len(gaps) - 1) // 2]
+        too_few = len(gaps) - pairs < _MIN_WIDE_GAPS + pairs and spacing > _MAX_SPACING_OF_FEW
+        if too_few or not any(map(str.isalnum, text)):
             continue
-        # Single digits or ticks that far apart are more likely the cells of a table.
-        is_heading = not pairs and len({letter for letter in text if letter.isalpha()}) >= 4
-        if tracking < (_TRACKED_CAPITALS if is_heading else _TRACKING):
-            apart[start:end] &= printed[start:end] | (gap[start:end] > tracking + 0.15)
+        is_heading = not pairs and len(set(filter(str.isalpha, text))) >= _MIN_HEADING_LETTERS
+        if spacing < (thresholds.LETTER_SPACED_MAX_GAP if is_heading else _MAX_SPACING):
+            apart[start:end] &= drawn[start:end] | (gap[start:end] > spacing + _EXTRA_WORD_GAP)
 
 
-def _spell(glyphs: Glyphs, pieces: Pieces, starts: Flags) -> list[str]:
-    lengths = pieces.after - pieces.first
+def _texts(glyphs: Glyphs, runs: GlyphRuns, word_starts: Flags) -> list[str]:
+    """Return each word's text. All words are decoded at once, from one array with line feeds between them."""
+    lengths = runs.after - runs.first
     ends = lengths.cumsum()
-    steps = np.arange(ends[-1])
-    chosen = steps + (pieces.after - ends).repeat(lengths)
-    word = starts.cumsum() - 1
-    codes = np.full(ends[-1] + word[-1], ord("\n"), np.uint32)
-    codes[steps + word.repeat(lengths)] = glyphs.codes[chosen]
+    positions = np.arange(ends[-1])
+    word_of_run = word_starts.cumsum() - 1
+    codes = np.full(ends[-1] + word_of_run[-1], ord("\n"), np.uint32)
+    codes[positions + word_of_run.repeat(lengths)] = glyphs.codes[positions + (runs.after - ends).repeat(lengths)]
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
     if (glyphs.kinds == code_points.RIGHT_TO_LEFT).any():
-        parts = [text[end - length : end] for end, length in zip((ends + word).tolist(), lengths.tolist(), strict=True)]
-        parts = [part if len(part) == 1 else in_reading_order(part) for part in parts]
-        words = (logical_order(parts[a:b], digits_join=True) for a, b in zip(*runs(starts), strict=True))
-        text = "\n".join(map("".join, words))
-    return code_points.spelled(text).split("\n")
+        bounds = zip((ends + word_of_run).tolist(), lengths.tolist(), strict=True)
+        parts = [text[end - 1] if length == 1 else in_logical_order(text[end - length : end]) for end, length in bounds]
+        words = [parts[first:after] for first, after in zip(*group_bounds(word_starts), strict=True)]
+        text = "\n".join("".join(word[i] for i in logical_order(word, within_word=True)) for word in words)
+    return code_points.normalize(text).split("\n")

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from docmill.extraction import compiled
 from docmill.extraction.layout import lay_out
 
-LETTER, HEIGHT = 5, 10
+LETTER = 5
+HEIGHT = 10
 
 texts = st.text("abcXY019.,-åß€", min_size=1, max_size=9)
 sizes = st.sampled_from([6, 9, 10, 10, 10, 12, 24])
@@ -26,7 +27,7 @@ def scattered(draw):
 
 
 @st.composite
-def printed(draw):
+def in_lines(draw):
     """Lines of words, with spaces or wider gaps, and baselines that waver."""
     words, y = [], 0
     for line in draw(st.lists(st.lists(texts, min_size=1, max_size=8), min_size=1, max_size=12)):
@@ -39,7 +40,7 @@ def printed(draw):
     return words
 
 
-pages = scattered() | printed()
+pages = scattered() | in_lines()
 
 
 def text_of(words, *, reading=False, scale=1.0, shift=(0, 0)):
@@ -47,10 +48,10 @@ def text_of(words, *, reading=False, scale=1.0, shift=(0, 0)):
     return lay_out([word[0] for word in words], boxes, reading=reading)
 
 
-def phrase(text, x, y, *, right=False):
+def span(text, x, y, *, right=False):
     x -= right * LETTER * len(text)
-    spans = re.finditer(r"\S+", text)
-    return [(s[0], x + LETTER * s.start() - 1, y, x + LETTER * s.end() + 1, y + HEIGHT) for s in spans]
+    matches = re.finditer(r"\S+", text)
+    return [(s[0], x + LETTER * s.start() - 1, y, x + LETTER * s.end() + 1, y + HEIGHT) for s in matches]
 
 
 @given(pages, st.booleans())
@@ -65,43 +66,43 @@ def test_moving_or_scaling_a_page_does_not_change_its_text(words, reading, scale
 
 @given(pages, st.booleans())
 def test_an_install_without_a_compiler_gives_the_same_text(words, reading):
-    assert compiled.loops, "The C loops are not built. Install a C compiler, then docmill again."
-    with patch.object(compiled, "loops", None):
+    assert compiled.library, "The C library is not built. Install a C compiler, then docmill again."
+    with patch.object(compiled, "library", None):
         slowly = text_of(words, reading=reading)
     assert text_of(words, reading=reading) == slowly
 
 
 @given(st.lists(st.tuples(texts, st.integers(0, 10**7), st.integers(0, 10**7)), min_size=2, max_size=12), st.randoms())
-def test_a_table_keeps_its_rows_and_columns_in_whatever_order_it_is_drawn(rows, chance):
+def test_a_table_keeps_its_rows_and_columns_in_whatever_order_it_is_drawn(rows, random):
     rows = [tuple(map(str, row)) for row in rows]
     words = [
         word
         for number, (name, price, amount) in enumerate(rows)
-        for word in phrase(name, 0, 14 * number)
-        + phrase(price, 200, 14 * number, right=True)
-        + phrase(amount, 300, 14 * number, right=True)
+        for word in span(name, 0, 14 * number)
+        + span(price, 200, 14 * number, right=True)
+        + span(amount, 300, 14 * number, right=True)
     ]
-    chance.shuffle(words)
+    random.shuffle(words)
     lines = text_of(words).splitlines()
     assert [tuple(re.split(" {2,}", line)) for line in lines] == rows
     assert len({len(line) for line in lines}) == 1
 
 
 def test_an_empty_cell_leaves_its_column_empty():
-    words = phrase("Item", 0, 0) + phrase("Debit", 200, 0, right=True) + phrase("Credit", 300, 0, right=True)
-    words += phrase("Rent paid", 0, 14) + phrase("900.00", 200, 14, right=True)
-    words += phrase("Refund", 0, 28) + phrase("5.00", 300, 28, right=True)
+    words = span("Item", 0, 0) + span("Debit", 200, 0, right=True) + span("Credit", 300, 0, right=True)
+    words += span("Rent paid", 0, 14) + span("900.00", 200, 14, right=True)
+    words += span("Refund", 0, 28) + span("5.00", 300, 28, right=True)
     head, debit, credit = text_of(words).splitlines()
     assert len(debit) == head.index("Debit") + len("Debit")
     assert len(credit) == len(head)
 
 
 def test_at_most_two_blank_lines_stand_together():
-    assert text_of(phrase("head", 0, 0) + phrase("foot", 0, 800)) == "head\n\n\nfoot\n"
+    assert text_of(span("head", 0, 0) + span("foot", 0, 800)) == "head\n\n\nfoot\n"
 
 
 def test_a_word_far_to_the_side_does_not_make_an_endless_line():
-    assert len(text_of(phrase("near", 0, 0) + phrase("far", 10**8, 0))) < 1100
+    assert len(text_of(span("near", 0, 0) + span("far", 10**8, 0))) < 1100
 
 
 def test_reading_goes_column_by_column_and_physical_row_by_row():
@@ -110,7 +111,7 @@ def test_reading_goes_column_by_column_and_physical_row_by_row():
         word
         for x, column in ((0, left), (180, right))
         for n, line in enumerate(column)
-        for word in phrase(line, x, 12 * n)
+        for word in span(line, x, 12 * n)
     ]
     assert [line for line in text_of(words, reading=True).splitlines() if line] == left + right
     assert [re.split(" {2,}", line) for line in text_of(words).splitlines()] == [
@@ -124,8 +125,8 @@ def test_columns_that_flow_around_a_caption_are_read_whole_and_then_the_caption(
         narrow = 5 <= n < 9
         left.append(f"the first tells {letter}" if narrow else f"the first column says line {letter}")
         right.append(f"the other tells {letter}" if narrow else f"the other column says line {letter}")
-        words += phrase(left[-1], 0, 12 * n) + phrase(right[-1], 300, 12 * n, right=True)
-    words += phrase("The old harbour", 112, 66) + phrase("in winter", 127, 78)
+        words += span(left[-1], 0, 12 * n) + span(right[-1], 300, 12 * n, right=True)
+    words += span("The old harbour", 112, 66) + span("in winter", 127, 78)
     lines = [line.strip() for line in text_of(words, reading=True).splitlines() if line]
     assert lines == [*left, *right, "The old harbour", "in winter"]
 
@@ -134,8 +135,6 @@ def test_reading_leaves_a_table_whole():
     words = [
         word
         for n in range(6)
-        for word in phrase("Copy paper in a box", 0, 12 * n)
-        + phrase(f"{n}.50", 200, 12 * n)
-        + phrase("EUR", 260, 12 * n)
+        for word in span("Copy paper in a box", 0, 12 * n) + span(f"{n}.50", 200, 12 * n) + span("EUR", 260, 12 * n)
     ]
     assert text_of(words, reading=True) == text_of(words)

@@ -140,8 +140,8 @@ def test_letters_come_as_they_are_read(read, drawn, wanted):
     ids=["invoice", "turned", "prose", "bold and spaced", "unicode"],
 )
 def test_an_install_without_a_compiler_reads_the_same(data):
-    assert compiled.loops
-    with patch.object(compiled, "loops", None):
+    assert compiled.library
+    with patch.object(compiled, "library", None):
         slowly = survey_pdf(data, 0, 1, Options(words=True)).page
     assert slowly.text
     assert survey_pdf(data, 0, 1, Options(words=True)).page == slowly

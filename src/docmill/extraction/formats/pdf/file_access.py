@@ -1,0 +1,60 @@
+"""Gives PDFium a file's bytes, and checks the content streams among them for damage."""
+
+import ctypes
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import pypdfium2_raw as pdfium
+
+from docmill.extraction.formats.pdf.streams import content_streams
+
+_TAIL_BYTES = 4096  # The end-of-file marker is this near the end, even after the padding that some programs add.
+_DICTIONARY_BYTES = 2048  # This much before a stream's data holds its dictionary.
+_KEYWORD_BYTES = 16  # This much holds the keyword "stream" or "endstream", with its line end.
+
+
+class FileAccess:
+    """A PDF's bytes. A small file is in memory, and a large one is read block by block as PDFium asks."""
+
+    def __init__(self, source: bytes | IO[bytes]) -> None:
+        self._source = source
+        self.is_large = not isinstance(source, bytes)
+        self.may_be_damaged = False
+        """Whether a stream seems damaged, as an encrypted one does. In a large file, only those read so far count."""
+
+    @contextmanager
+    def load(self) -> Iterator[Any]:
+        """Yield PDFium's document, or a null handle. Close the document inside the block."""
+        if isinstance(source := self._source, bytes):
+            self._check_streams(source)
+            yield pdfium.FPDF_LoadMemDocument64(source, len(source), None)
+            return
+
+        def read(_: Any, position: int, target: Any, size: int) -> int:
+            before = _read_range(source, position - _KEYWORD_BYTES, position)
+            data = source.read(size)
+            ctypes.memmove(target, data, len(data))
+            # PDFium fetches a stream's data in one read, while it loads the first page that needs it.
+            if before.rstrip().endswith(b"stream"):
+                after = source.read(_KEYWORD_BYTES)
+                self._check_streams(_read_range(source, position - _DICTIONARY_BYTES, position) + data + after)
+            return len(data) == size
+
+        callback = dict(pdfium.FPDF_FILEACCESS._fields_)["m_GetBlock"](read)
+        access = pdfium.FPDF_FILEACCESS(m_FileLen=source.seek(0, io.SEEK_END), m_GetBlock=callback)
+        yield pdfium.FPDF_LoadCustomDocument(access, None)
+
+    def tail(self) -> bytes:
+        if isinstance(self._source, bytes):
+            return self._source[-_TAIL_BYTES:]
+        size = self._source.seek(0, io.SEEK_END)
+        return _read_range(self._source, size - _TAIL_BYTES, size)
+
+    def _check_streams(self, data: bytes) -> None:
+        self.may_be_damaged = self.may_be_damaged or any(stream.damage for stream in content_streams(data))
+
+
+def _read_range(file: IO[bytes], start: int, stop: int) -> bytes:
+    return file.read(stop - file.seek(max(start, 0)))

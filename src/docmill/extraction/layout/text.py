@@ -1,0 +1,43 @@
+"""Writes a page's words as aligned text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from docmill.extraction import compiled
+from docmill.extraction.compiled import address
+from docmill.extraction.layout.analysis import Analysis, analyze_regions
+from docmill.extraction.layout.arrays import Floats, group_bounds
+from docmill.extraction.layout.direction import has_right_to_left, logical_order
+
+
+def lay_out(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> str:
+    """Return the page's text. With `reading`, columns of prose come one after the other.
+
+    Every line ends with a line feed, so that a pattern never runs from one page into the next.
+    """
+    joined = "\n".join(texts) + "\n"
+    right_to_left = has_right_to_left(joined)
+    regions = analyze_regions(texts, boxes, reading=reading)
+    if compiled.library and not right_to_left:
+        return "\n".join([_write_in_c(joined, len(texts), region) for region in regions])
+    return "\n".join([_write(texts, region, right_to_left) for region in regions])
+
+
+def _write(texts: Sequence[str], analysis: Analysis, right_to_left: bool) -> str:
+    words = [texts[i] for i in analysis.order.tolist()]
+    first, after = group_bounds(analysis.span_starts)
+    spans = [words[start:end] for start, end in zip(first.tolist(), after.tolist(), strict=True)]
+    if right_to_left:
+        spans = [[span[i] for i in logical_order(span)] for span in spans]
+    parts = zip(analysis.line_feeds.tolist(), analysis.indents.tolist(), spans, strict=True)
+    return "".join(["\n" * feeds + " " * indent + " ".join(span) for feeds, indent, span in parts]) + "\n"
+
+
+def _write_in_c(joined: str, word_count: int, analysis: Analysis) -> str:
+    assert compiled.library
+    out = np.empty(len(joined) + (analysis.indents + analysis.line_feeds).sum(), np.uint32)
+    offsets = np.empty(word_count, np.intp)
+    arrays = map(address, (analysis.order, analysis.span_starts, analysis.indents, analysis.line_feeds, offsets, out))
+    length = compiled.library.write_text(joined.encode("utf-32-le"), word_count, len(analysis.order), *arrays)
+    return str(out[:length].data, "utf-32-le")
