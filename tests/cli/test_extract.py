@@ -1,16 +1,28 @@
 """`docmill extract`, `docmill inspect` and `docmill.extract`, as a user calls them."""
 
 import json
+import os
+import re
+import resource
+import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from importlib.resources import files
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
+from typer.testing import CliRunner
 
 import docmill as library
+from docmill.app import inspect_page
+from docmill.app.atomic_file import write_atomically
+from docmill.cli import extract
+from docmill.cli.extract_flags import FLAGS, quick_parse
+from docmill.cli.parser import build_parser
 from tests.support.files import invoice, invoice_pdf, pdf, raw_pdf, scan, shown, text_pdf
-from tests.support.running import docmill
+from tests.support.running import DOCMILL, docmill
 
 
 @pytest.fixture
@@ -55,6 +67,71 @@ def test_the_service_s_limits_apply_with_its_settings(run, tmp_path):
     assert "max_pages" in run("extract", "a.pdf", "--config", "config.properties").stderr
 
 
+def test_a_settings_file_is_read_only_when_it_is_named(run, tmp_path):
+    (tmp_path / "config.properties").write_text("max_pages=1\n")
+    assert run("extract", "a.pdf", DOCMILL_LOG_LEVEL="info").returncode == 0
+    assert run("inspect", "a.pdf", DOCMILL_LOG_LEVEL="info").returncode == 0
+    assert "max_pages" in run("extract", "a.pdf", DOCMILL_MAX_PAGES="1").stderr
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_both_parsers_read_a_flag_alike(name, monkeypatch):
+    flag = FLAGS[name]
+    value = [] if flag.kind is bool else [flag.choices[-1] if flag.choices else "3"]
+    arguments = ["a.pdf", name, *value, "b.pdf"]
+    calls = []
+    monkeypatch.setattr(extract, "extract_files", lambda *call: calls.append(call) or 0)
+
+    assert CliRunner().invoke(build_parser(["extract"]), ["extract", *arguments]).exit_code == 0
+    [(files, flags)] = calls
+    assert quick_parse(arguments) == (files, {key: value for key, value in flags.items() if value})
+
+
+@pytest.mark.parametrize("arguments", ["", "a --help", "a --jobs 0", "a --jobs x", "a --format doc", "a --out"])
+def test_the_quick_parser_leaves_help_and_errors_to_typer(arguments):
+    assert quick_parse(arguments.split()) is None
+
+
+@pytest.mark.parametrize(("command", "output"), [("extract", "a.txt"), ("inspect", "a.html")])
+def test_a_failed_write_keeps_the_earlier_file(run, tmp_path, command, output):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / output).write_text("earlier")
+    done = subprocess.run(
+        [DOCMILL, command, "a.pdf", "--out", "out"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4, 4)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, "File too large" in done.stderr) == (1, True)
+    assert {file.name: file.read_text() for file in (tmp_path / "out").iterdir()} == {output: "earlier"}
+
+
+def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to("private")
+    write_atomically(tmp_path / "link", [b"new"])
+    assert (tmp_path / "private").read_text() == "new"
+    assert stat.S_IMODE((tmp_path / "private").stat().st_mode) == 0o600
+
+
+def test_no_output_replaces_an_input_and_a_tilde_is_the_home_folder(run, tmp_path):
+    (tmp_path / "c.txt").write_bytes(source := text_pdf("misnamed"))
+    assert run("extract", "c.txt", "--out=~", HOME=str(tmp_path)).returncode == 0
+    assert ((tmp_path / "c.txt").read_bytes(), (tmp_path / "c.txt.txt").read_text()) == (source, "misnamed\n")
+
+
+@pytest.mark.parametrize(
+    ("rest", "status", "stdout"), [("--out texts >&-", 0, ""), (">&-", 2, ""), ("gone.pdf 2>&-", 1, "three\n")]
+)
+def test_a_closed_stream_gives_no_traceback_and_no_false_success(run, tmp_path, rest, status, stdout):
+    command = ["sh", "-c", f'"$0" extract b.pdf {rest}', DOCMILL]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (status, stdout, False)
+
+
 def test_a_digital_file_loads_no_ocr_library(run, tmp_path):
     for name in ("onnxruntime", "cv2", "tesserocr"):
         (tmp_path / f"{name}.py").write_text(f"raise RuntimeError('{name} was loaded')")
@@ -81,7 +158,8 @@ def test_json_follows_the_published_schema(run, tmp_path):
 class Parsed(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.text = [], ""
+        self.tags = []
+        self.text = ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -100,6 +178,24 @@ def test_inspect_writes_one_page_in_which_text_stays_text(run, tmp_path):
     assert markup in page.text
     assert (names.count("script"), names.count("rect"), "iframe" in names, "u" in names) == (1, 4, False, False)
     assert [values["src"][:16] for _, values in page.tags if "src" in values] == ["data:image/jpeg;"]
+    [policy] = [values for _, values in page.tags if "http-equiv" in values]
+    assert policy["http-equiv"] == "Content-Security-Policy"
+    assert policy["content"].startswith("default-src 'none'")
+
+
+def test_inspect_links_equal_words_in_order_and_compares_each_with_few_boxes(monkeypatch):
+    words = [
+        library.Word("0.00", 50 * column, 15 * row, 50 * column + 20, 15 * row + 10, 1.0)
+        for column in range(40)
+        for row in range(50)
+    ]
+    page = SimpleNamespace(words=words, text="\n".join(["0.00 " * 40] * 50))
+    distances = []
+    monkeypatch.setattr(inspect_page, "abs", lambda value: distances.append(value) or abs(value), raising=False)
+
+    linked = [words[int(number)] for number in re.findall(r'data-word="(\d+)"', inspect_page._linked_text(page))]
+    assert linked == sorted(words, key=lambda word: (word.top, word.left))
+    assert 0 < len(distances) <= 200 * len(words)
 
 
 def test_the_function_takes_paths_and_bytes_from_any_thread(tmp_path):

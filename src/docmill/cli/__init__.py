@@ -36,6 +36,8 @@ def main() -> None:
         signal.signal(signal.SIGINT, lambda *_: os._exit(_EXIT_INTERRUPTED))
     name = sys.argv[1] if len(sys.argv) > 1 else ""
     run = _load_command(name)
+    if sys.stderr is None:  # It was closed, and `print` would send errors to stdout, among the results.
+        sys.stderr = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal's encoding may lack a character.
     try:
@@ -45,17 +47,18 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(_EXIT_INTERRUPTED)
     except DocmillError as error:
-        if sys.stderr:
-            print(f"docmill: {error}", file=sys.stderr)
+        print(f"docmill: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
 
 
 def _load_command(name: str) -> Callable[[], int]:
     """Import only what this command needs. Loading Typer takes longer than extracting an invoice."""
     if name == "extract":
-        from docmill.cli.extract_files import shortcut
+        from docmill.cli.extract_flags import quick_parse
+        from docmill.cli.extract_output import extract_files
 
-        shortcut(sys.argv[2:])
+        if parsed := quick_parse(sys.argv[2:]):
+            return lambda: extract_files(*parsed)
     from docmill.cli.parser import build_parser
 
     parser = build_parser([name] if name in COMMANDS else COMMANDS)

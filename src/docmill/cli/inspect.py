@@ -1,42 +1,40 @@
-"""`docmill inspect`: one HTML page that shows how a file was read."""
+"""`docmill inspect`"""
 
+import os
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from docmill.cli.extract import Config, Engine, Lang, Layout, Ocr
-from docmill.cli.inspect_page import render
-from docmill.cli.reading import open_reader, tell
+from docmill.app.inspect_page import write_inspect_page
+from docmill.app.local_extraction import open_pool
+from docmill.cli.extract import with_flags
+from docmill.cli.extract_flags import setting_overrides
+from docmill.cli.output import print_problem
 from docmill.core.errors import DocmillError
+from docmill.extraction.formats.registry import type_names
+from docmill.settings.conversion import expand_home
 
-_LONGEST_SIDE = 1800  # pixels
 
-
+@with_flags("--lang", "--engine", "--ocr", "--layout", "--config")
 def command(
-    file: Annotated[Path, typer.Argument(help="A PDF or an image.", readable=False)],
-    out: Annotated[Path | None, typer.Option(help="The page to write.", show_default="STEM.html")] = None,
-    lang: Lang = None,
-    engine: Engine = None,
-    ocr: Ocr = None,
-    layout: Layout = None,
-    config: Config = None,
+    file: Annotated[Path, typer.Argument(help=f"A {type_names()} file.", readable=False)],
+    out: Annotated[Path | None, typer.Option(help="The HTML file to write.", show_default="STEM.html")] = None,
+    **flags: Any,
 ) -> None:
-    """Write a page with each page's picture and word boxes beside its text, and doubtful words marked."""
-    out = out or Path()
+    """Write an HTML file with each page's image and word boxes beside its text, and low-confidence words marked."""
+    out = Path(expand_home(str(out or ".")))
     target = out / f"{file.stem}.html" if out.is_dir() else out
-    if target.resolve() == file.resolve():
-        tell(file, "The page would replace the file itself. Name another with --out.")
+    if os.path.realpath(target) == os.path.realpath(file):
+        print_problem(file, "The output would replace the file itself. Name another with --out.")
         raise typer.Exit(1)
-    flags = {"engine": engine, "ocr": ocr, "layout": layout, "allow_partial": True, "words": True}
-    with open_reader(config, None, lang=lang, **flags) as reader:
+    config = flags["config"]
+    overrides = setting_overrides(flags) | {"allow_partial": True, "words": True}
+    with open_pool(config, overrides, partial(print_problem, config or "settings")) as pool:
         try:
-            result = reader.read(file)
-            numbers = [page.number for page in result.pages if page.method != "missing"]
-            pictures = dict(zip(numbers, reader.page_images(file, numbers, _LONGEST_SIDE), strict=True))
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_text(render(file.name, result, pictures), encoding="utf-8", errors="replace")
+            write_inspect_page(pool, file, target)
         except (DocmillError, OSError) as error:
-            tell(file, error)
+            print_problem(file, error)
             raise typer.Exit(1) from error
     print(target.resolve().as_uri())

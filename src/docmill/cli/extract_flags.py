@@ -1,0 +1,70 @@
+"""The flags of `docmill extract`, from which both of its parsers are built. `docmill inspect` shares some.
+
+Loading Typer takes longer than extracting an invoice, so `quick_parse` handles the usual command lines without it.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from docmill.extraction.render.registry import RENDERERS
+
+
+class Flag(NamedTuple):
+    """One flag. A `bool` is a switch, and an `int` is at least 1."""
+
+    kind: type
+    help: str
+    default_text: str = ""
+    setting: str | None = None
+    """The extraction setting that the flag overrides."""
+    choices: tuple[str, ...] = ()
+
+
+_FORMAT_HELP = " ".join(f"{name}: {renderer.description}." for name, renderer in RENDERERS.items())
+
+FLAGS = {
+    "--lang": Flag(str, "Languages as Tesseract spells them: eng+swe.", "eng", "tesseract_language"),
+    "--engine": Flag(str, "The OCR engine: auto, rapidocr or tesseract.", "auto", "ocr_engine"),
+    "--ocr": Flag(str, "When to run OCR: auto (where a page needs it), never or always.", "auto", "ocr_mode"),
+    "--layout": Flag(str, "physical keeps rows and columns; reading goes column by column.", "physical", "layout"),
+    "--format": Flag(str, _FORMAT_HELP, "text", choices=tuple(RENDERERS)),
+    "--out": Flag(Path, "Write one file for each input to this folder, such as STEM.txt."),
+    "--jobs": Flag(int, "The number of pages to read at a time.", "one for each core", "processes"),
+    "--allow-partial": Flag(bool, "Continue past unreadable pages.", setting="allow_partial"),
+    "--config": Flag(Path, "Use this settings file, limits included. No other is read."),
+}
+
+
+def parameter_name(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")
+
+
+def setting_overrides(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Translate the flags that were given, by their parameter names, into extraction settings."""
+    settings = {flag.setting: values.get(parameter_name(name)) for name, flag in FLAGS.items() if flag.setting}
+    return {setting: value for setting, value in settings.items() if value is not None and value is not False}
+
+
+def quick_parse(arguments: list[str]) -> tuple[list[Path], dict[str, Any]] | None:
+    """Return the files and the flags' values, or None to leave help, errors and rarer spellings to Typer."""
+    files = []
+    values: dict[str, Any] = {}
+    remaining = iter(arguments)
+    for argument in remaining:
+        flag = FLAGS.get(argument)
+        if not argument.startswith("-"):
+            files.append(Path(argument))
+        elif flag and flag.kind is bool:
+            values[parameter_name(argument)] = True
+        elif flag and _is_valid(flag, text := next(remaining, "")):
+            values[parameter_name(argument)] = flag.kind(text)
+        else:
+            return None
+    return (files, values) if files else None
+
+
+def _is_valid(flag: Flag, text: str) -> bool:
+    if flag.kind is int:
+        return text.isdecimal() and int(text) > 0
+    return text in flag.choices if flag.choices else bool(text)
