@@ -1,12 +1,13 @@
 """A PDF's own text comes out as a reader sees it."""
 
+import io
 import re
 from unittest.mock import patch
 
 import pytest
 
 from docmill.extraction import Options, compiled
-from docmill.extraction.jobs import survey_pdf
+from docmill.extraction.formats.pdf.format import PdfFormat
 from tests.support.files import (
     INVOICE_ROWS,
     invoice,
@@ -142,6 +143,7 @@ def test_letters_come_as_they_are_read(read, drawn, wanted):
 def test_an_install_without_a_compiler_reads_the_same(data):
     assert compiled.library
     with patch.object(compiled, "library", None):
-        slowly = survey_pdf(data, 0, 1, Options(words=True)).page
+        _, slowly = PdfFormat().parse(io.BytesIO(data), range(1, 2), Options(words=True))
     assert slowly.text
-    assert survey_pdf(data, 0, 1, Options(words=True)).page == slowly
+    _, quickly = PdfFormat().parse(io.BytesIO(data), range(1, 2), Options(words=True))
+    assert quickly == slowly

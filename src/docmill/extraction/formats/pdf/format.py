@@ -51,10 +51,10 @@ class PdfFormat(Format):
             return fromarray(page.render(scale, colour=True))
 
     def recognize(self, file: IO[bytes], number: int, options: Options, engine: "Engine") -> Page:
-        from docmill.extraction.formats.pdf.recognition import recognise_page
+        from docmill.extraction.formats.pdf.recognition import recognize_page
 
         with _open(file) as pdf:
-            return recognise_page(pdf, number - 1, options, engine)
+            return recognize_page(pdf, number - 1, options, engine)
 
 
 def _open(file: IO[bytes]) -> AbstractContextManager[Pdf]:

@@ -31,7 +31,7 @@ _MIN_DUPLICATE_MATCH = 0.5  # A word from OCR repeats the text layer there if th
 _MIN_CONFIRMING_MATCH = 0.85  # OCR confirms words that seemed garbled if it reads this share of their letters.
 
 
-def recognise_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Page:
+def recognize_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Page:
     """Read a page that needs OCR."""
     with pdf.page(index) as page:
         valid, garbled, regions, warnings = read_text_layer(pdf, page, options)
