@@ -14,6 +14,7 @@ import pkgutil
 import re
 import sys
 import typing
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from unittest import mock
@@ -33,6 +34,8 @@ from tests.support.running import fetch, wait_for
 
 PACKAGE = Path(docmill.__file__).parent
 SETTINGS_CLASSES = ("Settings", "ExtractorSettings", "CafSettings")
+# A default that depends on the environment has tests of its own, and its description names the usual value.
+USUAL_DEFAULT = re.compile(r"By default `?([\w-]+)`?, or ")
 SPECIAL_METHODS = ("__iter__", "__len__", "__bool__", "__enter__", "__getitem__", "__contains__")
 ROUTES = ("/health/live", "/health/ready", "/metrics", "/health-check", "/healthcheck")
 
@@ -104,7 +107,11 @@ def _signature(name, function):
 
 
 def commands():
-    with mock.patch.object(typer.Typer, "__call__", autospec=True) as call, mock.patch.object(sys, "argv", ["docmill"]):
+    with (
+        mock.patch.object(typer.Typer, "__call__", autospec=True) as call,
+        mock.patch.object(sys, "argv", ["docmill"]),
+        suppress(SystemExit),
+    ):
         docmill.cli.main()
     yield from _command("docmill", typer.main.get_command(call.call_args.args[0]))
 
@@ -142,6 +149,8 @@ def settings():
                 default = int(default)
             if isinstance(default, str | int | float | Path) and default != "":
                 yield f"setting {key} defaults to {default}"
+            elif dataclasses.is_dataclass(cls) and (usual := USUAL_DEFAULT.search(field.metadata["description"])):
+                yield f"setting {key} defaults to {usual[1]}"
 
 
 def metric_labels():
