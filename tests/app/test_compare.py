@@ -56,7 +56,8 @@ def test_compare_shows_what_matches_differently_and_writes_nothing(real):
         "compare", real.bucket, "--pattern", r"Total\s+(\S+)", "--patterns", "patterns.txt", cwd=real.folder
     )
 
-    assert (result.returncode, result.stderr) == (1, "")
+    [warning] = result.stderr.splitlines()
+    assert (result.returncode, "ends with a space" in warning) == (1, True)
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     start = lines.index(f"{real.bucket}/d/other.pdf")
     assert lines[start + 1 : start + 4] == [r"Total\s+(\S+)", r"Java: '3\x1b0.00'", "docmill: '30.00'"]

@@ -43,7 +43,7 @@ def main() -> None:
     try:
         if name not in _SERVICES:  # A service goes on loading, and then installs a handler of its own.
             signal.signal(signal.SIGINT, interrupt_handler)
-        sys.exit(run())
+        run()
     except KeyboardInterrupt:
         sys.exit(_EXIT_INTERRUPTED)
     except DocmillError as error:
@@ -51,14 +51,14 @@ def main() -> None:
         sys.exit(2 if isinstance(error, ConfigError) else 1)
 
 
-def _load_command(name: str) -> Callable[[], int]:
-    """Import only what this command needs. Loading Typer takes longer than extracting an invoice."""
+def _load_command(name: str) -> Callable[[], object]:
+    """Import only what this command needs, and return a call that runs it and exits."""
     if name == "extract":
         from docmill.cli.extract_flags import quick_parse
         from docmill.cli.extract_output import extract_files
 
         if parsed := quick_parse(sys.argv[2:]):
-            return lambda: extract_files(*parsed)
+            return lambda: sys.exit(extract_files(*parsed))
     from docmill.cli.parser import build_parser
 
     parser = build_parser([name] if name in COMMANDS else COMMANDS)

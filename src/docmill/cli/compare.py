@@ -24,7 +24,7 @@ _MAX_MATCH_CHARACTERS = 200
 
 
 def command(
-    places: Annotated[
+    locations: Annotated[
         list[str] | None, typer.Argument(metavar="[BUCKET[/PREFIX]...]", help="By default, every allowed bucket.")
     ] = None,
     pattern: Annotated[
@@ -35,14 +35,18 @@ def command(
     config: ConfigOption = None,
 ) -> None:
     """Show where your patterns match docmill's text and the Java service's stored text differently. Writes nothing."""
-    sources = [*(pattern or ()), *(read_patterns(patterns) if patterns else ())]
+    from_file = read_patterns(patterns) if patterns else []
+    for source in from_file:
+        if source != source.strip():  # It is invisible in an editor, so it may be there by accident.
+            print_warnings([f"The pattern {source!r} begins or ends with a space, which must match too."])
+    sources = [*(pattern or ()), *from_file]
     if not sources:
         raise ConfigError("There is nothing to compare with. Give --pattern REGEX, or --patterns FILE.")
     loaded = load(config)
     print_warnings(loaded.warnings)
     logs.configure("warning", json=False, file=None, stream=2)
     comparison = Comparison(loaded.parse(ExtractorSettings), sources)
-    for document in comparison.run(places, limit):
+    for document in comparison.run(locations, limit):
         if lines := list(_describe_document(document)):
             print_lines([document.name, *lines, ""])
     _print_summary(comparison)
