@@ -11,7 +11,9 @@ try:
 except OSError:
     library = None
 
+_view_of = (ctypes.c_char * 0).from_buffer
+
 
 def address(array: NDArray[Any]) -> Any:
     """Return a pointer to a contiguous array. This costs less than `array.ctypes`."""
-    return ctypes.byref((ctypes.c_char * 0).from_buffer(array.data))
+    return _view_of(array)  # type: ignore[arg-type, unused-ignore]

@@ -72,10 +72,12 @@ def _analyze_in_c(texts: Sequence[str], boxes: Floats) -> Analysis | None:
     if not compiled.library:
         return None
     text = ("\n".join(texts) + "\n").encode("utf-32-le")
-    sides = np.ascontiguousarray(boxes, np.float64)
+    sides = boxes.astype(np.float64, copy=False).tobytes()
     order = np.empty(len(texts), np.intp)
     starts = np.empty((2, len(texts)), np.bool_)
     spans = np.empty((len(texts), 4), np.intp)
     outputs = map(address, (order, starts, spans))
-    count = compiled.library.analyze(thresholds.struct_pointer(), text, address(sides), len(texts), *outputs)
-    return Analysis(order, starts[0], starts[1], *spans[:count].T.copy()) if count else None
+    count = compiled.library.analyze(thresholds.struct_pointer(), text, sides, len(texts), *outputs)
+    if not count:
+        return None
+    return Analysis(order, starts[0], starts[1], spans[:count, 0], spans[:count, 1], spans[:count, 2], spans[:count, 3])

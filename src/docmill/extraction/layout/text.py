@@ -36,8 +36,12 @@ def _write(texts: Sequence[str], analysis: Analysis, right_to_left: bool) -> str
 
 def _write_in_c(joined: str, word_count: int, analysis: Analysis) -> str:
     assert compiled.library
-    out = np.empty(len(joined) + (analysis.indents + analysis.line_feeds).sum(), np.uint32)
+    out = np.empty(len(joined) + sum(analysis.indents.tolist()) + sum(analysis.line_feeds.tolist()), np.uint32)
     offsets = np.empty(word_count, np.intp)
-    arrays = map(address, (analysis.order, analysis.span_starts, analysis.indents, analysis.line_feeds, offsets, out))
-    length = compiled.library.write_text(joined.encode("utf-32-le"), word_count, len(analysis.order), *arrays)
+    # Copying these short arrays to bytes costs less than taking their addresses.
+    words = (analysis.order.tobytes(), analysis.span_starts.tobytes())
+    spans = (analysis.indents.tobytes(), analysis.line_feeds.tobytes())
+    text = joined.encode("utf-32-le")
+    count = len(analysis.order)
+    length = compiled.library.write_text(text, word_count, count, *words, *spans, address(offsets), address(out))
     return str(out[:length].data, "utf-32-le")
