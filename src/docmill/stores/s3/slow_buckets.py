@@ -1,4 +1,7 @@
-"""Keeps a bucket that does not respond from occupying all of the caller's threads (a bulkhead)."""
+"""Keeps a bucket that does not respond from occupying all of the caller's threads (a bulkhead).
+
+The runtime limits each tenant's threads, but that is not enough when many tenants share a bucket.
+"""
 
 import threading
 import time
@@ -8,7 +11,7 @@ from dataclasses import dataclass
 
 from docmill.stores.base import StoreTimeout
 
-# A healthy store responds within a fraction of this. It is also the longest that silent buckets delay the others.
+# A healthy store responds within a fraction of this. Until then, a silent bucket may take every thread.
 SLOW_SECONDS = 5.0
 # A document makes two kinds of request at once, so a silent bucket occupies 4 to 8 of the extractor's 32 threads.
 MAX_WAITING_REQUESTS = 4

@@ -1,6 +1,7 @@
 """Buckets on an S3 server, through obstore. Requests are path-style: ENDPOINT/BUCKET/KEY."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
@@ -81,7 +82,8 @@ class S3Store(Store):
         self._upload_timeout_seconds = upload_timeout_seconds
         self._unused_bucket = unused_bucket
         # Creating a client takes 20 ms, so clients are created on first use and then kept.
-        self._client = lru_cache(maxsize=None)(self._create_client)
+        self._clients: dict[tuple[float, float | None], Client] = {}
+        self._clients_lock = threading.Lock()
         self._listing_client = lru_cache(maxsize=_CACHED_LISTING_CLIENTS)(self._create_client)
         self._slow_buckets = slow_buckets.SlowBuckets()
         self._full_buckets: set[str] = set()
@@ -91,18 +93,18 @@ class S3Store(Store):
     def stat(self, bucket: str, key: str) -> ObjectInfo | None:
         check_address(bucket, key)
 
-        def head(client: Client) -> ObjectInfo:
+        def head(client: Client) -> ObjectInfo | None:
             try:
                 return _info_from_response(key, obstore.get(client, f"{bucket}/{key}", options={"head": True}))
+            except FileNotFoundError:
+                return None
             except exceptions.GenericError as error:
                 if not has_non_ascii_header(error):
                     raise
             with self._presigned.open("HEAD", bucket, key) as download:
                 return download.info
 
-        with suppress(ObjectNotFound):
-            return self._send(head, "Looking up", bucket, key)
-        return None
+        return self._send(head, "Looking up", bucket, key)
 
     @contextmanager
     def open(self, bucket: str, key: str) -> Iterator[Download]:
@@ -234,8 +236,12 @@ class S3Store(Store):
             with _translated(operation, bucket, key):
                 return request(self._client(timeout_seconds))
         if not self._slow_buckets.is_slow(bucket, operation):
-            with suppress(StoreTimeout), _translated(operation, bucket, key):
+            try:
                 return request(self._client(timeout_seconds, idle_seconds=slow_buckets.SLOW_SECONDS))
+            except REQUEST_ERRORS as error:
+                failure = translate(error, operation, bucket, key)
+            if not isinstance(failure, StoreTimeout):
+                raise failure
         with self._slow_buckets.waiting_for(bucket, operation), _translated(operation, bucket, key):
             return request(self._client(timeout_seconds))
 
@@ -243,6 +249,13 @@ class S3Store(Store):
     def _presigned(self) -> PresignedReader:
         client = self._client(self._download_timeout_seconds)
         return PresignedReader(client, self._ca_certificates, self._download_timeout_seconds)
+
+    def _client(self, timeout_seconds: float, *, idle_seconds: float | None = None) -> Client:
+        limits = (timeout_seconds, idle_seconds)
+        with self._clients_lock:
+            if limits not in self._clients:
+                self._clients[limits] = self._create_client(timeout_seconds, idle_seconds=idle_seconds)
+            return self._clients[limits]
 
     def _create_client(self, timeout_seconds: float, *, idle_seconds: float | None = None, path: str = "") -> Client:
         """One client serves all buckets: obstore is told that the bucket is in the host, and we put it in the path.
