@@ -16,7 +16,7 @@ from docmill.brokers import redact_url
 from docmill.core.errors import ConfigError, DocmillError, TransientError
 from docmill.core.queue_names import backlog_queue
 from docmill.extraction import ExtractionPool
-from docmill.extraction.ocr.engines import choose_engine
+from docmill.extraction.run import engine_for
 from docmill.samples import write_samples
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
@@ -173,12 +173,7 @@ def check_extraction(settings: ExtractorSettings) -> Iterator[Finding]:
             yield Finding("warn", "ocr_mode is never, so scans are refused. Set it to auto to read them.")
             return
         language = "+".join(options.languages)
-        engine = choose_engine(
-            options.ocr_engine,
-            language,
-            model_dir=options.ocr_model_dir,
-            tesseract_data_path=options.tesseract_data_path,
-        )
+        engine = engine_for(options)
         for warning in engine.warnings:
             yield Finding("warn", warning)
         yield Finding("ok", f"{engine.name} read a sample in {language}: {_excerpt(pool.read(scan).text)}")

@@ -100,8 +100,6 @@ class ExtractionPool:
         with self._start_run(file, replace(self.options, words=False, blocks=False), group) as run:
             return run.preview()
 
-    look = preview
-
     def page_images(self, file: File, numbers: Sequence[int], longest_side: int) -> list[bytes]:
         """Return those pages as JPEGs."""
         with self._start_run(file, self.options, None) as run:

@@ -5,32 +5,33 @@ from docmill.extraction.formats.detect import detect_media_type
 from docmill.extraction.formats.registry import SERVED_TYPES, type_names
 
 UNKNOWN = "application/octet-stream"
-_UNKNOWNS = {"", UNKNOWN, "binary/octet-stream", "application/x-octet-stream"}
+_MAX_SHOWN_CHARACTERS = 255
+_UNKNOWN_TYPES = {"", UNKNOWN, "binary/octet-stream", "application/x-octet-stream"}
 _SERVED = {name for file_type in SERVED_TYPES for name in (file_type.media_type, *file_type.aliases)}
 
 
 def check_declared(content_type: str) -> None:
-    """Refuse a type that rules the file out. Among the others, the bytes decide."""
-    bare = _bare(content_type)
-    if bare not in _SERVED and bare not in _UNKNOWNS:
+    """Refuse a declared type that is not served. Which served type a file has is decided by its bytes."""
+    media_type = _media_type_of(content_type)
+    if media_type not in _SERVED and media_type not in _UNKNOWN_TYPES:
         raise _unsupported(content_type)
 
 
 def check_bytes(content_type: str, data: bytes) -> None:
     """Refuse a file that is of no supported type, in the Java service's words where it would have used them."""
     if data and detect_media_type(data, SERVED_TYPES) is None:
-        if _bare(content_type) in _UNKNOWNS:
+        if _media_type_of(content_type) in _UNKNOWN_TYPES:
             raise _unsupported(content_type or UNKNOWN)
         raise ExtractionError(
             "CORRUPT_FILE",
-            f"The file is said to be {_bare(content_type)}, but is not a {type_names(SERVED_TYPES)} file. "
+            f"The file is said to be {_media_type_of(content_type)}, but is not a {type_names(SERVED_TYPES)} file. "
             "Upload it again.",
         )
 
 
-def _bare(content_type: str) -> str:
+def _media_type_of(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
 def _unsupported(content_type: str) -> ExtractionError:
-    return ExtractionError("UNSUPPORTED_TYPE", f"Unsupported content type: {content_type[:255]}")
+    return ExtractionError("UNSUPPORTED_TYPE", f"Unsupported content type: {content_type[:_MAX_SHOWN_CHARACTERS]}")

@@ -7,8 +7,9 @@ import structlog
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction, ExtractionPool, Options, Preview, details
+from docmill.extraction.formats.registry import SERVED_TYPES
 from docmill.extraction.model import pages_by_warning
-from docmill.extraction.ocr.engines import choose_engine
+from docmill.extraction.run import engine_for
 from docmill.isolation import JobError, JobOutOfMemory, JobTimedOut
 from docmill.settings.extractor import ExtractorSettings
 from docmill.text_extractor import metrics
@@ -30,15 +31,10 @@ class MeteredPool:
         """Raise ConfigError now for an engine or a language that would fail the first scan."""
         self.options = extraction_options(settings)
         if settings.ocr_mode != "never":
-            engine = choose_engine(
-                settings.ocr_engine,
-                "+".join(self.options.languages),
-                model_dir=settings.ocr_model_dir,
-                tesseract_data_path=settings.tesseract_data_path,
-            )
+            engine = engine_for(self.options)
             for warning in engine.warnings:
                 log.warning("A setting needs attention", problem=warning)
-        self._pool = ExtractionPool(self.options, on_loss=_count_loss)
+        self._pool = ExtractionPool(self.options, file_types=SERVED_TYPES, on_loss=_count_loss)
         self.memory = MemoryBudget()
 
     def check_size(self, size: int) -> None:
@@ -62,7 +58,7 @@ class MeteredPool:
         return result
 
     def preview(self, data: bytes, tenant: str) -> Preview:
-        return self._pool.look(data, group=tenant)
+        return self._pool.preview(data, group=tenant)
 
     def close(self) -> None:
         self._pool.close()
