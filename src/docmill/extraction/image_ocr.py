@@ -3,20 +3,24 @@
 import numpy as np
 from PIL import Image
 
-from docmill.extraction.layout import lay_out
+from docmill.extraction.layout import blocks, lay_out
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
-from docmill.extraction.words import placed
+from docmill.extraction.words import Word, placed
 from docmill.settings.extraction import Options
 
 
 def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) -> Page:
     """Lay the text out as on the upright page, but give the words' boxes in the pixels of `image`."""
     result = recognize_image(image, engine)
+    texts = [word.text for word in result.words]
     upright_boxes = np.array([word[1:5] for word in result.words]).T
-    text = lay_out([word.text for word in result.words], upright_boxes, reading=options.layout == "reading")
-    words = tuple(placed(word, result.source_box(word)) for word in result.words) if options.words else ()
+    reading = options.layout == "reading"
+    text = lay_out(texts, upright_boxes, reading=reading)
+    words: tuple[Word, ...] = ()
+    if options.words or options.blocks:
+        words = tuple(placed(word, result.source_box(word)) for word in result.words)
     return Page(
         number=number,
         text=text,
@@ -27,5 +31,6 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
         height=image.height,
         unit="px",
         warnings=result.warnings if text else (*result.warnings, "OCR found no text on the page."),
-        words=words,
+        words=words if options.words else (),
+        blocks=blocks(texts, upright_boxes, words, reading=reading) if options.blocks else (),
     )
