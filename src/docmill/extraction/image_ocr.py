@@ -7,7 +7,7 @@ from docmill.extraction.layout import blocks, lay_out
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
-from docmill.extraction.words import Word, placed
+from docmill.extraction.words import Word, with_box
 from docmill.settings.extraction import Options
 
 
@@ -20,7 +20,7 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
     text = lay_out(texts, upright_boxes, reading=reading)
     words: tuple[Word, ...] = ()
     if options.words or options.blocks:
-        words = tuple(placed(word, result.source_box(word)) for word in result.words)
+        words = tuple(with_box(word, result.source_box(word)) for word in result.words)
     return Page(
         number=number,
         text=text,

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_BOX_DECIMALS = 2
+_CONFIDENCE_DECIMALS = 3
+
 
 class Word(NamedTuple):
     """A word and its box. The origin is the page's top left corner, and y grows downwards."""
@@ -15,7 +18,7 @@ class Word(NamedTuple):
     confidence: float = 1.0
 
 
-def placed(word: Word, box: Iterable[float]) -> Word:
-    """The word in another box, rounded for storing."""
-    left, top, right, bottom = (round(float(side), 2) for side in box)
-    return Word(word.text, left, top, right, bottom, round(float(word.confidence), 3))
+def with_box(word: Word, box: Iterable[float]) -> Word:
+    """Return the word in another box, with its numbers rounded for the output."""
+    left, top, right, bottom = (round(float(side), _BOX_DECIMALS) for side in box)
+    return Word(word.text, left, top, right, bottom, round(float(word.confidence), _CONFIDENCE_DECIMALS))

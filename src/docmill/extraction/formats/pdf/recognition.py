@@ -19,7 +19,7 @@ from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import RENDER_DPI, RENDER_MAX_SIDE, Engine
 from docmill.extraction.ocr.pipeline import recognize_image
 from docmill.extraction.ocr.result import OcrResult
-from docmill.extraction.words import Word, placed
+from docmill.extraction.words import Word, with_box
 from docmill.settings.extraction import Options
 
 _PADDING = 12  # In points. OCR needs some blank paper around the text.
@@ -60,7 +60,7 @@ def recognize_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
         if garbled:
             warnings.append("A font does not say which letters it draws, so its text was read by OCR.")
         groups = _merge([*valid, _orient(page, result, shown, scale).select(is_new)])
-        ocr_words = list(map(placed, result.words, shown.T.tolist())) if options.words or options.blocks else []
+        ocr_words = list(map(with_box, result.words, shown.T.tolist())) if options.words or options.blocks else []
         return Page(
             number=index + 1,
             text=page_text(groups, options),
