@@ -1,11 +1,12 @@
-"""`docmill.extract` in programs that fork, and what its first call loads."""
+"""`docmill.extract` in programs that fork, what plain text loads, and blocks on request."""
 
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.files import text_pdf
+from docmill.extraction.blocks import Paragraph
+from tests.support.files import image_file, text_pdf
 
 # The main thread forks just as the other thread is held up at an import or at the start of a process.
 FORK_DURING_FIRST_CALL = """
@@ -57,3 +58,27 @@ def test_the_caller_loads_no_parser_and_no_logging(pdf):
     loaded = run_python("import docmill, sys; docmill.extract(sys.argv[1]); print(*sys.modules)", pdf).split()
 
     assert {"logging", "numpy", "PIL", "pypdfium2_raw", "docmill.extraction.blocks"}.isdisjoint(loaded)
+
+
+def test_parsing_a_digital_pdf_loads_neither_images_nor_blocks(pdf):
+    code = (
+        "import pathlib, sys\n"
+        "from docmill.extraction import Options, jobs\n"
+        "from docmill.extraction.formats.registry import PDF\n"
+        "jobs.parse(pathlib.Path(sys.argv[1]).read_bytes(), [PDF], None, 0, Options())\n"
+        "print(*sys.modules)"
+    )
+    loaded = run_python(code, pdf).split()
+
+    assert "pypdfium2_raw" in loaded
+    assert {"PIL", "cv2", "docmill.extraction.blocks"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("data", [text_pdf("Total due"), image_file("Total due")], ids=["pdf", "image"])
+def test_blocks_hold_the_words_of_a_page_and_do_not_change_its_text(read, data):
+    [plain] = read(data, words=True).pages
+    [page] = read(data, blocks=True).pages
+    [block] = page.blocks
+
+    assert (plain.blocks, page.words, page.text) == ((), (), plain.text)
+    assert (type(block), block.text, block.words) == (Paragraph, "Total due", plain.words)

@@ -28,11 +28,11 @@ def seconds(default: float, description: str) -> Any:
     return setting(default, description, gt=0, le=MAX_SECONDS, allow_inf_nan=False)
 
 
-@dataclasses.dataclass(frozen=True)
 class Convert:
     """An annotation whose function gets the value as it was written, before its type is checked."""
 
-    function: Callable[[Any], Any]
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema  # See the module's docstring.
@@ -40,11 +40,11 @@ class Convert:
         return core_schema.no_info_before_validator_function(self.function, handler(source))
 
 
-@dataclasses.dataclass(frozen=True)
 class Check:
     """An annotation whose function gets the typed value, and returns it or raises ValueError with the fix."""
 
-    function: Callable[[Any], Any]
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema  # See the module's docstring.

@@ -18,7 +18,8 @@ OCR_MODES = get_args(OcrMode)
 LAYOUTS = get_args(Layout)
 
 
-@dataclass(frozen=True, kw_only=True)
+# Only its subclasses are instantiated, and each generated method would add to the start-up time of every process.
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class ExtractionSettings(ProcessLimits):
     """The settings that extraction reads, whether it runs in the service, in a command or from Python."""
 

@@ -1,13 +1,12 @@
 """Reads a page's text layer, and finds what it leaves for OCR."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pypdfium2_raw as pdfium
 
 from docmill.extraction import layout
-from docmill.extraction.blocks import Block
 from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
 from docmill.extraction.formats.pdf.fast_path import simple_page_words
@@ -21,6 +20,9 @@ from docmill.extraction.formats.pdf.word_grouping import group_words
 from docmill.extraction.model import Page
 from docmill.extraction.words import Word
 from docmill.settings.extraction import Options
+
+if TYPE_CHECKING:
+    from docmill.extraction.blocks import Block
 
 
 class TextLayer(NamedTuple):
@@ -109,7 +111,7 @@ def page_text(groups: list[OrientedWords], options: Options) -> str:
 
 def page_blocks(
     page: PdfPage, groups: list[OrientedWords], options: Options, ocr_words: Sequence[Word] = ()
-) -> tuple[Block, ...]:
+) -> tuple["Block", ...]:
     """Return the blocks in the order of `page_text`. A word from OCR keeps the box and the confidence from OCR."""
     blocks: list[Block] = []
     for group in groups:
