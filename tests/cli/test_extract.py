@@ -84,7 +84,8 @@ def test_both_parsers_read_a_flag_alike(name, monkeypatch):
 
     assert CliRunner().invoke(build_parser(["extract"]), ["extract", *arguments]).exit_code == 0
     [(files, flags)] = calls
-    assert quick_parse(arguments) == (files, {key: value for key, value in flags.items() if value})
+    given = {key: value for key, value in flags.items() if value and value != FLAGS["--format"].default_text}
+    assert quick_parse(arguments) == (files, given)
 
 
 @pytest.mark.parametrize("arguments", ["", "a --help", "a --jobs 0", "a --jobs x", "a --format doc", "a --out"])

@@ -29,14 +29,15 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
 def _parameter(name: str) -> inspect.Parameter:
     flag = FLAGS[name]
     minimum = 1 if flag.kind is int else None
+    kind: Any = flag.kind
+    default: object = False if kind is bool else None
+    if flag.choices:
+        kind = StrEnum("Choice", flag.choices)
+        default = kind(flag.default_text)
     option = typer.Option(name, help=flag.help, show_default=flag.default_text or False, min=minimum)
-    kind: Any = StrEnum("Choice", flag.choices) if flag.choices else flag.kind
-    return inspect.Parameter(
-        parameter_name(name),
-        inspect.Parameter.KEYWORD_ONLY,
-        default=False if kind is bool else None,
-        annotation=Annotated[kind | None, option],
-    )
+    annotation = Annotated[kind | None, option]
+    keyword_only = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(parameter_name(name), keyword_only, default=default, annotation=annotation)
 
 
 @with_flags(*FLAGS)
