@@ -7,6 +7,8 @@ from tests.support.servers import HOST, Server, speaks_amqp
 
 
 class JavaBroker(Server):
+    """A broker that a small Java program in jvm/ starts."""
+
     main_class: str
     jars: tuple[str, ...]
     login = "docmill:docmill-test-only"
@@ -28,12 +30,16 @@ class JavaBroker(Server):
 
 
 class Artemis(JavaBroker):
+    """ActiveMQ Artemis."""
+
     package = "artemis"
     main_class = "ArtemisServer"
     jars = ("org.apache.artemis:artemis-amqp-protocol:2.57.0", "org.apache.artemis:artemis-server:2.57.0")
 
 
 class Classic(JavaBroker):
+    """ActiveMQ Classic."""
+
     package = "activemq"
     main_class = "ClassicServer"
     jars = tuple(f"org.apache.activemq:activemq-{part}:6.2.10" for part in ("amqp", "kahadb-store"))

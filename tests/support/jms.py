@@ -14,6 +14,8 @@ QPID_JMS = "org.apache.qpid:qpid-jms-client:2.7.0"
 
 
 class Jms:
+    """A Java process that sends and receives messages on request."""
+
     def __init__(self, url):
         class_path = compile_java([Path(__file__).with_name("jvm") / "JmsClient.java"], classpath(QPID_JMS))
         self._command = java_command(class_path, "JmsClient", url)
@@ -27,14 +29,14 @@ class Jms:
         self._process.communicate()
 
     def send(self, queue, body, fields=(), *, kind="TextMessage"):
-        self._ask({"queue": queue, "kind": kind, "body": body, **dict(fields)})
+        self._request({"queue": queue, "kind": kind, "body": body, **dict(fields)})
 
     def receive(self, queue, selector="", *, seconds=60):
         """Return the next message that the selector lets through, or None if none comes in time."""
-        return self._ask({"queue": queue, "selector": selector, "milliseconds": int(1000 * seconds)}) or None
+        return self._request({"queue": queue, "selector": selector, "milliseconds": int(1000 * seconds)}) or None
 
-    def _ask(self, request):
+    def _request(self, request):
         print(urlencode(request), file=self._process.stdin, flush=True)
-        if not (answer := self._process.stdout.readline()):
+        if not (reply := self._process.stdout.readline()):
             raise RuntimeError("The JMS client has ended: see its error output.")
-        return dict(parse_qsl(answer.strip(), keep_blank_values=True))
+        return dict(parse_qsl(reply.strip(), keep_blank_values=True))

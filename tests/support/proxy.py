@@ -24,10 +24,11 @@ class Proxy:
         self.port = free_port()
         self.target_port = target_port
         self.delay_seconds = delay_seconds
-        self.connections = 0  # how many were let through so far
-        self._refusing = self._closed = False
-        self._flowing = threading.Event()
-        self._flowing.set()
+        self.connections = 0  # How many were accepted so far.
+        self._refusing = False
+        self._closed = False
+        self._forwarding = threading.Event()
+        self._forwarding.set()
         self._lock = threading.Lock()
         self._sockets = set()
 
@@ -40,7 +41,7 @@ class Proxy:
         self._closed = True
         self.refuse()
         self.thaw()
-        socket.create_connection((HOST, self.port)).close()  # wakes the acceptor
+        socket.create_connection((HOST, self.port)).close()  # This wakes the accepting thread.
         self._acceptor.join()
         self._listener.close()
 
@@ -48,7 +49,7 @@ class Proxy:
         """Drop every open connection, with whatever was on its way."""
         with self._lock:
             for each in self._sockets:
-                _shut(each)
+                _shut_down(each)
 
     def refuse(self):
         """Drop every connection, new ones too, until `admit`."""
@@ -59,11 +60,11 @@ class Proxy:
         self._refusing = False
 
     def freeze(self):
-        """Pass nothing on until `thaw`, and tell neither side, like a pulled cable."""
-        self._flowing.clear()
+        """Forward nothing until `thaw`, and tell neither side."""
+        self._forwarding.clear()
 
     def thaw(self):
-        self._flowing.set()
+        self._forwarding.set()
 
     def _accept(self):
         while not self._closed:
@@ -82,11 +83,11 @@ class Proxy:
                 for each in (client, server):
                     each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 requests = _start(self._relay, client, server)
-                answers = queue.SimpleQueue()
-                writer = _start(self._write_late, answers, client, server)
+                replies = queue.SimpleQueue()
+                writer = _start(self._write_delayed, replies, client, server)
                 for data in _read(server):
-                    answers.put((time.monotonic() + self.delay_seconds, data))
-                answers.put(None)
+                    replies.put((time.monotonic() + self.delay_seconds, data))
+                replies.put(None)
                 writer.join()
                 requests.join()
             finally:
@@ -96,20 +97,20 @@ class Proxy:
     def _relay(self, client, server):
         with suppress(OSError):
             for data in _read(client):
-                self._flowing.wait()
+                self._forwarding.wait()
                 server.sendall(data)
-        self._flowing.wait()
-        _shut(server, socket.SHUT_WR)
+        self._forwarding.wait()
+        _shut_down(server, socket.SHUT_WR)
 
-    def _write_late(self, answers, client, server):
+    def _write_delayed(self, replies, client, server):
         with suppress(OSError):
-            for due, data in iter(answers.get, None):
+            for due, data in iter(replies.get, None):
                 time.sleep(max(due - time.monotonic(), 0))
-                self._flowing.wait()
+                self._forwarding.wait()
                 client.sendall(data)
-        self._flowing.wait()
-        _shut(client)
-        _shut(server)
+        self._forwarding.wait()
+        _shut_down(client)
+        _shut_down(server)
 
 
 def _start(function, *arguments):
@@ -123,6 +124,6 @@ def _read(source):
         yield from iter(lambda: source.recv(1 << 18), b"")
 
 
-def _shut(connection, how=socket.SHUT_RDWR):
+def _shut_down(connection, how=socket.SHUT_RDWR):
     with suppress(OSError):
         connection.shutdown(how)
