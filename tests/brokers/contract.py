@@ -1,9 +1,10 @@
-"""What every broker promises. An adapter inherits these tests and supplies the fixture `site`."""
+"""What every broker promises. An adapter inherits these tests and supplies the fixture `target`."""
 
 import random
 import subprocess
 import sys
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -12,12 +13,12 @@ import pytest
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
-from docmill.core.errors import BrokerError, QueueGoneError
+from docmill.core.errors import BrokerError, BrokerUnavailableError, QueueGoneError
 from docmill.core.queue_names import REPLY_PREFIX
-from tests.brokers.rig import PATIENCE_SECONDS, Inbox, WithBrokers, bodies, numbered, remaining, send
+from tests.brokers.helpers import TIMEOUT_SECONDS, BrokerFixtures, Collector, bodies, drain, numbered, send
 from tests.support.running import wait_for
 
-HOLDER = """
+HOLD_ONE_MESSAGE = """
 import sys
 from docmill.brokers import open_broker
 broker = open_broker(sys.argv[1])
@@ -27,21 +28,24 @@ sys.stdin.read()
 """
 
 
-class Contract(WithBrokers):
-    def test_names_its_product(self, site, broker):
+class Contract(BrokerFixtures):
+    """The tests that every adapter must pass."""
+
+    def test_names_its_product(self, target, broker):
         assert broker.connected
-        assert site.product in broker.product
+        assert broker.problem is None
+        assert target.product in broker.product
 
     def test_a_message_keeps_all_its_parts_when_published_again(self, broker, name):
         properties = {"tenantUUID": "Växjö ☃", "empty": "", "tries": 3, "big": -(2**40), "share": 0.25, "force": True}
         message = Message('{"ö": 1}'.encode(), properties, True, "id-å", "answers å/1", "application/json", 7)
-        inbox = Inbox(broker, name)
+        collector = Collector(broker, name)
         send(broker, name, message)
-        received = inbox.get()
+        received = collector.get()
         assert received.message == message
         assert not received.redelivered
         send(broker, name, replace(received.message, properties={**received.message.properties, "more": 1}))
-        again = inbox.get().message
+        again = collector.get().message
         assert again == replace(message, properties={**properties, "more": 1})
         assert again.properties["force"] is True
 
@@ -51,140 +55,209 @@ class Contract(WithBrokers):
         for text in (True, False):
             for body in sent:
                 send(broker, name, Message(body, text=text))
-        assert remaining(broker, name) == sent * 2
+        assert drain(broker, name) == sent * 2
 
     def test_a_property_with_half_a_character_does_not_stop_a_message(self, broker, name):
         send(broker, name, Message(b"x", {"reason": "bad \ud83d name"}))
-        assert Inbox(broker, name).get().message.properties["reason"].endswith(" name")
+        assert Collector(broker, name).get().message.properties["reason"].endswith(" name")
 
     def test_a_message_that_cannot_be_sent_fails_alone(self, broker, name):
         futures = [publish_future(broker, name, Message(b"x", {"value": value})) for value in (1, object(), 2)]
-        errors = [future.exception(PATIENCE_SECONDS) for future in futures]
+        errors = [future.exception(TIMEOUT_SECONDS) for future in futures]
         assert [type(error) for error in errors] == [type(None), BrokerError, type(None)]
 
     def test_messages_keep_their_order(self, broker, name):
         send(broker, name, *numbered(250))
-        assert remaining(broker, name) == numbered(250)
+        assert drain(broker, name) == numbered(250)
 
     def test_a_queue_may_have_an_unusual_name(self, broker, name):
         send(broker, f"{name} å%2F+x", b"odd")
-        assert remaining(broker, f"{name} å%2F+x") == [b"odd"]
+        assert drain(broker, f"{name} å%2F+x") == [b"odd"]
 
     @pytest.mark.parametrize("bad", ["", "a\nb", "x" * 256, "\ud800"], ids=["empty", "line break", "long", "surrogate"])
     def test_an_impossible_queue_name_is_refused(self, broker, bad):
-        assert "No queue can be named" in str(publish_future(broker, bad, Message(b"")).exception(PATIENCE_SECONDS))
+        assert "No queue can be named" in str(publish_future(broker, bad, Message(b"")).exception(TIMEOUT_SECONDS))
         with pytest.raises(BrokerError):
             broker.consume(bad, print, prefetch=1)
 
     def test_an_ack_removes_its_message_and_no_other(self, broker, name):
         send(broker, name, *numbered(8))
-        inbox = Inbox(broker, name)
-        deliveries = inbox.take(8)
+        collector = Collector(broker, name)
+        deliveries = collector.take(8)
         for index in (6, 1, 0, 3):
             deliveries[index].ack()
-        inbox.consumer.close()
-        assert sorted(remaining(broker, name)) == [b"2", b"4", b"5", b"7"]
+        collector.consumer.close()
+        assert sorted(drain(broker, name)) == [b"2", b"4", b"5", b"7"]
 
-    def test_only_the_first_settlement_counts(self, broker, name):
+    def test_only_the_first_acknowledgement_counts(self, broker, name):
         send(broker, name, b"acked", b"released")
-        inbox = Inbox(broker, name)
-        acked, released = inbox.take(2)
-        acked.ack(), acked.release(), acked.ack()
-        released.release(), released.ack()
-        assert inbox.get().message.body == b"released"
+        collector = Collector(broker, name)
+        acked, released = collector.take(2)
+        acked.ack()
+        acked.release()
+        acked.ack()
+        released.release()
         released.ack()
-        inbox.consumer.close()
-        assert remaining(broker, name) == [b"released"]
+        assert collector.get().message.body == b"released"
+        released.ack()
+        collector.consumer.close()
+        assert drain(broker, name) == [b"released"]
 
     def test_a_message_outlives_many_releases(self, broker, name):
+        broker.declare(name)
         send(broker, name, b"stubborn")
-        inbox = Inbox(broker, name)
+        collector = Collector(broker, name)
         for _ in range(25):
-            inbox.get().release()
-        assert inbox.get().message.body == b"stubborn"
+            collector.get().release()
+        assert collector.get().message.body == b"stubborn"
 
-    def test_a_prefetched_message_outlives_many_restarts(self, site, connect, broker, name):
+    def test_a_prefetched_message_outlives_many_restarts(self, target, connect, broker, name):
+        broker.declare(name)
         send(broker, name, b"patient")
         for _ in range(25):
-            instance = connect(site.url())
-            Inbox(instance, name).get()
+            instance = connect(target.url())
+            Collector(instance, name).get()
             instance.close()
-        assert remaining(broker, name) == [b"patient"]
+        assert drain(broker, name) == [b"patient"]
 
-    def test_closing_sends_the_settlements_and_returns_the_rest(self, site, connect, broker, name):
+    def test_closing_sends_the_acknowledgements_and_returns_the_rest(self, target, connect, broker, name):
         send(broker, name, *numbered(300))
-        other = connect(site.url())
-        deliveries = Inbox(other, name, prefetch=300).take(300)
+        other = connect(target.url())
+        deliveries = Collector(other, name, prefetch=300).take(300)
         for delivery in deliveries[1:]:
             delivery.ack()
         other.close()
         assert deliveries[0].lost
         assert not other.connected
         deliveries[0].ack()
-        assert remaining(broker, name) == [b"0"]
+        assert drain(broker, name) == [b"0"]
 
-    def test_a_killed_holders_message_comes_back_marked(self, site, broker, name):
+    def test_a_killed_consumers_message_comes_back_marked(self, target, broker, name):
         send(broker, name, b"held")
-        command = [sys.executable, "-c", HOLDER, site.url(), name]
+        command = [sys.executable, "-c", HOLD_ONE_MESSAGE, target.url(), name]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
             assert holder.stdout.readline() == b"held\n"
-            inbox = Inbox(broker, name)
-            inbox.assert_quiet()
+            collector = Collector(broker, name)
+            collector.assert_empty()
             holder.kill()
-        delivery = inbox.get()
+        delivery = collector.get()
         assert delivery.message.body == b"held"
-        assert delivery.redelivered or not site.marks_every_redelivery
+        assert delivery.redelivered or not target.marks_every_redelivery
 
-    def test_prefetch_limits_the_messages_in_hand(self, broker, name):
+    def test_prefetch_limits_the_unacknowledged_messages(self, broker, name):
         send(broker, name, *numbered(6))
-        inbox = Inbox(broker, name, prefetch=3)
-        deliveries = inbox.take(3)
-        inbox.assert_quiet()
+        collector = Collector(broker, name, prefetch=3)
+        deliveries = collector.take(3)
+        collector.assert_empty()
         deliveries[1].ack()
-        assert inbox.get().message.body == b"3"
-        inbox.assert_quiet()
+        assert collector.get().message.body == b"3"
+        collector.assert_empty()
 
     @pytest.mark.parametrize("prefetch", [1, 7])
     def test_parked_messages_make_room_and_stay_ours(self, broker, name, prefetch):
         send(broker, name, *numbered(50))
-        inbox, parked = Inbox(broker, name, prefetch=prefetch), []
+        collector = Collector(broker, name, prefetch=prefetch)
+        parked = []
         for _ in range(30):
-            parked.append(inbox.get())
-            parked[-1].park(), parked[-1].park()
-        assert bodies(parked + inbox.take(prefetch)) == numbered(30 + prefetch)
+            parked.append(collector.get())
+            parked[-1].park()
+            parked[-1].park()
+        assert bodies(parked + collector.take(prefetch)) == numbered(30 + prefetch)
         for delivery in parked[1:]:
             delivery.ack()
-        inbox.assert_quiet()
-        inbox.consumer.close()
-        assert set(remaining(broker, name)) == {b"0", *numbered(50)[30:]}
+        collector.assert_empty()
+        collector.consumer.close()
+        assert set(drain(broker, name)) == {b"0", *numbered(50)[30:]}
 
-    def test_a_paused_consumer_leaves_messages_to_others(self, site, connect, broker, name):
-        inbox = Inbox(broker, name)
+    def test_thousands_of_messages_can_be_parked(self, broker, name):
+        """Some brokers stop at 2,000 unacknowledged messages, unless the client asks for more."""
+        send(broker, name, *numbered(5000))
+        collector = Collector(broker, name, prefetch=100, max_bytes=1 << 20)
+        parked = []
+        for _ in range(5000):
+            parked.append(collector.get())
+            parked[-1].park()
+        assert bodies(parked) == numbered(5000)
+
+    def test_max_bytes_limits_the_unacknowledged_bodies_parked_ones_included(self, broker, name):
+        sent = [body * 1000 for body in numbered(6)]
+        send(broker, name, *sent)
+        collector = Collector(broker, name, max_bytes=2500)
+        held = collector.take(3)
+        held[0].park()
+        collector.assert_empty()
+        held[0].ack()
+        held.append(collector.get())
+        collector.assert_empty()
+        for delivery in held:
+            delivery.ack()
+        assert bodies(held + collector.take(2)) == sent
+
+    def test_messages_over_max_bytes_come_singly_and_leave_the_rest_to_others(self, target, connect, broker, name):
+        sent = [body * 1000 for body in numbered(4)]
+        send(broker, name, *sent)
+        collector = Collector(broker, name, max_bytes=10)
+        collector.get().ack()
+        assert collector.get().message.body == sent[1]
+        collector.assert_empty()
+        assert drain(connect(target.url()), name) == sent[2:]
+
+    def test_small_messages_fill_the_prefetch_despite_max_bytes(self, broker, name):
+        send(broker, name, *numbered(201))
+        collector = Collector(broker, name, prefetch=200, max_bytes=1 << 20)
+        assert bodies(collector.take(200)) == numbered(200)
+        collector.assert_empty()
+
+    def test_large_messages_that_follow_small_ones_stay_out_of_memory(self, target, connect, broker, name):
+        large = [random.Random(seed).randbytes(500_000) for seed in range(40)]
+        collector = Collector(broker, name, prefetch=100, max_bytes=1_000_000)
+        send(broker, name, *numbered(100))
+        for delivery in collector.take(100):
+            delivery.ack()
+        publisher = connect(target.url())
+        tracemalloc.start()
+        try:
+            for body in large:
+                send(publisher, name, body)
+            held = collector.take(3)
+            collector.assert_empty()
+            held_bytes, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+        assert held_bytes < sum(map(len, large)) / 4
+        for body in large:
+            delivery = held.pop(0) if held else collector.get()
+            assert (delivery.message.body == body, delivery.redelivered) == (True, False)
+            delivery.ack()
+
+    def test_a_paused_consumer_leaves_messages_to_others(self, target, connect, broker, name):
+        collector = Collector(broker, name)
         send(broker, name, b"before")
-        held = inbox.get()
-        inbox.consumer.pause()
-        inbox.assert_quiet()
+        held = collector.get()
+        collector.consumer.pause()
+        collector.assert_empty()
         send(broker, name, *numbered(5))
         held.ack()
-        assert remaining(connect(site.url()), name) == numbered(5)
+        assert drain(connect(target.url()), name) == numbered(5)
         send(broker, name, b"after")
-        inbox.assert_quiet()
-        inbox.consumer.resume()
-        assert inbox.get().message.body == b"after"
+        collector.assert_empty()
+        collector.consumer.resume()
+        assert collector.get().message.body == b"after"
 
     def test_quick_pauses_lose_and_double_nothing(self, broker, name):
         send(broker, name, *numbered(100))
-        inbox, seen = Inbox(broker, name, prefetch=5), []
+        collector = Collector(broker, name, prefetch=5)
+        seen = []
         for _ in range(100):
-            inbox.consumer.pause()
-            inbox.consumer.resume()
-            seen.append(inbox.get())
-            inbox.consumer.pause()
+            collector.consumer.pause()
+            collector.consumer.resume()
+            seen.append(collector.get())
+            collector.consumer.pause()
             seen[-1].ack()
-            inbox.consumer.resume()
+            collector.consumer.resume()
         assert bodies(seen) == numbered(100)
 
-    def test_competing_consumers_get_each_message_once(self, site, connect, broker, name):
+    def test_competing_consumers_get_each_message_once(self, target, connect, broker, name):
         seen = []
 
         def keep(delivery):
@@ -192,19 +265,19 @@ class Contract(WithBrokers):
             delivery.ack()
 
         for _ in range(2):
-            connect(site.url()).consume(name, keep, prefetch=20)
+            connect(target.url()).consume(name, keep, prefetch=20)
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda body: send(broker, name, body), numbered(200)))
         wait_for(lambda: len(seen) >= 200)
         assert sorted(seen) == sorted(numbered(200))
 
-    def test_callbacks_may_publish_and_settle(self, broker, name):
+    def test_callbacks_may_publish_and_acknowledge(self, broker, name):
         def forward(delivery):
             publish_future(broker, f"{name}.out", delivery.message).add_done_callback(lambda _: delivery.ack())
 
         send(broker, name, *numbered(300))
         broker.consume(name, forward, prefetch=20)
-        assert bodies(Inbox(broker, f"{name}.out", prefetch=300).take(300)) == numbered(300)
+        assert bodies(Collector(broker, f"{name}.out", prefetch=300).take(300)) == numbered(300)
 
     def test_a_callback_that_raises_costs_nothing(self, broker, name):
         called = threading.Semaphore(0)
@@ -215,34 +288,34 @@ class Contract(WithBrokers):
 
         send(broker, name, b"1", b"2")
         consumer = broker.consume(name, fail, prefetch=2)
-        assert called.acquire(timeout=PATIENCE_SECONDS)
-        assert called.acquire(timeout=PATIENCE_SECONDS)
+        assert called.acquire(timeout=TIMEOUT_SECONDS)
+        assert called.acquire(timeout=TIMEOUT_SECONDS)
         consumer.close()
-        assert sorted(remaining(broker, name)) == [b"1", b"2"]
+        assert sorted(drain(broker, name)) == [b"1", b"2"]
 
-    def test_depth_counts_the_messages_that_wait(self, site, broker, name):
-        assert broker.depth(name) == (None if site.makes_any_queue else 0)
+    def test_depth_counts_the_messages_that_wait(self, target, broker, name):
+        assert broker.depth(name) == (None if target.creates_queues_on_use else 0)
         broker.declare(name)
         send(broker, name, *numbered(5))
         broker.declare(name)
-        Inbox(broker, name, prefetch=2).take(2)
-        wait_for(lambda: broker.depth(name) == (3 if site.tells_depth else None))
+        Collector(broker, name, prefetch=2).take(2)
+        wait_for(lambda: broker.depth(name) == (3 if target.reports_depth else None))
 
-    def test_a_reply_reaches_whoever_waits(self, site, connect, broker, name):
-        asker = connect(site.url())
-        replies = Inbox(asker, REPLY_PREFIX + name)
-        send(asker, name, Message(b"question", reply_to=REPLY_PREFIX + name))
-        send(broker, Inbox(broker, name).get().message.reply_to, b"answer")
+    def test_a_reply_reaches_whoever_waits(self, target, connect, broker, name):
+        client = connect(target.url())
+        replies = Collector(client, REPLY_PREFIX + name)
+        send(client, name, Message(b"question", reply_to=REPLY_PREFIX + name))
+        send(broker, Collector(broker, name).get().message.reply_to, b"answer")
         assert replies.get().message.body == b"answer"
 
-    def test_a_reply_queue_goes_with_its_consumer(self, site, connect, broker, name):
-        asker = connect(site.url())
-        Inbox(asker, REPLY_PREFIX + name)
+    def test_a_reply_queue_goes_with_its_consumer(self, target, connect, broker, name):
+        client = connect(target.url())
+        Collector(client, REPLY_PREFIX + name)
         send(broker, REPLY_PREFIX + name, b"in time")
-        asker.close()
+        client.close()
         assert not broker.depth(REPLY_PREFIX + name)
-        error = publish_future(broker, REPLY_PREFIX + name, Message(b"late")).exception(PATIENCE_SECONDS)
-        if site.makes_any_queue:  # and the reply expires in it
+        error = publish_future(broker, REPLY_PREFIX + name, Message(b"late")).exception(TIMEOUT_SECONDS)
+        if target.creates_queues_on_use:  # and the reply expires in it
             assert error is None
         else:
             assert isinstance(error, QueueGoneError)
@@ -252,25 +325,27 @@ class Contract(WithBrokers):
     @pytest.mark.parametrize("suffix", ["x,{}", "x::{}", "x" * 300], ids=["composite", "qualified", "long"])
     def test_a_reply_address_cannot_name_another_queue(self, broker, name, suffix):
         future = publish_future(broker, REPLY_PREFIX + suffix.format(name), Message(b"stray"))
-        assert isinstance(future.exception(PATIENCE_SECONDS), QueueGoneError)
+        assert isinstance(future.exception(TIMEOUT_SECONDS), QueueGoneError)
 
-    def test_a_subscription_may_come_before_the_connection(self, site, broker, name):
+    def test_a_subscription_may_come_before_the_connection(self, target, broker, name):
         send(broker, name, b"early")
-        with open_broker(site.url()) as other:
-            inbox = Inbox(other, name)
-            assert isinstance(publish_future(other, name, Message(b"")).exception(0), BrokerError)
-            other.connect(PATIENCE_SECONDS)
-            assert inbox.get().message.body == b"early"
+        with open_broker(target.url()) as other:
+            collector = Collector(other, name)
+            assert isinstance(publish_future(other, name, Message(b"")).exception(0), BrokerUnavailableError)
+            other.connect(TIMEOUT_SECONDS)
+            assert collector.get().message.body == b"early"
 
-    def test_a_closed_broker_refuses_at_once_and_leaves_no_thread(self, site, connect, name):
+    def test_a_closed_broker_refuses_at_once_and_leaves_no_thread(self, target, connect, name):
         before = set(threading.enumerate())
-        broker = connect(site.url())
-        inbox = Inbox(broker, name)
+        broker = connect(target.url())
+        collector = Collector(broker, name)
         last = publish_future(broker, name, Message(b"last"))
-        broker.close(), broker.close(), inbox.consumer.close()
+        broker.close()
+        broker.close()
+        collector.consumer.close()
         assert last.done()
         assert set(threading.enumerate()) <= before
-        assert isinstance(publish_future(broker, name, Message(b"")).exception(0), BrokerError)
+        assert isinstance(publish_future(broker, name, Message(b"")).exception(0), BrokerUnavailableError)
         for call in (broker.declare, broker.depth):
             with pytest.raises(BrokerError):
                 call(name)

@@ -3,23 +3,23 @@
 import pytest
 
 from tests.brokers.contract import Contract
+from tests.brokers.helpers import BrokerUnderTest
 from tests.brokers.network_contract import NetworkContract
-from tests.brokers.rig import Site
 
 
 class TestEmbedded(Contract):
     @pytest.fixture
-    def site(self, tmp_path):
-        return Site("sqlite", "SQLite", path=tmp_path / "new folder" / "queue.db")
+    def target(self, tmp_path):
+        return BrokerUnderTest("sqlite", "SQLite", path=tmp_path / "new folder" / "queue.db")
 
 
 class TestAmqpOnRabbitMQ(NetworkContract):
     @pytest.fixture
-    def site(self, rabbitmq):
-        return Site("amqp", "RabbitMQ", rabbitmq.port)
+    def target(self, rabbitmq):
+        return BrokerUnderTest("amqp", "RabbitMQ", rabbitmq.port)
 
 
 class TestRabbitMQ(NetworkContract):
     @pytest.fixture
-    def site(self, rabbitmq):
-        return Site("rabbitmq", "RabbitMQ", rabbitmq.port)
+    def target(self, rabbitmq):
+        return BrokerUnderTest("rabbitmq", "RabbitMQ", rabbitmq.port)

@@ -60,10 +60,10 @@ def test_a_correlation_id_keeps_its_type(correlation_id):
 
 
 def test_text_that_is_not_utf8_arrives_as_its_bytes():
-    data = proton.Message("BODY", properties={"tenant": "PROP", "sound": "yes"}).encode()
+    data = proton.Message("BODY", properties={"tenant": "PROP", "healthy": "yes"}).encode()
     message = ours(data.replace(b"BODY", b"\xff\xfe\xc3\x28").replace(b"PROP", b"\xff\xff\xff\xff"))
     assert (message.body, message.text) == (b"\xff\xfe\xc3\x28", True)
-    assert message.properties == {"tenant": b"\xff\xff\xff\xff", "sound": "yes"}
+    assert message.properties == {"tenant": b"\xff\xff\xff\xff", "healthy": "yes"}
 
 
 @pytest.mark.parametrize(
@@ -111,13 +111,13 @@ def test_proton_and_we_read_each_other(body, properties, correlation_id, priorit
     assert (written.body, written.properties, written.priority) == (message.body, properties, priority)
 
 
-SOUND = bytes(proton.Message("body", properties=TYPED, correlation_id="c", reply_to="r", priority=9).encode())
+VALID = bytes(proton.Message("body", properties=TYPED, correlation_id="c", reply_to="r", priority=9).encode())
 
 
 @settings(max_examples=400)
-@given(st.lists(st.tuples(st.integers(0, len(SOUND) - 1), st.integers(0, 255)), max_size=4))
-def test_a_damaged_message_can_always_be_set_aside(damage):
-    data = bytearray(SOUND)
+@given(st.lists(st.tuples(st.integers(0, len(VALID) - 1), st.integers(0, 255)), max_size=4))
+def test_a_damaged_message_can_always_be_dead_lettered(damage):
+    data = bytearray(VALID)
     for at, byte in damage:
         data[at] = byte
     message = ours(data)

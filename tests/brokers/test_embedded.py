@@ -11,8 +11,18 @@ import pytest
 
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
-from docmill.core.errors import ConfigError
-from tests.brokers.rig import PATIENCE_SECONDS, Inbox, Site, WithBrokers, bodies, numbered, remaining, send
+from docmill.brokers.callbacks import publish_future
+from docmill.core.errors import ConfigError, MessageTooLargeError
+from tests.brokers.helpers import (
+    TIMEOUT_SECONDS,
+    BrokerFixtures,
+    BrokerUnderTest,
+    Collector,
+    bodies,
+    drain,
+    numbered,
+    send,
+)
 
 PRELUDE = """
 import os, queue, sys
@@ -29,40 +39,58 @@ for number in range(10**6):
     print(body, flush=True)
 """
 FILL_THE_DISK = """
-import resource
-from docmill.core.errors import BrokerError
-inbox = queue.SimpleQueue()
+import resource, time
+from docmill.core.errors import BrokerUnavailableError
+collector = queue.SimpleQueue()
 publish_future(broker, "held", Message(b"acked while full")).result()
-broker.consume("held", inbox.put, prefetch=1)
-held = inbox.get()
+broker.consume("held", collector.put, prefetch=1)
+held = collector.get()
 hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
 resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, hard))
 stored = 0
 while not (error := publish_future(broker, "queue", Message(b"%d" % stored + b" " * 20_000)).exception()):
     stored += 1
-assert type(error) is BrokerError and "has room" in str(error), error
+assert type(error) is BrokerUnavailableError and "has room" in str(error), error
+assert "has room" in broker.problem
 resource.setrlimit(resource.RLIMIT_FSIZE, (0, hard))
 held.ack()
 assert publish_future(broker, "queue", Message(b"no room")).exception()
+assert broker.connected and broker.problem
 resource.setrlimit(resource.RLIMIT_FSIZE, (hard, hard))
+while broker.problem:
+    time.sleep(0.01)
 publish_future(broker, "queue", Message(b"%d" % stored)).result()
 print(stored + 1, flush=True)
 os._exit(0)
 """
+FILL_AND_WAIT = """
+import resource, time
+hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, hard))
+assert publish_future(broker, "queue", Message(bytes(1_000_000))).exception()
+for _ in range(2):
+    broker.depth("queue")
+    assert broker.problem
+resource.setrlimit(resource.RLIMIT_FSIZE, (hard, hard))
+while broker.problem:
+    time.sleep(0.01)
+assert broker.depth("queue") == 0
+"""
 
 
-def python(code, site):
-    return [sys.executable, "-c", PRELUDE + code, site.url()]
+def python(code, target):
+    return [sys.executable, "-c", PRELUDE + code, target.url()]
 
 
-class TestEmbedded(WithBrokers):
+class TestEmbedded(BrokerFixtures):
     @pytest.fixture
-    def site(self, tmp_path):
-        return Site("sqlite", "SQLite", path=tmp_path / "queue.db")
+    def target(self, tmp_path):
+        return BrokerUnderTest("sqlite", "SQLite", path=tmp_path / "queue.db")
 
-    def test_a_version_1_file_opens(self, site, connect):
-        shutil.copy(Path(__file__).with_name("queue-v1.db"), site.path)
-        held, waiting = Inbox(connect(site.url()), "held"), Inbox(connect(site.url()), "commands")
+    def test_a_version_1_file_opens(self, target, connect):
+        shutil.copy(Path(__file__).with_name("queue-v1.db"), target.path)
+        held = Collector(connect(target.url()), "held")
+        waiting = Collector(connect(target.url()), "commands")
         delivery = held.get()
         assert (delivery.message.body, delivery.redelivered) == (b"its holder was killed", True)
         assert [each.message for each in waiting.take(2)] == [
@@ -74,36 +102,36 @@ class TestEmbedded(WithBrokers):
         ("statement", "cause"),
         [("PRAGMA user_version = 2", "has queue format 2"), ("PRAGMA application_id = 0", "another program's")],
     )
-    def test_a_newer_or_foreign_file_is_refused_and_left_alone(self, site, connect, statement, cause):
-        connect(site.url()).close()
-        with closing(sqlite3.connect(site.path)) as database:
+    def test_a_newer_or_foreign_file_is_refused_and_left_alone(self, target, connect, statement, cause):
+        connect(target.url()).close()
+        with closing(sqlite3.connect(target.path)) as database:
             database.execute(statement)
-        before = site.path.read_bytes()
-        with open_broker(site.url()) as broker, pytest.raises(ConfigError, match=cause):
-            broker.connect(PATIENCE_SECONDS)
-        assert site.path.read_bytes() == before
+        before = target.path.read_bytes()
+        with open_broker(target.url()) as broker, pytest.raises(ConfigError, match=cause):
+            broker.connect(TIMEOUT_SECONDS)
+        assert target.path.read_bytes() == before
 
     @pytest.mark.parametrize("path", ["notes.txt", "notes.txt/queue.db", "."])
     def test_a_path_that_cannot_be_a_queue_is_refused(self, tmp_path, path):
         (tmp_path / "notes.txt").write_text("not a database\n" * 20)
         with open_broker(f"sqlite://{tmp_path / path}") as broker, pytest.raises(ConfigError, match="Name a"):
-            broker.connect(PATIENCE_SECONDS)
+            broker.connect(TIMEOUT_SECONDS)
 
-    def test_a_relative_path_and_a_link_reach_the_same_queue(self, site, connect, broker, monkeypatch, tmp_path):
+    def test_a_relative_path_and_a_link_reach_the_same_queue(self, target, connect, broker, monkeypatch, tmp_path):
         monkeypatch.chdir(tmp_path)
-        Path("link.db").symlink_to(site.path)
+        Path("link.db").symlink_to(target.path)
         send(connect("sqlite:queue.db"), "queue", b"held")
-        Inbox(connect("sqlite:link.db"), "queue").get()
+        Collector(connect("sqlite:link.db"), "queue").get()
         assert broker.depth("queue") == 0  # the holder is seen to be alive
 
     def test_higher_priorities_come_first(self, broker):
         send(broker, "queue", *(Message(b"%r" % priority, priority=priority) for priority in (1, None, 9, 4)))
-        assert bodies(Inbox(broker, "queue").take(4)) == [b"9", b"None", b"4", b"1"]
+        assert bodies(Collector(broker, "queue").take(4)) == [b"9", b"None", b"4", b"1"]
 
-    def test_processes_that_start_together_and_are_killed_lose_nothing_confirmed(self, site, connect):
+    def test_processes_that_start_together_and_are_killed_lose_nothing_confirmed(self, target, connect):
         confirmed = set()
         with ExitStack() as stack:
-            command = python(PUBLISH_FOR_EVER, site)
+            command = python(PUBLISH_FOR_EVER, target)
             publishers = [stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE)) for _ in range(3)]
             for publisher in publishers:
                 stack.callback(publisher.kill)
@@ -111,23 +139,39 @@ class TestEmbedded(WithBrokers):
                 confirmed |= {publisher.stdout.readline().strip() for _ in range(30)}
                 publisher.kill()
                 confirmed |= {line.strip() for line in publisher.stdout if line.endswith(b"\n")}
-        found = remaining(connect(site.url()), "queue")
+        found = drain(connect(target.url()), "queue")
         assert confirmed <= set(found)
         assert len(found) == len(set(found))
 
-    def test_a_full_disk_is_an_error_that_passes_and_loses_nothing(self, site, connect):
-        stored = int(subprocess.check_output(python(FILL_THE_DISK, site), timeout=PATIENCE_SECONDS).split()[-1])
-        broker = connect(site.url())
+    def test_a_full_disk_is_an_error_that_passes_and_loses_nothing(self, target, connect):
+        stored = int(subprocess.check_output(python(FILL_THE_DISK, target), timeout=TIMEOUT_SECONDS).split()[-1])
+        broker = connect(target.url())
         assert stored > 5
-        assert [body.strip() for body in remaining(broker, "queue")] == numbered(stored)
-        assert remaining(broker, "held") == []
+        assert [body.strip() for body in drain(broker, "queue")] == numbered(stored)
+        assert drain(broker, "held") == []
 
-    def test_settled_messages_and_closed_consumers_leave_nothing_behind(self, site, broker):
+    def test_the_problem_clears_when_there_is_room_although_nothing_is_written(self, target):
+        subprocess.run(python(FILL_AND_WAIT, target), timeout=TIMEOUT_SECONDS, check=True)
+
+    def test_closing_does_not_wait_for_another_processs_lock(self, target, broker):
+        with closing(sqlite3.connect(target.path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            unconfirmed = publish_future(broker, "queue", Message(b"waits for the lock"))
+            broker.close()
+            assert not unconfirmed.done()
+        assert unconfirmed.result(TIMEOUT_SECONDS) is None
+
+    def test_a_message_over_sqlites_limit_fails_alone(self, broker):
+        error = publish_future(broker, "queue", Message(bytes(10**9))).exception(TIMEOUT_SECONDS)
+        assert isinstance(error, MessageTooLargeError)
+        assert drain(broker, "queue") == []
+
+    def test_acknowledged_messages_and_closed_consumers_leave_nothing_behind(self, target, broker):
         send(broker, "queue", *numbered(10))
-        remaining(broker, "queue")
-        Inbox(broker, "queue")
+        drain(broker, "queue")
+        Collector(broker, "queue")
         broker.close()
-        assert list(site.path.with_name("queue.db-consumers").iterdir()) == []
-        with closing(sqlite3.connect(site.path)) as database:
+        assert list(target.path.with_name("queue.db-consumers").iterdir()) == []
+        with closing(sqlite3.connect(target.path)) as database:
             for table in ("messages", "contents", "consumers"):
                 assert database.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)

@@ -24,6 +24,9 @@ from docmill.core.errors import ConfigError
         ("amqp://[::1]:61616/%2F", "amqp://[::1]:61616"),
         ("rabbitmqs://u:p@rabbit_1/prod?heartbeat=5", "rabbitmqs://rabbit_1:5671"),
         ("failover:(amqp://a:1, amqps://u:p,)@b)?jms.password=p)", "failover:(amqp://a:1,amqps://b:5671)"),
+        ("amqp+ssl://a", "amqps://a:5671"),
+        ("amqp+nio://a:1?maximumConnections=1000&wireFormat.maxFrameSize=104857600", "amqp://a:1"),
+        ("failover:(amqp+nio+ssl://a:1,auto+ssl://b:2,auto://c:3)", "failover:(amqps://a:1,amqps://b:2,amqp://c:3)"),
         ("failover://(amqp://a)", "amqp://a:5672"),
         ("failover:rabbitmq://a,rabbitmq://b", "failover:(rabbitmq://a:5672,rabbitmq://b:5672)"),
         ("sqlite:///var/queue.db", "sqlite:///var/queue.db"),
@@ -54,12 +57,12 @@ def test_a_java_services_url_is_understood_and_what_is_ignored_is_named():
         "&failover.nested.amqp.idleTimeout=2000&failover.maxReconnectDelay=700&failover.randomize=TRUE"
         "&failover.maxReconnectAttempts=20&jms.clientID=extractor&failover.nested.transport.trustStorePassword=hunter2"
     )
-    route = parse_url(url)
-    assert [(each.username, each.password, each.silence_seconds) for each in route.endpoints] == [
+    endpoint_list = parse_url(url)
+    assert [(each.username, each.password, each.idle_timeout_seconds) for each in endpoint_list.endpoints] == [
         ("u@x", "p& q", 8),
         ("u@x", "p& q", 2),
     ]
-    assert (route.shuffle, route.longest_wait_seconds) == (True, 0.7)
+    assert (endpoint_list.shuffle, endpoint_list.longest_wait_seconds) == (True, 0.7)
     with capture_logs() as logs:
         open_broker(url)
     assert [line["options"] for line in logs] == [
@@ -68,7 +71,7 @@ def test_a_java_services_url_is_understood_and_what_is_ignored_is_named():
 
 
 @pytest.mark.parametrize(
-    ("url", "mend"),
+    ("url", "fix"),
     [
         ("", "must start with"),
         ("localhost:5672", "must start with"),
@@ -99,13 +102,13 @@ def test_a_java_services_url_is_understood_and_what_is_ignored_is_named():
         ("amqps://a?transport.trustStoreLocation=%00", "PEM"),
     ],
 )
-def test_a_faulty_url_is_refused_with_the_mend(url, mend):
-    with pytest.raises(ConfigError, match=mend):
+def test_a_faulty_url_is_refused_with_the_fix(url, fix):
+    with pytest.raises(ConfigError, match=fix):
         open_broker(url)
 
 
 @pytest.mark.parametrize("options", [{"queue_type": "stream"}, {"max_priority": 256}])
-def test_a_faulty_queue_style_is_refused(options):
+def test_a_faulty_queue_option_is_refused(options):
     with pytest.raises(ConfigError, match="must be"):
         open_broker("rabbitmq://localhost", **options)
 
@@ -141,7 +144,7 @@ def test_any_text_is_a_url_or_a_config_error(first, second):
 @example(PLACES[3], "@", ")?")
 @example(PLACES[0], "[", "]")
 def test_a_password_that_is_not_escaped_is_never_shown(place, before, after):
-    assume(not ("://" in before + after and "@" in before))  # that spells a sound list of other brokers
+    assume(not ("://" in before + after and "@" in before))  # that spells a valid list of other brokers
     url = place.format(f"{before}hunter2{after}")
     with capture_logs() as logs:
         try:

@@ -1,10 +1,10 @@
-"""Brokers behind one interface (`base`), chosen by URL. docs/brokers.md has the forms."""
+"""Brokers behind one interface (`base`), chosen by URL. docs/reference/brokers.md has the forms."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 from docmill.brokers.base import Broker
-from docmill.brokers.queue_style import QueueStyle
+from docmill.brokers.queue_options import QueueOptions
 from docmill.brokers.urls import parse_url, redact_url
 from docmill.core.errors import ConfigError
 
@@ -22,8 +22,9 @@ def open_broker(
     """Return the broker that a URL names, not yet connected. Raises ConfigError.
 
     `ca_file` holds the PEM certificates to trust in place of the system's. The other options describe the
-    queues that we make on RabbitMQ: see `QueueStyle`.
+    queues that we create on RabbitMQ: see `QueueOptions`.
     """
+    # Each adapter is imported only when it is chosen, to keep start-up short.
     location = parse_url(url)
     if isinstance(location, Path):
         from docmill.brokers.embedded.broker import EmbeddedBroker
@@ -32,11 +33,11 @@ def open_broker(
 
     from docmill.brokers.network.broker import NetworkBroker
 
-    style = QueueStyle(queue_type, max_priority, keep_delivery_limit)
+    queue_options = QueueOptions(queue_type, max_priority, keep_delivery_limit)
     if location.endpoints[0].protocol == "rabbitmq":
         from docmill.brokers.rabbitmq.connection import RabbitConnection
 
-        return NetworkBroker(location, lambda endpoint: RabbitConnection(endpoint, style), ca_file)
+        return NetworkBroker(location, RabbitConnection, queue_options, ca_file)
 
     if find_spec("proton") is None:
         raise ConfigError(
@@ -45,4 +46,4 @@ def open_broker(
         )
     from docmill.brokers.amqp.connection import AmqpConnection
 
-    return NetworkBroker(location, lambda endpoint: AmqpConnection(endpoint, style), ca_file)
+    return NetworkBroker(location, AmqpConnection, queue_options, ca_file)

@@ -10,6 +10,13 @@ from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Self
 
+CLOSE_SECONDS = 2
+"""The longest that closing a broker or a consumer waits. What is cut short is delivered again, never lost."""
+REQUEST_SECONDS = 30
+"""The longest that `declare`, `consume` and `depth` wait. A busy cluster can take seconds to create a queue."""
+MAX_PRIORITY = 255
+"""Both versions of AMQP store a priority in one byte."""
+
 OnEnd = Callable[[BaseException | None], None]
 """Receives None when the broker has confirmed a message, or else the reason why it has not."""
 
@@ -106,8 +113,12 @@ class Broker(ABC):
         """The broker's name for itself, such as "RabbitMQ". Known once connected."""
 
     @abstractmethod
-    def declare(self, queue: str) -> None:
-        """Create a durable queue if it is missing, and wait for that. Raises BrokerError."""
+    def declare(self, queue: str, *, output: bool = False) -> None:
+        """Create a durable queue if it is missing, and wait for that. Raises BrokerError.
+
+        An `output` queue is one that other programs consume. Like a queue that `publish` creates, it gets no special
+        arguments, so that they can declare it too. On the other queues, RabbitMQ's delivery limit is lifted.
+        """
 
     @abstractmethod
     def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
@@ -138,7 +149,7 @@ class Broker(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Send the acknowledgements made so far and disconnect, within about 2 seconds whatever the broker does.
+        """Send the acknowledgements made so far and disconnect, within CLOSE_SECONDS whatever the broker does.
 
         The other messages are requeued.
         """

@@ -1,4 +1,4 @@
-"""Calling the caller's code from an adapter's thread, which has to outlive it."""
+"""Running callbacks on an adapter's thread, which must survive their errors."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -18,15 +18,15 @@ def publish_future(broker: Broker, queue: str, message: Message) -> Future[None]
     return future
 
 
-def tell_end(on_end: OnEnd, error: BaseException | None) -> None:
+def call_on_end(on_end: OnEnd, error: BaseException | None) -> None:
     try:
         on_end(error)
     except Exception:
-        log.exception("A publisher failed on hearing of its message's end")
+        log.exception("A publisher's callback failed")
 
 
-def hand_over(on_delivery: Callable[[Delivery], None], delivery: Delivery) -> None:
+def call_on_delivery(on_delivery: Callable[[Delivery], None], delivery: Delivery) -> None:
     try:
         on_delivery(delivery)
     except Exception:
-        log.exception("A consumer failed on a message, which stays unsettled until the consumer closes")
+        log.exception("A consumer failed on a message, which stays unacknowledged until the consumer closes")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass(slots=True)
 class Endpoint:
+    """One broker's address, login and TLS settings. Its text form has no secrets."""
+
     scheme: str
     host: str
     port: int
@@ -12,8 +14,8 @@ class Endpoint:
     password: str = field(default="", repr=False)
     vhost: str | None = None
     sasl_mechanisms: str | None = None
-    silence_seconds: float = 60
-    """How long the broker may stay silent before we take the connection for dead. 0 is for ever."""
+    idle_timeout_seconds: float = 60
+    """How long the broker may stay silent before the connection counts as lost. 0 means no limit."""
     connect_seconds: float = 15
     check_certificate: bool = True
     check_host: bool = True
@@ -36,7 +38,7 @@ class Endpoint:
 
 
 @dataclass(slots=True)
-class Route:
+class EndpointList:
     """The endpoints to try in turn, and how long to wait between rounds."""
 
     endpoints: list[Endpoint] = field(default_factory=list)

@@ -26,5 +26,5 @@ def check_name(queue: str) -> None:
         )
 
 
-def gone(queue: str) -> QueueGoneError:
+def queue_gone_error(queue: str) -> QueueGoneError:
     return QueueGoneError(f"The reply queue {queue!r} is gone: nobody waits on it any more.")

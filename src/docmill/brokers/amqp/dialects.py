@@ -4,11 +4,11 @@ from urllib.parse import quote, unquote
 
 
 class Dialect:
-    """ActiveMQ Artemis, ActiveMQ Classic and others: a queue's address is its name, and using it makes it."""
+    """ActiveMQ Artemis, ActiveMQ Classic and others: a queue's address is its name, and using it creates it."""
 
     declares_queues = False
     marks_first_delivery = False
-    """Whether a message's `first-acquirer` is the broker's word, and not just what its sender put there."""
+    """Whether a message's `first-acquirer` is set by the broker, and not just by its sender."""
 
     def address(self, queue: str) -> str:
         return queue
@@ -18,6 +18,8 @@ class Dialect:
 
 
 class RabbitDialect(Dialect):
+    """RabbitMQ 4: a queue's address is /queues/NAME, and it must be declared before use."""
+
     declares_queues = True
     marks_first_delivery = True
 

@@ -1,76 +1,92 @@
 """Our messages as JMS messages on AMQP 1.0, and back."""
 
-from typing import Any
+import struct
+from contextlib import suppress
 
-from docmill.brokers.amqp import values
+import proton
+
+from docmill.brokers.amqp import sections, values
 from docmill.brokers.amqp.dialects import Dialect
-from docmill.brokers.amqp.values import NULL, TRUE, Span, locate, read, sized, write, write_list, write_map
-from docmill.brokers.base import Message
+from docmill.brokers.amqp.sections import Sections, to_text, write_section
+from docmill.brokers.amqp.values import Opaque, write_compound, write_sized
+from docmill.brokers.base import MAX_PRIORITY, Message
 from docmill.brokers.names import is_reply
-from docmill.brokers.queue_style import REPLY_LIFE_MILLISECONDS
+from docmill.brokers.queue_options import REPLY_TTL_MILLISECONDS
 from docmill.core.errors import BrokerError
 
-_HEADER, _ANNOTATIONS, _PROPERTIES, _APPLICATION_PROPERTIES, _DATA, _SEQUENCE, _VALUE = 0x70, *range(0x72, 0x78)
-_SECTION_NAMES = {
-    b"amqp:header:list": _HEADER,
-    b"amqp:properties:list": _PROPERTIES,
-    b"amqp:application-properties:map": _APPLICATION_PROPERTIES,
-    b"amqp:data:binary": _DATA,
-    b"amqp:amqp-sequence:list": _SEQUENCE,
-    b"amqp:amqp-value:*": _VALUE,
-}
-_JMS_BYTES, _JMS_TEXT, _JMS_QUEUE = 3, 5, 0
+# Positions in the header section, and in the properties section.
+_PRIORITY = 1
+_FIRST_ACQUIRER = 3
+_DELIVERY_COUNT = 4
+_REPLY_TO = 4
+_CORRELATION_ID = 5
+_CONTENT_TYPE = 6
+
+_JMS_QUEUE = 0
+_JMS_BYTES_MESSAGE = 3
+_JMS_TEXT_MESSAGE = 5
 # Artemis confirms and then drops a message with an id that it has seen, so a retry must not carry its producer's.
 _DUPLICATE_ID = "_AMQ_DUPL_ID"
 
+_NULL = bytes([values.NULL])
+_TRUE = bytes([values.TRUE])
+_FALSE = bytes([values.FALSE])
+_REPLY_TTL = struct.pack(">BI", values.UINT, REPLY_TTL_MILLISECONDS)
+_pack_long = struct.Struct(">Bq").pack
 
-def _section(kind: int, content: bytes) -> bytes:
-    return b"\x00\x53%c%b" % (kind, content)
 
-
-def _annotations(jms_type: int, *, has_reply_to: bool) -> bytes:
-    marks = {b"x-opt-jms-msg-type": jms_type, b"x-opt-jms-dest": _JMS_QUEUE}
+def _jms_annotations(jms_type: int, *, has_reply_to: bool) -> bytes:
+    annotations = {b"x-opt-jms-msg-type": jms_type, b"x-opt-jms-dest": _JMS_QUEUE}
     if has_reply_to:
-        marks[b"x-opt-jms-reply-to"] = _JMS_QUEUE
-    # Each must be a byte (0x51). Qpid JMS discards a message whose type is any other kind of number.
-    parts = [part for name, mark in marks.items() for part in (sized(values.SYMBOL, name), b"\x51%c" % mark)]
-    return _section(_ANNOTATIONS, write_map(parts))
+        annotations[b"x-opt-jms-reply-to"] = _JMS_QUEUE
+    parts = []
+    for name, number in annotations.items():
+        # Qpid JMS discards a message whose type is any kind of number other than a byte.
+        parts += [write_sized(values.SYMBOL, name), bytes([values.BYTE, number])]
+    return write_section(sections.ANNOTATIONS, write_compound(values.MAP, parts))
 
 
-_JMS_MARKS = {
-    (text, has_reply_to): _annotations(_JMS_TEXT if text else _JMS_BYTES, has_reply_to=has_reply_to)
+_JMS_ANNOTATIONS = {
+    (text, has_reply_to): _jms_annotations(_JMS_TEXT_MESSAGE if text else _JMS_BYTES_MESSAGE, has_reply_to=has_reply_to)
     for text in (False, True)
     for has_reply_to in (False, True)
 }
 
 
 def encode(message: Message, queue: str, message_id: str, dialect: Dialect) -> bytes:
+    """Return a message's bytes. Raises BrokerError if it has a property that AMQP cannot carry."""
     # A string that is not UTF-8 would break its next reader, so such a body travels as bytes.
     text = message.text and _is_utf8(message.body)
+    content_type = message.content_type
     try:
-        header = [TRUE, NULL if message.priority is None else b"\x50%c" % min(max(message.priority, 0), 255)]
+        priority = _NULL
+        if message.priority is not None:
+            priority = bytes([values.UBYTE, min(max(message.priority, 0), MAX_PRIORITY)])
+        header = [_TRUE, priority]  # The first field says whether the message is durable.
         if is_reply(queue) and not dialect.declares_queues:
-            # Such a broker makes the queue for a late reply. Expiring, and not durable, the reply leaves no trace.
-            header = [NULL, header[1], b"\x70" + REPLY_LIFE_MILLISECONDS.to_bytes(4)]
+            # Such a broker creates the queue for a late reply. A reply that expires leaves nothing behind.
+            header = [_NULL, priority, _REPLY_TTL]
         properties = [
-            write(message_id),
-            NULL,
-            write(dialect.address(queue)),
-            NULL,
-            write(message.reply_to and dialect.address(message.reply_to)),
+            _write(message_id),
+            _NULL,  # The user id.
+            _write(dialect.address(queue)),
+            _NULL,  # The subject.
+            _write(message.reply_to and dialect.address(message.reply_to)),
             _write_id(message.correlation_id),
-            sized(values.SYMBOL, message.content_type.encode("ascii", "replace")) if message.content_type else NULL,
+            write_sized(values.SYMBOL, content_type.encode("ascii", "replace")) if content_type else _NULL,
         ]
-        pairs = [write(part) for pair in message.properties.items() if pair[0] != _DUPLICATE_ID for part in pair]
+        pairs = [_write(part) for pair in message.properties.items() if pair[0] != _DUPLICATE_ID for part in pair]
     except (TypeError, ValueError) as error:
         raise BrokerError(f"The message cannot be sent: {error}. Use text, numbers and booleans.") from error
+    body_start = values.pack_size(values.STRING if text else values.BINARY, len(message.body))
     return b"".join(
         (
-            _section(_HEADER, write_list(header)),
-            _JMS_MARKS[text, bool(message.reply_to)],
-            _section(_PROPERTIES, write_list(properties)),
-            _section(_APPLICATION_PROPERTIES, write_map(pairs)) if pairs else b"",
-            _section(_VALUE if text else _DATA, sized(values.STRING if text else values.BINARY, message.body)),
+            write_section(sections.HEADER, write_compound(values.LIST, header)),
+            _JMS_ANNOTATIONS[text, bool(message.reply_to)],
+            write_section(sections.PROPERTIES, write_compound(values.LIST, properties)),
+            write_section(sections.APPLICATION_PROPERTIES, write_compound(values.MAP, pairs)) if pairs else b"",
+            write_section(sections.VALUE if text else sections.DATA, body_start),
+            message.body,
         )
     )
 
@@ -78,94 +94,65 @@ def encode(message: Message, queue: str, message_id: str, dialect: Dialect) -> b
 def decode(data: bytes, dialect: Dialect) -> tuple[Message, bool]:
     """Return a message, and whether it was delivered before.
 
-    If its body is neither text nor bytes, or it is malformed, the body is all of `data`, to be set aside whole.
+    If it is malformed, or its body is neither text nor bytes, the body is all of `data`, so a dead letter keeps it.
     """
     try:
-        return _decode(data, dialect)
+        parts = Sections(data)
     except (ValueError, IndexError):
         return Message(data, text=False), False
-
-
-def _decode(data: bytes, dialect: Dialect) -> tuple[Message, bool]:
-    header: list[Span] = []
-    fields: list[Span] = []
-    properties: dict[str, object] = {}
-    bodies: list[Span] = []
-    at = 0
-    while at < len(data):
-        kind, span = _next_section(data, at)
-        at = span[2]
-        if kind == _HEADER:
-            header = _parts(data, span, values.LISTS)
-        elif kind == _PROPERTIES:
-            fields = _parts(data, span, values.LISTS)
-        elif kind == _APPLICATION_PROPERTIES:
-            parts = [read(data, part) for part in _parts(data, span, values.MAPS)]
-            properties = {_text(name) or "": value for name, value in zip(parts[::2], parts[1::2], strict=True)}
-        elif kind in (_DATA, _SEQUENCE, _VALUE) and data[span[0]] != NULL[0]:
-            bodies.append(span)
-
-    text = all(values.is_text(data, span) for span in bodies)
-    if text or all(values.is_binary(data, span) for span in bodies):
-        body = b"".join([data[content:end] for _, content, end in bodies])
-    else:
-        body = data
-    priority, first_acquirer, failed_deliveries = (
-        _number(data, header, 1),
-        _field(data, header, 3),
-        _number(data, header, 4),
-    )
-    reply_to = _text(_field(data, fields, 4))
+    reply_to = to_text(parts.property_field(_REPLY_TO))
     message = Message(
-        body,
-        properties,
-        text=text,
-        correlation_id=_field(data, fields, 5),
+        parts.body,
+        {name: _to_typed(value) for name, value in parts.application_properties.items()},
+        text=parts.is_text,
+        correlation_id=_to_typed(parts.property_field(_CORRELATION_ID)),
         reply_to=reply_to and dialect.queue(reply_to),
-        content_type=_text(_field(data, fields, 6)),
-        priority=priority,
+        content_type=to_text(parts.property_field(_CONTENT_TYPE)),
+        priority=parts.header_number(_PRIORITY),
     )
-    return message, bool(failed_deliveries) or (dialect.marks_first_delivery and not first_acquirer)
+    acquired_before = dialect.marks_first_delivery and not values.to_plain(parts.header_field(_FIRST_ACQUIRER))
+    return message, acquired_before or bool(parts.header_number(_DELIVERY_COUNT))
 
 
-def _next_section(data: bytes, at: int) -> tuple[int | None, Span]:
-    if data[at] != 0:
-        raise ValueError("not a section")
-    start, content, end = locate(data, at + 1)
-    descriptor = data[content:end]
-    kind = int.from_bytes(descriptor) if data[start] in (0x53, 0x80) else _SECTION_NAMES.get(descriptor)
-    return kind, locate(data, end)
+def _to_typed(value: object) -> object:
+    """Let Proton read an Opaque number or UUID. Its classes remember the exact type, which JMS selectors see."""
+    if type(value) is Opaque and values.NULL <= value[0] <= values.UUID:
+        with suppress(proton.ProtonException, ValueError, OverflowError):
+            codec = proton.Data(1)
+            codec.decode(value)
+            if isinstance(typed := codec.get_object(), int | float) or value[0] == values.UUID:
+                return typed
+    return value
 
 
-def _parts(data: bytes, span: Span, codes: tuple[int, ...]) -> list[Span]:
-    if data[span[0]] == NULL[0]:
-        return []
-    if data[span[0]] not in codes:
-        raise ValueError("a section of the wrong type")
-    return list(values.items(data, span))
-
-
-def _field(data: bytes, fields: list[Span], index: int) -> Any:
-    return read(data, fields[index]) if index < len(fields) else None
-
-
-def _number(data: bytes, fields: list[Span], index: int) -> int | None:
-    """Read an unsigned number, whatever its width."""
-    if index >= len(fields) or data[fields[index][0]] == NULL[0]:
-        return None
-    return int.from_bytes(data[fields[index][1] : fields[index][2]])
-
-
-def _text(value: object) -> str | None:
+def _write(value: object) -> bytes:
+    """Return a value's bytes. Raises TypeError or ValueError if AMQP has no such value."""
+    if value is None:
+        return _NULL
+    if type(value) is Opaque:
+        return value
+    if isinstance(value, str):
+        return write_sized(values.STRING, value.encode(errors="backslashreplace"))
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return None if value is None else str(value)
+        return write_sized(values.BINARY, value)
+    if isinstance(value, bool):
+        return _TRUE if value else _FALSE
+    try:
+        if type(value) is int:
+            return _pack_long(values.LONG, value)
+        codec = proton.Data(1)
+        codec.put_object(value)
+        return bytes(codec.encode())
+    except KeyError:
+        raise TypeError(f"AMQP has no {type(value).__name__}") from None
+    except (struct.error, OverflowError, proton.ProtonException) as error:
+        raise ValueError(str(error)) from None
 
 
 def _write_id(value: object) -> bytes:
-    if isinstance(value, int) and 0 <= value < 1 << 64:
-        return b"\x80" + value.to_bytes(8)  # the only kind of number that an id may be
-    return write(value)
+    if isinstance(value, int) and 0 <= value < 2**64:
+        return struct.pack(">BQ", values.ULONG, value)  # This is the only kind of number that an id may be.
+    return _write(value)
 
 
 def _is_utf8(body: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""The link that consumes one queue. Its credit is the room in the window."""
+"""The link that consumes one queue."""
 
 import cproton as pn
 
@@ -6,55 +6,58 @@ from docmill.brokers.amqp.dialects import Dialect
 from docmill.brokers.amqp.links import Handle, Link, Session
 from docmill.brokers.amqp.messages import decode
 from docmill.brokers.network.connection import Connection
-from docmill.brokers.network.feed import Feed, Terms
+from docmill.brokers.network.delivery_stream import ConsumerState, DeliveryStream
 
 
-class Receiver(Link, Feed):
-    def __init__(self, connection: Connection, session: Session, terms: Terms, dialect: Dialect) -> None:
-        Link.__init__(self, session, dialect.address(terms.queue), sends=False)
-        Feed.__init__(self, terms, connection.feeds)
+class Receiver(Link, DeliveryStream):
+    """Gives the broker as much link credit as the consumer has room for."""
+
+    def __init__(self, connection: Connection, session: Session, state: ConsumerState, dialect: Dialect) -> None:
+        Link.__init__(self, session, dialect.address(state.queue), sends=False)
+        DeliveryStream.__init__(self, state, connection.streams)
         self._connection = connection
         self._dialect = dialect
-        self._unsettled: dict[int, Handle] = {}
+        self._unacknowledged: dict[int, Handle] = {}
         self._count = 0
         self._draining = False
         self.open_to_queue()
 
-    def review(self) -> None:
+    def process_input(self) -> None:
         while received := self.receive():
+            delivery, data = received
             self._count += 1
-            self._unsettled[self._count] = received[0]
-            if self.cause is None:
-                self.arrive(self._count, *decode(received[1], self._dialect))
+            self._unacknowledged[self._count] = delivery
+            if self.end_reason is None:
+                self.on_received(self._count, *decode(data, self._dialect))
 
-    def on_end(self) -> None:
-        self.lose(self.reason)
+    def on_closed(self) -> None:
+        self.end(self.close_reason)
         self.session.close()
 
-    def _settle(self, tag: int, *, ack: bool) -> None:
+    def _acknowledge(self, tag: int, *, requeue: bool) -> None:
         # "Released", unlike "modified", does not use up Artemis's ten attempts.
-        delivery = self._unsettled.pop(tag)
-        pn.pn_delivery_update(delivery, pn.PN_ACCEPTED if ack else pn.PN_RELEASED)
+        delivery = self._unacknowledged.pop(tag)
+        pn.pn_delivery_update(delivery, pn.PN_RELEASED if requeue else pn.PN_ACCEPTED)
         pn.pn_delivery_settle(delivery)
 
-    def _exchange(self) -> None:
+    def _update_broker(self) -> None:
         credit = pn.pn_link_credit(self.handle)
         if self._draining and credit > 0:
             return
         self._draining = False
-        if credit > 0 and (self.terms.paused or self.terms.closed):
+        if credit > 0 and self.limit == 0:
             self._draining = True
             pn.pn_link_drain(self.handle, 0)
-        # Each grant is a write to a quorum queue's log, so credit goes out in lumps.
+        # Each grant is a write to a quorum queue's log, so we wait until half of the credit is used.
         elif (wanted := self.room - credit) >= max(credit, 1):
             pn.pn_link_flow(self.handle, wanted)
 
     async def close(self) -> None:
         # With credit left, the broker would send back what we release, and count that as a failed delivery.
-        await self._connection.until(lambda: self.reason or pn.pn_link_credit(self.handle) <= 0)
-        if not self.reason:
-            for tag in list(self._unsettled):
-                self._settle(tag, ack=False)
-            self.lose("The consumer is closed.")
+        await self._connection.until(lambda: self.close_reason or pn.pn_link_credit(self.handle) <= 0)
+        if not self.close_reason:
+            for tag in list(self._unacknowledged):
+                self._acknowledge(tag, requeue=True)
+            self.end("The consumer is closed.")
             pn.pn_link_close(self.handle)
         await self._connection.until(lambda: self.session.ended)

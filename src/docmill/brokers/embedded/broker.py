@@ -1,4 +1,4 @@
-"""The embedded broker's thread. Each turn writes all that has gathered in one transaction, so with one fsync."""
+"""The embedded broker and its thread."""
 
 import sqlite3
 import threading
@@ -11,126 +11,155 @@ from typing import NamedTuple
 
 import structlog
 
-from docmill.brokers.base import Broker, Consumer, Delivery, Message, OnEnd
-from docmill.brokers.callbacks import hand_over, tell_end
+from docmill.brokers.base import CLOSE_SECONDS, REQUEST_SECONDS, Broker, Consumer, Delivery, Message, OnEnd
+from docmill.brokers.callbacks import call_on_delivery, call_on_end
 from docmill.brokers.embedded.consumer import EmbeddedConsumer
-from docmill.brokers.embedded.database import Database, envelope
-from docmill.brokers.embedded.presence import Presence
-from docmill.brokers.names import check_name, gone, is_reply
-from docmill.core.errors import BrokerError, ConfigError, DocmillError
+from docmill.brokers.embedded.consumer_locks import ConsumerLocks
+from docmill.brokers.embedded.database import Database, encode_envelope
+from docmill.brokers.names import check_name, is_reply, queue_gone_error
+from docmill.core.errors import BrokerError, BrokerUnavailableError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 
-# SQLite cannot tell us of another process's write, so we look: often after work, seldom when idle.
+# SQLite cannot tell us of another process's write, so we poll: often after work, and seldom when idle.
 _BUSY_POLL_SECONDS = 0.002
 _IDLE_POLL_SECONDS = 0.1
-_ROLL_CALL_SECONDS = 0.5
+_POLL_GROWTH = 1.5
+# How often to look for dead consumers, which costs a file lock for each.
+_LIVENESS_SECONDS = 0.5
+# How often to try a queue file that cannot be used.
 _RETRY_SECONDS = 0.25
 
 
-class _Publication(NamedTuple):
+class _OutgoingMessage(NamedTuple):
+    """A message that waits for the next commit."""
+
     queue: str
     message: Message
     envelope: str
-    future: Future[None]
+    on_end: OnEnd
 
 
-class _Question(NamedTuple):
-    """Answered with a queue's depth after the next turn, which also makes it a way to wait for that turn."""
+class _DepthRequest(NamedTuple):
+    """Gets a queue's depth after the next commit, which also makes it a way to wait for that commit."""
 
     queue: str
     future: Future[int]
 
 
+class _ConsumerChanges(NamedTuple):
+    """A copy of what a consumer wants written. The consumer keeps the original until the commit succeeds."""
+
+    consumer: EmbeddedConsumer
+    closed: bool
+    acked: list[int]
+    released: list[int]
+
+
 class EmbeddedBroker(Broker):
+    """Runs a thread that writes all pending work in one transaction, and so with one fsync."""
+
     def __init__(self, path: Path) -> None:
-        # Every process must find the same lock files, whichever link it came by.
+        # Every process must find the same lock files, whichever symbolic link it came by.
         try:
             self._path = path.expanduser().resolve()
         except (RuntimeError, OSError) as error:
             raise ConfigError(f"Cannot find the queue file {path}: {error}") from None
-        self._presence = Presence(self._path)
+        self._locks = ConsumerLocks(self._path)
         self._thread = threading.Thread(target=self._run, name="docmill-broker", daemon=True)
         self._changed = threading.Condition()
-        self._open = self._closing = False
-        self._problem: DocmillError | None = None
-        self._publications: list[_Publication] = []
-        self._questions: list[_Question] = []
+        self._open = False
+        self._closing = False
+        self._error: DocmillError | None = None
+        self._failed_bytes = 0  # The largest body that could not be written since `_error` was set.
+        self._outgoing: list[_OutgoingMessage] = []
+        self._requests: list[_DepthRequest] = []
         self._consumers: list[EmbeddedConsumer] = []
-        self._next_roll_call = 0.0
+        self._next_liveness_check = 0.0
 
     def connect(self, timeout_seconds: float) -> None:
         with self._changed:
             if self._closing:
-                raise BrokerError("The queue is closed.")
+                raise BrokerUnavailableError("The queue is closed.")
             if self._thread.ident is None:
                 self._thread.start()
-            self._changed.wait_for(lambda: self._open or isinstance(self._problem, ConfigError), timeout_seconds)
+            self._changed.wait_for(lambda: self._open or isinstance(self._error, ConfigError), timeout_seconds)
             if not self._open:
-                raise self._problem or BrokerError(f"The queue file {self._path} is locked by another process.")
+                raise self._error or self._timeout_error()
 
     @property
     def connected(self) -> bool:
         return self._open and not self._closing
 
     @property
+    def problem(self) -> str | None:
+        error = self._error
+        return str(error) if error else None
+
+    @property
     def product(self) -> str:
         return "SQLite"
 
-    def declare(self, queue: str) -> None:
-        check_name(queue)  # a queue is only a name on its messages
-        self._require_connection()
+    def declare(self, queue: str, *, output: bool = False) -> None:
+        check_name(queue)  # There is nothing to create: a queue is only a name on its messages.
+        self._require_open()
 
     def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
-        future: Future[None] = Future()
-        future.add_done_callback(lambda ended: tell_end(on_end, ended.exception()))
         try:
             check_name(queue)
-            publication = _Publication(queue, message, envelope(message), future)
+            outgoing = _OutgoingMessage(queue, message, encode_envelope(message), on_end)
             with self._changed:
-                self._require_connection()
-                self._publications.append(publication)
+                self._require_open()
+                self._outgoing.append(outgoing)
                 self._changed.notify()
         except BrokerError as error:
-            future.set_exception(error)
+            call_on_end(on_end, error)
 
     def consume(
         self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int, max_bytes: int | None = None
     ) -> Consumer:
         check_name(queue)
-        consumer = EmbeddedConsumer(queue, on_delivery, prefetch, self._changed, self._wait_for_turn)
+        consumer = EmbeddedConsumer(queue, on_delivery, prefetch, max_bytes, self._changed, self._wait_for_commit)
         with self._changed:
             self._consumers.append(consumer)
-        self._wait_for_turn()
+        self._wait_for_commit(REQUEST_SECONDS)
         return consumer
 
     def depth(self, queue: str) -> int:
         check_name(queue)
-        return self._ask(queue)
+        return self._request_depth(queue, REQUEST_SECONDS)
 
     def close(self) -> None:
         with self._changed:
             self._closing = True
             self._changed.notify_all()
         if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join()
+            self._thread.join(CLOSE_SECONDS)
 
-    def _require_connection(self) -> None:
+    def _require_open(self) -> None:
         if not self.connected:
-            raise BrokerError(f"The queue file {self._path} is not open.")
+            raise BrokerUnavailableError(f"The queue file {self._path} is not open.")
 
-    def _ask(self, queue: str) -> int:
-        question = _Question(queue, Future())
+    def _timeout_error(self) -> BrokerUnavailableError:
+        return BrokerUnavailableError(f"The queue file {self._path} is locked by another process, or its disk hangs.")
+
+    def _request_depth(self, queue: str, timeout_seconds: float) -> int:
+        request = _DepthRequest(queue, Future())
         with self._changed:
-            self._require_connection()
-            self._questions.append(question)
+            self._require_open()
+            self._requests.append(request)
             self._changed.notify()
-        return question.future.result()
+        try:
+            return request.future.result(timeout_seconds)
+        except TimeoutError:
+            raise self._timeout_error() from None
 
-    def _wait_for_turn(self) -> None:
+    def _wait_for_commit(self, timeout_seconds: float = CLOSE_SECONDS) -> None:
         if self._thread is not threading.current_thread():
-            with suppress(BrokerError):  # what could not be written is tried again
-                self._ask("")
+            with suppress(BrokerError):  # What could not be written is tried again.
+                self._request_depth("", timeout_seconds)
+
+    # The rest runs on the broker's thread.
 
     def _run(self) -> None:
         if (database := self._open_database()) is None:
@@ -138,131 +167,140 @@ class EmbeddedBroker(Broker):
         try:
             wait_seconds = 0.0
             while not self._closing:
-                publications, questions = self._gather(wait_seconds)
-                if self._try_turn(database, publications, questions):
+                if self._process_pending(database, wait_seconds):
                     wait_seconds = _BUSY_POLL_SECONDS
-                elif self._problem:
+                elif self._error:
                     wait_seconds = _RETRY_SECONDS
                 else:
-                    wait_seconds = min(wait_seconds * 1.5 + _BUSY_POLL_SECONDS, _IDLE_POLL_SECONDS)
-            self._try_turn(database, *self._gather(0))  # the last confirmations may lead to acknowledgements
+                    wait_seconds = min(wait_seconds * _POLL_GROWTH + _BUSY_POLL_SECONDS, _IDLE_POLL_SECONDS)
+            self._process_pending(database, 0)  # The last confirmations may lead to acknowledgements.
         finally:
             with self._changed:
                 self._closing = True
                 for consumer in self._consumers:
                     consumer.closed = True
-            self._try_turn(database, *self._gather(0))
-            self._presence.close()
+            self._process_pending(database, 0)
+            self._locks.close()
             database.close()
 
     def _open_database(self) -> Database | None:
         while not self._closing:
-            database, problem = None, None
+            database = None
             try:
                 database = Database(self._path)
+                self._error = None
             except (ConfigError, sqlite3.Error, OSError) as error:
-                problem = error if isinstance(error, ConfigError) else self._explain(error)
+                self._error = error if isinstance(error, ConfigError) else self._explain(error)
             with self._changed:
-                self._open, self._problem = database is not None, problem
+                self._open = database is not None
                 self._changed.notify_all()
                 if database:
                     return database
                 self._changed.wait_for(lambda: self._closing, _RETRY_SECONDS)
         return None
 
-    def _gather(self, wait_seconds: float) -> tuple[list[_Publication], list[_Question]]:
+    def _process_pending(self, database: Database, wait_seconds: float) -> bool:
+        """Wait up to that long for work, do it, and return whether anything was written."""
         with self._changed:
-            if not (self._publications or self._questions or self._closing or any(c.news for c in self._consumers)):
+            has_changes = any(consumer.has_changes for consumer in self._consumers)
+            if not (self._outgoing or self._requests or self._closing or has_changes):
                 self._changed.wait(wait_seconds)
-            work = self._publications, self._questions
-            self._publications, self._questions = [], []
+            outgoing = self._outgoing
+            requests = self._requests
+            self._outgoing = []
+            self._requests = []
             for consumer in self._consumers:
-                consumer.news = False
-            return work
+                consumer.has_changes = False
+        return self._try_to_commit(database, outgoing, requests)
 
-    def _try_turn(self, database: Database, publications: list[_Publication], questions: list[_Question]) -> bool:
-        """Take a turn, and tell whether it wrote anything."""
+    def _try_to_commit(
+        self, database: Database, outgoing: list[_OutgoingMessage], requests: list[_DepthRequest]
+    ) -> bool:
+        if requests or any(is_reply(each.queue) for each in outgoing):
+            self._next_liveness_check = 0
         try:
-            if questions or any(is_reply(publication.queue) for publication in publications):
-                self._next_roll_call = 0
-            wrote = self._turn(database, publications)
-            for question in questions:
-                question.future.set_result(database.depth(question.queue))
-        except (sqlite3.Error, OSError, ValueError, TypeError) as error:
-            problem = self._explain(error)
-            if self._problem is None:
-                log.warning("The queue file cannot be used just now", cause=str(problem))
-            self._problem = problem
-            unanswered = [question for question in questions if not question.future.done()]
-            if refused := [each.future for each in publications if not each.future.done()]:
-                for future in refused:
-                    future.set_exception(problem)
-                return self._try_turn(database, [], unanswered)  # settling needs less room, and makes some
-            for question in unanswered:
-                question.future.set_exception(problem)
+            wrote = self._commit(database, outgoing)
+            while requests:
+                requests[-1].future.set_result(database.depth(requests[-1].queue))
+                requests.pop()
+        except (sqlite3.Error, OSError, ValueError, TypeError) as cause:
+            error = self._explain(cause)
+            if self._error is None:
+                log.warning("The queue file cannot be used just now", cause=str(error))
+            self._error = error
+            for each in outgoing:
+                self._failed_bytes = max(self._failed_bytes, len(each.message.body))
+                call_on_end(each.on_end, error)
+            if outgoing:  # Acknowledgements alone need less room, and they free some.
+                return self._try_to_commit(database, [], requests)
+            for request in requests:
+                request.future.set_exception(error)
             return False
-        if wrote:
-            self._problem = None
+        # A small write can succeed on a disk that is still too full for the message that failed.
+        if self._error and not self._closing and database.can_store(self._failed_bytes):
+            log.info("The queue file can be used again")
+            self._error = None
+            self._failed_bytes = 0
         return wrote
 
-    def _turn(self, database: Database, publications: list[_Publication]) -> bool:
-        dead = self._roll_call(database)
+    def _commit(self, database: Database, outgoing: list[_OutgoingMessage]) -> bool:
+        """Write all pending work, and then run the callbacks. `outgoing` is emptied once it is committed."""
+        dead = self._find_dead_consumers(database)
         with self._changed:
-            # Settlements stay on their consumer's lists until they are committed.
-            states = [(each, each.closed, each.acked[:], each.released[:]) for each in self._consumers]
+            changes = [_ConsumerChanges(each, each.closed, each.acked[:], each.released[:]) for each in self._consumers]
+        consumers = [change.consumer for change in changes]
         if not (
-            publications
+            outgoing
             or dead
-            or any(closed or acked or released or not each.enrolled for each, closed, acked, released in states)
-            or any(each.room > 0 and database.has_waiting(each.queue) for each, *_ in states)
+            or any(each.closed or each.acked or each.released or not each.consumer.registered for each in changes)
+            or any(each.room > 0 and database.has_waiting(each.queue) for each in consumers)
         ):
             return False
 
         with database.transaction():
-            for holder, queue in dead.items():
-                database.dismiss(holder, queue)
-            for consumer, closed, acked, released in states:
+            for consumer_id, queue in dead.items():
+                database.remove_consumer(consumer_id, queue)
+            for consumer, closed, acked, released in changes:
                 database.remove(acked)
-                database.give_back(released)
+                database.requeue(released)
                 if closed:
-                    database.dismiss(consumer.id, consumer.queue)
-                elif not consumer.enrolled:
-                    self._presence.enter(consumer.id)
-                    database.enrol(consumer.id, consumer.queue)
-            stored = [database.add(each.queue, each.message, each.envelope) for each in publications]
+                    database.remove_consumer(consumer.id, consumer.queue)
+                elif not consumer.registered:
+                    self._locks.acquire(consumer.id)
+                    database.add_consumer(consumer.id, consumer.queue)
+            stored = [database.add(each.queue, each.message, each.envelope) for each in outgoing]
             taken = [
-                (each, database.take(each.queue, each.id, room))
-                for each, *_ in states
+                (each, database.take(each.queue, each.id, room, each.free_bytes))
+                for each in consumers
                 if (room := each.room) > 0 and not self._closing
             ]
 
         with self._changed:
-            for consumer, closed, acked, released in states:
-                consumer.enrolled = True
-                del consumer.acked[: len(acked)], consumer.released[: len(released)]
+            for consumer, closed, acked, released in changes:
+                consumer.registered = True
+                del consumer.acked[: len(acked)]
+                del consumer.released[: len(released)]
                 if closed:
                     self._consumers.remove(consumer)
-        for publication, was_stored in zip(publications, stored, strict=True):
-            if was_stored:
-                publication.future.set_result(None)
-            else:
-                publication.future.set_exception(gone(publication.queue))
+        for each, was_stored in zip(outgoing, stored, strict=True):
+            call_on_end(each.on_end, None if was_stored else queue_gone_error(each.queue))
+        outgoing.clear()
         for consumer, rows in taken:
             for row in rows:
                 if not consumer.closed:
-                    hand_over(consumer.on_delivery, consumer.admit(*row))
-        for holder in [*dead, *(each.id for each, closed, *_ in states if closed)]:
-            self._presence.leave(holder)
+                    call_on_delivery(consumer.on_delivery, consumer.new_delivery(*row))
+        for consumer_id in [*dead, *(change.consumer.id for change in changes if change.closed)]:
+            self._locks.remove(consumer_id)
         return True
 
-    def _roll_call(self, database: Database) -> dict[str, str]:
-        """Return the consumers whose process has died, with their queues."""
-        if time.monotonic() < self._next_roll_call:
+    def _find_dead_consumers(self, database: Database) -> dict[str, str]:
+        """Return the id and the queue of each consumer whose process has died."""
+        if time.monotonic() < self._next_liveness_check:
             return {}
-        self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
-        return {holder: queue for holder, queue in database.consumers().items() if not self._presence.is_alive(holder)}
+        self._next_liveness_check = time.monotonic() + _LIVENESS_SECONDS
+        return {each: queue for each, queue in database.consumers().items() if not self._locks.is_alive(each)}
 
-    def _explain(self, error: Exception) -> BrokerError:
-        return BrokerError(
+    def _explain(self, error: Exception) -> BrokerUnavailableError:
+        return BrokerUnavailableError(
             f"Cannot use the queue file {self._path}: {error}. Check that its disk has room and may be written."
         )

@@ -1,5 +1,6 @@
-"""A subscription to the embedded queue. Its state is guarded by the broker's condition."""
+"""The consumer of the embedded queue."""
 
+import math
 import threading
 import uuid
 from collections.abc import Callable
@@ -8,49 +9,61 @@ from docmill.brokers.base import Consumer, Delivery, Message
 
 
 class EmbeddedConsumer(Consumer):
+    """Collects acknowledgements for the broker's thread to commit. The broker's condition guards its state."""
+
     def __init__(
         self,
         queue: str,
         on_delivery: Callable[[Delivery], None],
         prefetch: int,
+        max_bytes: int | None,
         changed: threading.Condition,
         on_close: Callable[[], None],
     ) -> None:
         self.id = uuid.uuid4().hex
         self.queue = queue
         self.on_delivery = on_delivery
-        self.enrolled = self.closed = False
-        self.news = False
+        self.registered = False
+        """Whether the queue file lists this consumer."""
+        self.closed = False
+        self.has_changes = False
         """Whether something happened here since the broker's thread last looked."""
         self.acked: list[int] = []
         self.released: list[int] = []
+        self.free_bytes = math.inf if max_bytes is None else max_bytes
+        """What the unacknowledged bodies leave of `max_bytes`. The last one may take it below zero."""
         self._prefetch = prefetch
         self._paused = False
-        self._in_window: set[int] = set()
+        self._active: set[int] = set()  # The rows that count against the prefetch.
         self._changed = changed
         self._on_close = on_close
 
     @property
     def room(self) -> int:
-        return 0 if self._paused or self.closed else self._prefetch - len(self._in_window)
+        """How many more messages the consumer could take now."""
+        if self._paused or self.closed or self.free_bytes < 0:
+            return 0
+        return self._prefetch - len(self._active)
 
-    def admit(self, row: int, message: Message, redelivered: bool) -> Delivery:
+    def new_delivery(self, row: int, message: Message, redelivered: bool) -> Delivery:
         with self._changed:
-            self._in_window.add(row)
+            self._active.add(row)
+            self.free_bytes -= len(message.body)
         return _Delivery(self, row, message, redelivered)
 
-    def settle(self, delivery: "_Delivery", *, ack: bool) -> None:
+    def acknowledge(self, delivery: "_Delivery", *, requeue: bool) -> None:
         with self._changed:
-            if not (delivery.settled or self.closed):
-                delivery.settled = True
-                (self.acked if ack else self.released).append(delivery.row)
-                self._in_window.discard(delivery.row)
+            if not (delivery.finished or self.closed):
+                delivery.finished = True
+                (self.released if requeue else self.acked).append(delivery.row)
+                self._active.discard(delivery.row)
+                self.free_bytes += delivery.size
                 self._notify()
 
     def park(self, delivery: "_Delivery") -> None:
         with self._changed:
-            if not delivery.settled:
-                self._in_window.discard(delivery.row)
+            if not delivery.finished:
+                self._active.discard(delivery.row)
                 self._notify()
 
     def pause(self) -> None:
@@ -67,16 +80,19 @@ class EmbeddedConsumer(Consumer):
         self._on_close()
 
     def _notify(self) -> None:
-        self.news = True
+        self.has_changes = True
         self._changed.notify()
 
 
 class _Delivery(Delivery):
+    """A row of the queue file that a consumer holds."""
+
     def __init__(self, consumer: EmbeddedConsumer, row: int, message: Message, redelivered: bool) -> None:
         self.message = message
         self.redelivered = redelivered
         self.row = row
-        self.settled = False
+        self.size = len(message.body)
+        self.finished = False
         self._consumer = consumer
 
     @property
@@ -84,10 +100,10 @@ class _Delivery(Delivery):
         return self._consumer.closed
 
     def ack(self) -> None:
-        self._consumer.settle(self, ack=True)
+        self._consumer.acknowledge(self, requeue=False)
 
     def release(self) -> None:
-        self._consumer.settle(self, ack=False)
+        self._consumer.acknowledge(self, requeue=True)
 
     def park(self) -> None:
         self._consumer.park(self)

@@ -3,17 +3,22 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from docmill.brokers.base import Message
+from docmill.brokers.base import MAX_PRIORITY, Message
 from docmill.brokers.names import is_reply
-from docmill.core.errors import BrokerError, ConfigError
+from docmill.core.errors import BrokerError, ConfigError, MessageTooLargeError
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"dmlq")
-_USUAL_PRIORITY = 4  # as in JMS
-_BUSY_SECONDS = 10
+_DEFAULT_PRIORITY = 4  # As in JMS.
+_BUSY_SECONDS = 10  # How long to wait for another process's transaction.
+_MAX_MESSAGE_BYTES = 999_000_000  # SQLite's default limit for a row is 1,000,000,000.
+_KEPT_JOURNAL_BYTES = 16 << 20  # A burst of large messages must not leave a large journal behind.
+# `can_store` writes a row that no message refers to, with room for a few pages of bookkeeping.
+_PROBE_ID = -1
+_PROBE_MARGIN_BYTES = 64 << 10
 
 # Contents have a table of their own, so that taking a message does not write its body again.
 # AUTOINCREMENT keeps a late acknowledgement from meeting a new message with the same id.
@@ -31,8 +36,8 @@ _SCHEMA = (
 )
 
 
-def envelope(message: Message) -> str:
-    """Return all of a message but its body, as JSON."""
+def encode_envelope(message: Message) -> str:
+    """Return all of a message but its body, as JSON. Raises BrokerError if the message cannot be stored."""
     fields = {
         "properties": dict(message.properties),
         "text": message.text,
@@ -42,13 +47,16 @@ def envelope(message: Message) -> str:
         "priority": message.priority,
     }
     try:
-        return json.dumps(fields)
+        envelope = json.dumps(fields)
     except (TypeError, ValueError) as error:
         raise BrokerError(f"The message cannot be stored: {error}. Use text, numbers and booleans.") from error
+    if (size := len(envelope) + len(message.body)) > _MAX_MESSAGE_BYTES:
+        raise MessageTooLargeError(f"The message has {size} bytes, and the embedded queue takes {_MAX_MESSAGE_BYTES}.")
+    return envelope
 
 
 class Database:
-    """One connection, for one thread. Raises sqlite3.Error and OSError for what may pass."""
+    """One connection, for one thread. Raises sqlite3.Error and OSError for faults that may be temporary."""
 
     def __init__(self, path: Path) -> None:
         try:
@@ -69,10 +77,10 @@ class Database:
         is_new = self._check_format(path)
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = FULL")
-        self._db.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        self._db.execute(f"PRAGMA journal_size_limit = {_KEPT_JOURNAL_BYTES}")
         if is_new:
             with self.transaction():
-                if self._check_format(path):  # another process may have come first
+                if self._check_format(path):  # Another process may have come first.
                     for statement in _SCHEMA:
                         self._db.execute(statement)
 
@@ -102,27 +110,47 @@ class Database:
         """Store a message, unless it is for a reply queue that nobody waits on."""
         if is_reply(queue) and not self._has_consumer(queue):
             return False
-        priority = _USUAL_PRIORITY if message.priority is None else min(max(message.priority, 0), 255)
+        priority = _DEFAULT_PRIORITY if message.priority is None else min(max(message.priority, 0), MAX_PRIORITY)
         row = self._db.execute("INSERT INTO messages (queue, priority) VALUES (?, ?)", (queue, priority)).lastrowid
         self._db.execute("INSERT INTO contents VALUES (?, ?, ?)", (row, envelope, message.body))
         return True
 
-    def take(self, queue: str, holder: str, count: int) -> list[tuple[int, Message, bool]]:
-        """Hand the first messages to a consumer: each one's id, itself, and whether it was handed out before."""
-        rows = self._db.execute(
+    def take(self, queue: str, holder: str, count: int, free_bytes: float) -> list[tuple[int, Message, bool]]:
+        """Assign up to `count` messages to a consumer, stopping after the one that exceeds `free_bytes`.
+
+        Return each one's id, the message, and whether it was delivered before.
+        """
+        query = (
             "SELECT id, deliveries, envelope, body FROM messages JOIN contents USING (id) "
-            "WHERE queue = ? AND holder IS NULL ORDER BY priority DESC, id LIMIT ?",
-            (queue, count),
-        ).fetchall()
-        self._db.executemany(
-            "UPDATE messages SET holder = ?, deliveries = deliveries + 1 WHERE id = ?", [(holder, r[0]) for r in rows]
+            "WHERE queue = ? AND holder IS NULL ORDER BY priority DESC, id LIMIT ?"
         )
-        return [(row, Message(body, **json.loads(fields)), before > 0) for row, before, fields, body in rows]
+        taken = []
+        with closing(self._db.execute(query, (queue, count))) as rows:
+            for row, deliveries, envelope, body in rows:
+                taken.append((row, Message(body, **json.loads(envelope)), deliveries > 0))
+                free_bytes -= len(body)
+                if free_bytes < 0:
+                    break
+        self._db.executemany(
+            "UPDATE messages SET holder = ?, deliveries = deliveries + 1 WHERE id = ?",
+            [(holder, row) for row, _, _ in taken],
+        )
+        return taken
+
+    def can_store(self, size: int) -> bool:
+        """Find out by writing whether a body of that size fits on the disk. Call it outside a transaction."""
+        try:
+            probe = "INSERT OR REPLACE INTO contents VALUES (?, '', zeroblob(?))"
+            self._db.execute(probe, (_PROBE_ID, size + _PROBE_MARGIN_BYTES))
+            self._db.execute("DELETE FROM contents WHERE id = ?", (_PROBE_ID,))
+        except sqlite3.Error:
+            return False
+        return True
 
     def remove(self, ids: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM messages WHERE id = ?", [(each,) for each in ids])
 
-    def give_back(self, ids: Iterable[int]) -> None:
+    def requeue(self, ids: Iterable[int]) -> None:
         self._db.executemany("UPDATE messages SET holder = NULL WHERE id = ?", [(each,) for each in ids])
 
     def has_waiting(self, queue: str) -> bool:
@@ -137,11 +165,11 @@ class Database:
         """Return each consumer's id and queue."""
         return dict(self._db.execute("SELECT id, queue FROM consumers"))
 
-    def enrol(self, holder: str, queue: str) -> None:
+    def add_consumer(self, holder: str, queue: str) -> None:
         self._db.execute("INSERT INTO consumers VALUES (?, ?)", (holder, queue))
 
-    def dismiss(self, holder: str, queue: str) -> None:
-        """Forget a consumer. Its messages go back, and a reply queue goes with its last consumer."""
+    def remove_consumer(self, holder: str, queue: str) -> None:
+        """Requeue a consumer's messages. A reply queue is deleted with its last consumer."""
         self._db.execute("UPDATE messages SET holder = NULL WHERE holder = ?", (holder,))
         self._db.execute("DELETE FROM consumers WHERE id = ?", (holder,))
         if is_reply(queue) and not self._has_consumer(queue):

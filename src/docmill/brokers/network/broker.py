@@ -1,47 +1,66 @@
-"""A broker across a network: a thread that connects, fails over and connects again until it is closed."""
+"""A broker across a network."""
 
 import asyncio
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 import structlog
 
-from docmill.brokers.base import Broker, Consumer, Delivery, Message, OnEnd
-from docmill.brokers.callbacks import tell_end
-from docmill.brokers.endpoints import Endpoint, Route
+from docmill.brokers.base import CLOSE_SECONDS, REQUEST_SECONDS, Broker, Consumer, Delivery, Message, OnEnd
+from docmill.brokers.callbacks import call_on_end
+from docmill.brokers.endpoints import Endpoint, EndpointList
 from docmill.brokers.names import check_name
-from docmill.brokers.network.connection import Connection, Publication
-from docmill.brokers.network.feed import Terms
-from docmill.brokers.network.mailbox import Mailbox
+from docmill.brokers.network.connection import Connection, OutgoingMessage
+from docmill.brokers.network.delivery_stream import ConsumerState
+from docmill.brokers.network.dispatcher import CLOSED, Dispatcher
+from docmill.brokers.network.event_loop import EventLoop
 from docmill.brokers.network.subscription import Subscription
-from docmill.brokers.network.tls import explain, make_context
-from docmill.core.errors import BrokerError, ConfigError, DocmillError
+from docmill.brokers.network.tls import explain_socket_error, make_context
+from docmill.brokers.queue_options import QueueOptions
+from docmill.core.errors import BrokerError, BrokerUnavailableError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 
-_LAST_CONFIRMATIONS_SECONDS = 2
-_GOODBYE_SECONDS = 5
+T = TypeVar("T")
+
+# Both count from the start of `close`, and leave the thread time to end within CLOSE_SECONDS.
+_LAST_CONFIRMATIONS_SECONDS = 0.4 * CLOSE_SECONDS
+_CLOSING_HANDSHAKE_SECONDS = 0.9 * CLOSE_SECONDS
+# A URL may ask for no wait between attempts to connect, which would be a busy loop.
 _SHORTEST_WAIT_SECONDS = 0.01
+# How often a caller that waits for a reply checks whether the broker has blocked the connection.
+_BLOCKED_POLL_SECONDS = 0.1
 
 
 class NetworkBroker(Broker):
-    def __init__(self, route: Route, protocol: Callable[[Endpoint], Connection], ca_file: str | Path | None) -> None:
-        if route.ignored_options:
-            log.warning("Some options in the broker URL are ignored", options=", ".join(route.ignored_options))
-        self._route = route
-        self._protocol = protocol
-        self._targets = [(endpoint, make_context(endpoint, ca_file)) for endpoint in route.endpoints]
-        if route.shuffle:
+    """Runs a thread that connects, fails over and reconnects until the broker is closed."""
+
+    def __init__(
+        self,
+        endpoints: EndpointList,
+        new_connection: Callable[[Endpoint, QueueOptions], Connection],
+        queue_options: QueueOptions,
+        ca_file: str | Path | None,
+    ) -> None:
+        if endpoints.ignored_options:
+            log.warning("Some options in the broker URL are ignored", options=", ".join(endpoints.ignored_options))
+        self._endpoints = endpoints
+        self._new_connection = new_connection
+        self._queue_options = queue_options
+        self._targets = [(endpoint, make_context(endpoint, ca_file)) for endpoint in endpoints.endpoints]
+        if endpoints.shuffle:
             random.shuffle(self._targets)
-        self._mailbox = Mailbox(self._flush)
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()), name="docmill-broker", daemon=True)
+        self._dispatcher = Dispatcher(self._flush)
+        self._thread = threading.Thread(target=self._run_loop, name="docmill-broker", daemon=True)
         self._changed = threading.Condition()
         self._connection: Connection | None = None
-        self._problem: DocmillError | None = None
+        self._error: DocmillError | None = None  # Why there is no connection.
         self._product = ""
         self._closing = False
         self._stop = asyncio.Event()
@@ -52,184 +71,216 @@ class NetworkBroker(Broker):
             if self._thread.ident is None and not self._closing:
                 self._thread.start()
             self._changed.wait_for(
-                lambda: self.connected or self._closing or isinstance(self._problem, ConfigError), timeout_seconds
+                lambda: self.connected or self._closing or isinstance(self._error, ConfigError), timeout_seconds
             )
             if self._closing:
-                raise BrokerError("The connection is closed.")
+                raise BrokerUnavailableError(CLOSED)
+            if isinstance(self._error, ConfigError):
+                raise ConfigError(str(self._error))
             if not self.connected:
-                problem = self._problem or BrokerError(f"{self._route} gave no answer in {timeout_seconds:g} seconds.")
-                raise type(problem)(str(problem))
+                silence = f"{self._endpoints} gave no reply in {timeout_seconds:g} seconds."
+                raise BrokerUnavailableError(str(self._error or silence))
 
     @property
     def connected(self) -> bool:
         connection = self._connection
-        return connection is not None and connection.problem is None
+        return connection is not None and connection.error is None
+
+    @property
+    def problem(self) -> str | None:
+        connection = self._connection
+        return connection.blocked_reason if connection else None
 
     @property
     def product(self) -> str:
         return self._product
 
-    def declare(self, queue: str) -> None:
+    def declare(self, queue: str, *, output: bool = False) -> None:
         check_name(queue)
-        connection = self._live_connection()
-        self._mailbox.call(lambda: connection.declare(queue))
+        if not output:
+            self._queue_options.own_queues.add(queue)
+        connection = self._open_connection()
+        self._request(lambda: connection.declare(queue))
 
     def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
         try:
             check_name(queue)
-            if not self._mailbox.post(self._live_connection().publish, Publication(queue, message, on_end)):
-                raise BrokerError("The connection is closed.")
+            if not self._dispatcher.call_soon(self._open_connection().publish, OutgoingMessage(queue, message, on_end)):
+                raise BrokerUnavailableError(CLOSED)
         except BrokerError as error:
-            tell_end(on_end, error)
+            call_on_end(on_end, error)
 
     def consume(
         self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int, max_bytes: int | None = None
     ) -> Consumer:
         check_name(queue)
-        subscription = Subscription(Terms(queue, on_delivery, prefetch, self._mailbox), self._unsubscribe)
+        self._queue_options.own_queues.add(queue)
+        state = ConsumerState(queue, on_delivery, prefetch, max_bytes, self._dispatcher)
+        subscription = Subscription(state, self._unsubscribe)
         if connection := self._connection:
             try:
-                self._mailbox.call(lambda: subscription.attach(connection))
+                self._request(lambda: subscription.subscribe(connection))
             except BrokerError:
-                if connection.problem is None:
-                    self._mailbox.post(self._forget, subscription)
+                if connection.error is None:  # Otherwise the next connection takes up the subscription.
+                    state.closed = True
+                    self._dispatcher.call_soon(self._remove_subscription, subscription)
                     raise
-        self._mailbox.post(self._remember, subscription)
+        self._dispatcher.call_soon(self._add_subscription, subscription)
         return subscription
 
     def depth(self, queue: str) -> int | None:
         check_name(queue)
-        connection = self._live_connection()
-        return self._mailbox.call(lambda: connection.depth(queue))
+        connection = self._open_connection()
+        return self._request(lambda: connection.depth(queue))
 
     def close(self) -> None:
         with self._changed:
             self._closing = True
             self._changed.notify_all()
-        self._mailbox.post(asyncio.Event.set, self._stop)
-        if self._thread.is_alive() and not self._mailbox.on_loop:
-            self._thread.join(_LAST_CONFIRMATIONS_SECONDS + _GOODBYE_SECONDS + 1)
+        self._dispatcher.call_soon(asyncio.Event.set, self._stop)
+        if self._thread.is_alive() and not self._dispatcher.on_loop:
+            self._thread.join(CLOSE_SECONDS)
 
-    def _live_connection(self) -> Connection:
+    def _open_connection(self) -> Connection:
         connection = self._connection
-        if connection is None or connection.problem:
-            raise BrokerError(str(self._problem or f"There is no connection to {self._route}."))
+        if connection is None or connection.error:
+            raise BrokerUnavailableError(str(self._error or f"There is no connection to {self._endpoints}."))
         return connection
 
-    def _unsubscribe(self, subscription: Subscription) -> None:
-        self._mailbox.post(self._forget, subscription)
-        if self.connected and not self._mailbox.on_loop:
-            with suppress(BrokerError):
-                self._mailbox.call(subscription.detach)
+    def _request(self, work: Callable[[], Coroutine[Any, Any, T]], timeout_seconds: float = REQUEST_SECONDS) -> T:
+        """Run a coroutine and wait for its result, unless the connection is blocked: it would then get no reply."""
+        deadline = time.monotonic() + timeout_seconds
+        result = None
+        while (problem := self.problem) is None:
+            result = result or self._dispatcher.submit(work)
+            if wait([result], _BLOCKED_POLL_SECONDS).done:
+                return result.result()
+            if time.monotonic() > deadline:
+                raise BrokerUnavailableError(f"The broker gave no reply in {timeout_seconds:g} seconds. Check its log.")
+        raise BrokerUnavailableError(problem)
 
-    # The rest runs on the event loop.
+    def _unsubscribe(self, subscription: Subscription) -> None:
+        self._dispatcher.call_soon(self._remove_subscription, subscription)
+        if self.connected and not self._dispatcher.on_loop:
+            with suppress(BrokerError):
+                self._request(subscription.unsubscribe, CLOSE_SECONDS)
+
+    # The rest runs on the adapter's thread.
 
     def _flush(self) -> None:
         if self._connection:
             self._connection.flush_soon()
 
-    def _remember(self, subscription: Subscription) -> None:
+    def _add_subscription(self, subscription: Subscription) -> None:
         self._subscriptions.append(subscription)
         if self._connection:
-            self._connection.spawn(subscription.keep(self._connection))
+            self._connection.spawn(subscription.stay_subscribed(self._connection))
 
-    def _forget(self, subscription: Subscription) -> None:
+    def _remove_subscription(self, subscription: Subscription) -> None:
         if subscription in self._subscriptions:
             self._subscriptions.remove(subscription)
         if self._connection:
-            self._connection.spawn(subscription.detach())
+            self._connection.spawn(subscription.unsubscribe())
 
-    def _report(self, connection: Connection | None, problem: DocmillError | None) -> None:
+    def _set_connection(self, connection: Connection | None, error: DocmillError | None) -> None:
         with self._changed:
-            self._connection, self._problem = connection, problem
+            self._connection = connection
+            self._error = error
             self._changed.notify_all()
 
+    def _run_loop(self) -> None:
+        with asyncio.Runner(loop_factory=EventLoop) as runner:
+            runner.run(self._run())
+
     async def _run(self) -> None:
-        self._mailbox.open()
+        self._dispatcher.open()
         connecting = asyncio.create_task(self._stay_connected())
         await self._stop.wait()
         connecting.cancel()
-        closed = BrokerError("The connection is closed.")
         try:
             if self._connection:
-                await self._leave(self._connection)
+                await self._close_gracefully(self._connection)
         finally:
             if self._connection:
-                self._connection.end(closed)
-            self._report(None, closed)
-            self._mailbox.close()
+                self._connection.abort(BrokerUnavailableError(CLOSED))
+            self._set_connection(None, BrokerUnavailableError(CLOSED))
+            self._dispatcher.close()
 
-    async def _leave(self, connection: Connection) -> None:
+    async def _close_gracefully(self, connection: Connection) -> None:
+        started = asyncio.get_running_loop().time()
         for subscription in self._subscriptions:
-            subscription.terms.closed = True
+            subscription.state.closed = True
         with suppress(BrokerError, TimeoutError):
-            async with asyncio.timeout(_LAST_CONFIRMATIONS_SECONDS):
+            async with asyncio.timeout_at(started + _LAST_CONFIRMATIONS_SECONDS):
                 await connection.until(lambda: not connection.unconfirmed)
         with suppress(BrokerError, TimeoutError):
-            async with asyncio.timeout(_GOODBYE_SECONDS):
-                await asyncio.gather(*(subscription.detach() for subscription in self._subscriptions))
-                connection.check()
-                await connection.say_goodbye()
+            async with asyncio.timeout_at(started + _CLOSING_HANDSHAKE_SECONDS):
+                await asyncio.gather(*(subscription.unsubscribe() for subscription in self._subscriptions))
+                connection.require_open()
+                await connection.close()
 
     async def _stay_connected(self) -> None:
-        route = self._route
-        wait_seconds = route.first_wait_seconds
+        endpoints = self._endpoints
+        wait_seconds = endpoints.first_wait_seconds
         has_connected = False
         while True:
-            if connection := await self._try_each():
+            if connection := await self._try_each_endpoint():
                 if has_connected:
                     log.info("Connected to the broker again", broker=str(connection.endpoint))
-                has_connected, since = True, time.monotonic()
-                await self._use(connection)
-                if time.monotonic() - since > route.longest_wait_seconds:
-                    wait_seconds = route.first_wait_seconds
-            wait_seconds = max(min(wait_seconds, route.longest_wait_seconds), _SHORTEST_WAIT_SECONDS)
-            await asyncio.sleep(wait_seconds * random.uniform(0.5, 1))
+                has_connected = True
+                connected_at = time.monotonic()
+                await self._use_until_lost(connection)
+                if time.monotonic() - connected_at > endpoints.longest_wait_seconds:
+                    wait_seconds = endpoints.first_wait_seconds
+            wait_seconds = max(min(wait_seconds, endpoints.longest_wait_seconds), _SHORTEST_WAIT_SECONDS)
+            await asyncio.sleep(random.uniform(wait_seconds / 2, wait_seconds))
             wait_seconds *= 2
 
-    async def _use(self, connection: Connection) -> None:
+    async def _use_until_lost(self, connection: Connection) -> None:
         self._product = connection.product
-        self._report(connection, None)
+        self._set_connection(connection, None)
         for subscription in self._subscriptions:
-            connection.spawn(subscription.keep(connection))
+            connection.spawn(subscription.stay_subscribed(connection))
         with suppress(BrokerError):
             await connection.until(lambda: False)
-        log.warning("Lost the connection to the broker", broker=str(connection.endpoint), cause=str(connection.problem))
-        self._report(None, BrokerError(str(connection.problem)))
+        log.warning("Lost the connection to the broker", broker=str(connection.endpoint), cause=str(connection.error))
+        self._set_connection(None, BrokerUnavailableError(str(connection.error)))
 
-    async def _try_each(self) -> Connection | None:
+    async def _try_each_endpoint(self) -> Connection | None:
         """Try each endpoint once. The one that was used last comes last."""
-        problems: list[DocmillError] = []
+        errors: list[DocmillError] = []
         for _ in self._targets:
             self._targets.append(self._targets.pop(0))
             try:
-                return await self._open()
+                return await self._connect_to_last_target()
             except DocmillError as error:
-                problems.append(error)
-        kind = ConfigError if all(isinstance(each, ConfigError) for each in problems) else BrokerError
-        problem = kind(" ".join(map(str, problems)))
-        if self._product and str(problem) != str(self._problem):  # before that, `connect` tells its caller
-            log.warning("Cannot connect to the broker; trying again", cause=str(problem))
-        self._report(None, problem)
+                errors.append(error)
+        causes = " ".join(map(str, errors))
+        # Before the first connection, `connect` tells its caller instead.
+        if self._product and causes != str(self._error):
+            log.warning("Cannot connect to the broker; trying again", cause=causes)
+        error_type = ConfigError if all(isinstance(each, ConfigError) for each in errors) else BrokerUnavailableError
+        self._set_connection(None, error_type(causes))
         return None
 
-    async def _open(self) -> Connection:
+    async def _connect_to_last_target(self) -> Connection:
         endpoint, tls = self._targets[-1]
-        connection = self._protocol(endpoint)
+        connection = self._new_connection(endpoint, self._queue_options)
         try:
             async with asyncio.timeout(endpoint.connect_seconds or None):
                 loop = asyncio.get_running_loop()
                 await loop.create_connection(lambda: connection, endpoint.host, endpoint.port, ssl=tls)
-                await connection.greet()
+                await connection.handshake()
         except DocmillError as error:
-            connection.end(error)
+            connection.abort(error)
         except TimeoutError:
-            connection.end(BrokerError(f"{endpoint} gave no answer in {endpoint.connect_seconds:g} seconds."))
+            silence = f"{endpoint} gave no reply in {endpoint.connect_seconds:g} seconds."
+            connection.abort(BrokerUnavailableError(silence))
         except Exception as error:
-            connection.end(explain(endpoint, error))
+            connection.abort(explain_socket_error(endpoint, error))
         except asyncio.CancelledError:
-            connection.end(BrokerError("The connection is closed."))
+            connection.abort(BrokerUnavailableError(CLOSED))
             raise
-        if connection.problem:
-            raise connection.problem
+        if connection.error:
+            raise connection.error
         return connection

@@ -3,52 +3,62 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
 from typing import Any, cast
 
 from docmill.brokers.base import Message, OnEnd
-from docmill.brokers.callbacks import tell_end
+from docmill.brokers.callbacks import call_on_end
 from docmill.brokers.endpoints import Endpoint
-from docmill.brokers.names import gone, is_reply
-from docmill.brokers.network.feed import Feed, Terms
-from docmill.brokers.network.tls import explain
-from docmill.core.errors import BrokerError, DocmillError
+from docmill.brokers.names import is_reply, queue_gone_error
+from docmill.brokers.network.delivery_stream import ConsumerState, DeliveryStream
+from docmill.brokers.network.tls import explain_socket_error
+from docmill.core.errors import BrokerError, BrokerUnavailableError, DocmillError
 
 
-class Publication:
-    __slots__ = ("message", "on_end", "queue", "repeated")
+@dataclass(slots=True, eq=False)
+class OutgoingMessage:
+    """A message from `publish` until the broker confirms or refuses it."""
 
-    def __init__(self, queue: str, message: Message, on_end: OnEnd) -> None:
-        self.queue = queue
-        self.message = message
-        self.on_end = on_end
-        self.repeated = False
+    queue: str
+    message: Message
+    on_end: OnEnd
+    redeclared: bool = False
+    """Whether its queue was found missing once already."""
 
 
 class Connection(asyncio.Protocol, ABC):
+    """The socket, the unconfirmed messages and the waiting coroutines. A subclass speaks the protocol."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.product = ""
-        self.problem: DocmillError | None = None
+        self.error: DocmillError | None = None
         """Why the connection has ended, once it has."""
-        self.feeds: list[Feed] = []
-        self.unconfirmed: set[Publication] = set()
+        self.streams: list[DeliveryStream] = []
+        self.unconfirmed: set[OutgoingMessage] = set()
         self._loop = asyncio.get_running_loop()
         self._socket: asyncio.Transport | None = None
+        self._timer: asyncio.TimerHandle | None = None  # For the next heartbeat.
         self._flush_due = False
         self._waiters: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._declared: set[str] = set()
-        self._awaiting_queue: dict[str, list[Publication]] = {}
+        self._awaiting_queue: dict[str, list[OutgoingMessage]] = {}
 
     # What a protocol supplies. The coroutines raise BrokerError.
 
+    @property
     @abstractmethod
-    async def greet(self) -> None:
+    def blocked_reason(self) -> str | None:
+        """Why the broker takes no messages on this connection just now. Any thread may ask."""
+
+    @abstractmethod
+    async def handshake(self) -> None:
         """Log in and learn the product. Raises ConfigError if we are refused."""
 
     @abstractmethod
-    async def make_queue(self, queue: str) -> None:
-        """See that a queue exists."""
+    async def create_queue(self, queue: str) -> None:
+        """Create a queue, unless it exists."""
 
     @abstractmethod
     async def delete_queue(self, queue: str) -> None: ...
@@ -57,25 +67,24 @@ class Connection(asyncio.Protocol, ABC):
     async def depth(self, queue: str) -> int | None: ...
 
     @abstractmethod
-    async def attach(self, terms: Terms) -> Feed:
-        """Subscribe to a queue, made if it is missing, with a feed that is in `feeds` until it is lost."""
+    async def subscribe(self, state: ConsumerState) -> DeliveryStream:
+        """Subscribe to a queue, creating it if it is missing. The stream is in `streams` until it ends."""
 
     @abstractmethod
-    async def say_goodbye(self) -> None: ...
+    async def close(self) -> None:
+        """Do the protocol's closing handshake."""
 
     @abstractmethod
-    def _send(self, publication: Publication) -> None:
-        """Put a message on its way, and later call `conclude` or `missed`. Raises BrokerError."""
+    def _send(self, outgoing: OutgoingMessage) -> None:
+        """Start sending a message, and later call `finish` or `on_unroutable`. Raises BrokerError."""
 
     @abstractmethod
-    def _take_in(self, data: bytes) -> None: ...
+    def _read_input(self, data: bytes) -> None:
+        """Act on bytes from the broker."""
 
     @abstractmethod
-    def _give_out(self) -> bytes:
+    def _take_output(self) -> bytes:
         """Return all that waits to be written."""
-
-    def _clean_up(self) -> None:
-        """Free what the protocol holds. No other method of a protocol is called after this one."""
 
     # The socket
 
@@ -83,15 +92,16 @@ class Connection(asyncio.Protocol, ABC):
         self._socket = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
-        if self.problem is None:
+        if self.error is None:
             try:
-                self._take_in(data)
+                self._read_input(data)
             except Exception as error:
-                self._break(error)
+                self.abort(error)
             self.flush_soon()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.end(explain(self.endpoint, exc or ConnectionResetError("the other side closed the connection")))
+        cause = exc or ConnectionResetError("the other side closed the connection")
+        self.abort(explain_socket_error(self.endpoint, cause))
 
     def flush_soon(self) -> None:
         if not self._flush_due:
@@ -100,120 +110,119 @@ class Connection(asyncio.Protocol, ABC):
 
     def _flush(self) -> None:
         self._flush_due = False
-        if self.problem or self._socket is None:
+        if self.error or self._socket is None:
             return
         try:
-            for feed in self.feeds:
-                feed.flush()
-            if data := self._give_out():
-                self._socket.write(data)
+            for stream in self.streams:
+                stream.flush()
+            if data := self._take_output():
+                self._socket.write(memoryview(data))  # With a view, a partial write copies the rest only once.
             for condition, waiter in self._waiters:
                 if not waiter.done() and condition():
                     waiter.set_result(None)
         except Exception as error:
-            self._break(error)
+            self.abort(error)
 
-    def _break(self, error: Exception) -> None:
-        if not isinstance(error, DocmillError):
-            error = BrokerError(f"Could not follow what {self.endpoint} sent: {error!r}.")
-        self.end(error)
-
-    def end(self, problem: DocmillError) -> None:
+    def abort(self, error: Exception) -> None:
         """Drop the connection, and fail all that waits on it."""
-        if self.problem:
+        if self.error:
             return
-        self.problem = problem
+        if not isinstance(error, DocmillError):
+            error = BrokerUnavailableError(f"Could not handle what {self.endpoint} sent: {error!r}.")
+        self.error = error
         if self._socket:
             self._socket.abort()
-        for feed in list(self.feeds):
-            feed.lose(str(problem))
-        for publication in list(self.unconfirmed):
-            self.conclude(publication, BrokerError(str(problem)))
+        if self._timer:
+            self._timer.cancel()
+        for stream in list(self.streams):
+            stream.end(str(error))
+        for outgoing in list(self.unconfirmed):
+            self.finish(outgoing, BrokerUnavailableError(str(error)))
         for _, waiter in self._waiters:
             if not waiter.done():
                 waiter.set_result(None)
-        self._clean_up()
 
     # Waiting
 
-    def check(self) -> None:
-        """Raise BrokerError if the connection has ended."""
-        if self.problem:
-            raise BrokerError(str(self.problem))
+    def require_open(self) -> None:
+        if self.error:
+            raise BrokerUnavailableError(str(self.error))
 
     async def until(self, condition: Callable[[], object]) -> None:
-        """Write what is due, and wait for a condition. Raises BrokerError if the connection ends first."""
-        self.check()
-        entry = (condition, self._loop.create_future())
-        self._waiters.append(entry)
+        """Write what is due, and wait for a condition. Raises BrokerUnavailableError if the connection ends first."""
+        self.require_open()
+        waiter = self._loop.create_future()
+        self._waiters.append((condition, waiter))
         self.flush_soon()
         try:
-            await entry[1]
+            await waiter
         finally:
-            self._waiters.remove(entry)
-        self.check()
+            self._waiters.remove((condition, waiter))
+        self.require_open()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run a task. If it fails, so does the connection, or whatever depends on the task would wait for ever."""
         task = self._loop.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._reap)
+        task.add_done_callback(self._on_task_done)
 
-    def _reap(self, task: asyncio.Task[None]) -> None:
+    def _on_task_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and isinstance(error := task.exception(), Exception):
-            self._break(error)  # otherwise whoever depends on the task would wait for ever
+            self.abort(error)
 
     # Publishing
 
     async def declare(self, queue: str) -> None:
-        self.check()
-        await self.make_queue(queue)
+        self.require_open()
+        await self.create_queue(queue)
         if not is_reply(queue):
             self._declared.add(queue)
 
-    def publish(self, publication: Publication) -> None:
-        self.unconfirmed.add(publication)
-        queue = publication.queue
-        if self.problem:
-            self.conclude(publication, BrokerError(str(self.problem)))
+    def publish(self, outgoing: OutgoingMessage) -> None:
+        self.unconfirmed.add(outgoing)
+        queue = outgoing.queue
+        if self.error:
+            self.finish(outgoing, BrokerUnavailableError(str(self.error)))
         elif queue in self._awaiting_queue:
-            self._awaiting_queue[queue].append(publication)
+            self._awaiting_queue[queue].append(outgoing)
         elif queue in self._declared or is_reply(queue):
-            self._try_to_send(publication)
+            self._try_to_send(outgoing)
         else:
-            self._awaiting_queue[queue] = [publication]
+            self._awaiting_queue[queue] = [outgoing]
             self.spawn(self._declare_and_send(queue))
 
-    def conclude(self, publication: Publication, error: BrokerError | None = None) -> None:
-        if publication in self.unconfirmed:
-            self.unconfirmed.remove(publication)
-            tell_end(publication.on_end, error)
+    def finish(self, outgoing: OutgoingMessage, error: BrokerError | None = None) -> None:
+        """Tell the publisher that a message is confirmed, or why it is not."""
+        if outgoing in self.unconfirmed:
+            self.unconfirmed.remove(outgoing)
+            call_on_end(outgoing.on_end, error)
 
-    def missed(self, publication: Publication) -> None:
-        """The message found no queue. One that was deleted since we declared it is made again."""
-        if is_reply(publication.queue):
-            self.conclude(publication, gone(publication.queue))
-        elif publication.repeated:
-            self.conclude(publication, BrokerError(f"The queue {publication.queue!r} does not take messages."))
+    def on_unroutable(self, outgoing: OutgoingMessage) -> None:
+        """Handle a message that found no queue. A queue that was deleted since we declared it is created again."""
+        if is_reply(outgoing.queue):
+            self.finish(outgoing, queue_gone_error(outgoing.queue))
+        elif outgoing.redeclared:
+            self.finish(outgoing, BrokerError(f"The queue {outgoing.queue!r} does not take messages."))
         else:
-            publication.repeated = True
-            self._declared.discard(publication.queue)
-            self.publish(publication)
+            outgoing.redeclared = True
+            self._declared.discard(outgoing.queue)
+            self.publish(outgoing)
 
-    def _try_to_send(self, publication: Publication) -> None:
+    def _try_to_send(self, outgoing: OutgoingMessage) -> None:
         try:
-            self.check()
-            self._send(publication)
+            self.require_open()
+            self._send(outgoing)
         except BrokerError as error:
-            self.conclude(publication, error)
+            self.finish(outgoing, error)
 
     async def _declare_and_send(self, queue: str) -> None:
         try:
             await self.declare(queue)
         except BrokerError as error:
-            for publication in self._awaiting_queue.pop(queue):
-                self.conclude(publication, error)
+            for outgoing in self._awaiting_queue.pop(queue):
+                self.finish(outgoing, error)
         else:
-            for publication in self._awaiting_queue.pop(queue):
-                self._try_to_send(publication)
+            for outgoing in self._awaiting_queue.pop(queue):
+                self._try_to_send(outgoing)
         self.flush_soon()

@@ -1,4 +1,4 @@
-"""A consumer that subscribes again after each loss of its connection, its channel or its queue."""
+"""The consumer of a network broker."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,64 +9,68 @@ import structlog
 from docmill.brokers.base import Consumer
 from docmill.brokers.names import is_reply
 from docmill.brokers.network.connection import Connection
-from docmill.brokers.network.feed import Feed, Terms
+from docmill.brokers.network.delivery_stream import ConsumerState, DeliveryStream
 from docmill.core.errors import BrokerError
 
 log = structlog.get_logger()
 
+# The backoff between attempts to subscribe again.
 _FIRST_WAIT_SECONDS = 0.1
 _LONGEST_WAIT_SECONDS = 5
 
 
 class Subscription(Consumer):
-    def __init__(self, terms: Terms, on_close: Callable[["Subscription"], None]) -> None:
-        self.terms = terms
+    """A consumer that subscribes again after each loss of its connection, its channel or its queue."""
+
+    def __init__(self, state: ConsumerState, on_close: Callable[["Subscription"], None]) -> None:
+        self.state = state
         self._on_close = on_close
         self._connection: Connection | None = None
-        self._feed: Feed | None = None
-        self._changing = asyncio.Lock()
+        self._stream: DeliveryStream | None = None
+        self._lock = asyncio.Lock()
 
     def pause(self) -> None:
-        self.terms.mailbox.post(self._set_paused, True)
+        self.state.dispatcher.call_soon(self._set_paused, True)
 
     def resume(self) -> None:
-        self.terms.mailbox.post(self._set_paused, False)
+        self.state.dispatcher.call_soon(self._set_paused, False)
 
     def close(self) -> None:
-        self.terms.closed = True
+        self.state.closed = True
         self._on_close(self)
 
     def _set_paused(self, paused: bool) -> None:
-        self.terms.paused = paused
+        self.state.paused = paused
 
-    async def attach(self, connection: Connection) -> None:
+    async def subscribe(self, connection: Connection) -> None:
         """Subscribe, unless that is done. Raises BrokerError."""
-        async with self._changing:
-            if not self.terms.closed and (self._feed is None or self._feed.cause):
-                self._connection, self._feed = connection, await connection.attach(self.terms)
+        async with self._lock:
+            if not self.state.closed and (self._stream is None or self._stream.end_reason):
+                self._stream = await connection.subscribe(self.state)
+                self._connection = connection
 
-    async def keep(self, connection: Connection) -> None:
+    async def stay_subscribed(self, connection: Connection) -> None:
         """Stay subscribed for as long as this connection lasts."""
         wait_seconds = _FIRST_WAIT_SECONDS
-        while not self.terms.closed:
+        while not self.state.closed:
             try:
-                await self.attach(connection)
+                await self.subscribe(connection)
                 wait_seconds = _FIRST_WAIT_SECONDS
-                await connection.until(lambda: self._feed is None or self._feed.cause)
-                cause = self._feed and self._feed.cause
+                await connection.until(lambda: self._stream is None or self._stream.end_reason)
+                cause = self._stream and self._stream.end_reason
             except BrokerError as error:
                 cause = str(error)
-            if connection.problem or self.terms.closed:
+            if connection.error or self.state.closed:
                 return
-            log.warning("The broker ended a subscription; subscribing again", queue=self.terms.queue, cause=cause)
+            log.warning("The broker ended a subscription; subscribing again", queue=self.state.queue, cause=cause)
             await asyncio.sleep(wait_seconds)
             wait_seconds = min(2 * wait_seconds, _LONGEST_WAIT_SECONDS)
 
-    async def detach(self) -> None:
-        self.terms.closed = True
-        async with self._changing:
-            if self._connection and self._feed and self._feed.cause is None:
-                with suppress(BrokerError):  # the broker takes back what a lost connection held
-                    await self._feed.close()
-                    if is_reply(self.terms.queue):
-                        await self._connection.delete_queue(self.terms.queue)
+    async def unsubscribe(self) -> None:
+        self.state.closed = True
+        async with self._lock:
+            if self._connection and self._stream and self._stream.end_reason is None:
+                with suppress(BrokerError):  # The broker requeues the messages of a lost connection by itself.
+                    await self._stream.close()
+                    if is_reply(self.state.queue):
+                        await self._connection.delete_queue(self.state.queue)

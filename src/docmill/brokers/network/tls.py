@@ -1,4 +1,4 @@
-"""TLS, by Python's own `ssl`. Proton's is left alone: it is missing, unannounced, from some builds."""
+"""TLS, by Python's own `ssl`. Proton's TLS is not used, because some builds silently lack it."""
 
 import ssl
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import structlog
 
 from docmill.brokers.endpoints import Endpoint
-from docmill.core.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerUnavailableError, ConfigError, DocmillError
 
 log = structlog.get_logger()
 
@@ -24,6 +24,9 @@ def make_context(endpoint: Endpoint, ca_file: str | Path | None) -> ssl.SSLConte
             f"Cannot read CA certificates from {str(ca_file)!r}: {error}. They must be in PEM form. "
             "For a Java trust store, make that with: keytool -list -rfc -keystore STORE > ca.pem"
         ) from None
+    # From Python 3.13 on, the default context refuses a CA certificate that has no key usage extension. Java accepts
+    # those, and `openssl req -x509` makes them. The chain, the dates and the host name are still checked.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if endpoint.certificate_file:
         try:
             context.load_cert_chain(endpoint.certificate_file, endpoint.key_file, endpoint.key_password)
@@ -40,8 +43,8 @@ def make_context(endpoint: Endpoint, ca_file: str | Path | None) -> ssl.SSLConte
     return context
 
 
-def explain(endpoint: Endpoint, error: BaseException) -> DocmillError:
-    """Turn a socket's error into ours: a ConfigError if waiting cannot mend it."""
+def explain_socket_error(endpoint: Endpoint, error: BaseException) -> DocmillError:
+    """Turn a socket's error into ours: a ConfigError if waiting cannot fix it."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return ConfigError(
             f"The certificate of {endpoint} is not trusted: {error.verify_message.rstrip('.')}. "
@@ -52,6 +55,6 @@ def explain(endpoint: Endpoint, error: BaseException) -> DocmillError:
         return ConfigError(f"{endpoint} does not speak TLS. Name the broker's TLS port, usually 5671.")
     if "CERTIFICATE" in reason or "UNKNOWN_CA" in reason:
         return ConfigError(f"{endpoint} wants a client certificate that it trusts ({reason}). Name one in the URL.")
-    return BrokerError(
+    return BrokerUnavailableError(
         f"No connection to {endpoint}: {str(error) or type(error).__name__}. Check that the broker runs there."
     )

@@ -13,11 +13,11 @@ from docmill.brokers.callbacks import publish_future
 from docmill.core.errors import BrokerError
 from tests.support.servers import HOST
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Site:
+class BrokerUnderTest:
     """A broker under test, and what may be expected of it."""
 
     scheme: str
@@ -25,8 +25,8 @@ class Site:
     port: int | None = None
     path: object = None
     login: str = "guest:guest"
-    tells_depth: bool = True
-    makes_any_queue: bool = False
+    reports_depth: bool = True
+    creates_queues_on_use: bool = False
     marks_every_redelivery: bool = True
 
     def url(self, *, port=None, login=None, options=""):
@@ -35,30 +35,30 @@ class Site:
         return f"{self.scheme}://{login or self.login}@{HOST}:{port or self.port}{options}"
 
     @property
-    def impatient(self):
-        """The option that takes a connection for dead after a few seconds of silence."""
+    def short_idle_timeout(self):
+        """The option that counts a connection as lost after a few seconds of silence."""
         return "?amqp.idleTimeout=3000" if self.scheme == "amqp" else "?heartbeat=2"
 
 
-class Inbox:
+class Collector:
     """A consumer whose deliveries can be waited for."""
 
-    def __init__(self, broker, name, prefetch=10):
+    def __init__(self, broker, name, prefetch=10, max_bytes=None):
         self._deliveries = queue.SimpleQueue()
-        self.consumer = broker.consume(name, self._deliveries.put, prefetch=prefetch)
+        self.consumer = broker.consume(name, self._deliveries.put, prefetch=prefetch, max_bytes=max_bytes)
 
     def get(self):
-        return self._deliveries.get(timeout=PATIENCE_SECONDS)
+        return self._deliveries.get(timeout=TIMEOUT_SECONDS)
 
     def take(self, count):
         return [self.get() for _ in range(count)]
 
-    def assert_quiet(self):
+    def assert_empty(self):
         with pytest.raises(queue.Empty):
             self._deliveries.get(timeout=0.2)
 
 
-class WithBrokers:
+class BrokerFixtures:
     """Fixtures for a class of tests."""
 
     @pytest.fixture
@@ -67,14 +67,14 @@ class WithBrokers:
 
             def connect(url, **options):
                 broker = stack.enter_context(open_broker(url, **options))
-                broker.connect(PATIENCE_SECONDS)
+                broker.connect(TIMEOUT_SECONDS)
                 return broker
 
             yield connect
 
     @pytest.fixture
-    def broker(self, site, connect):
-        return connect(site.url())
+    def broker(self, target, connect):
+        return connect(target.url())
 
     @pytest.fixture
     def name(self):
@@ -91,7 +91,7 @@ def failure_to_connect(broker, kind=BrokerError):
 def send(broker, name, *messages):
     futures = [publish_future(broker, name, Message(each) if isinstance(each, bytes) else each) for each in messages]
     for future in futures:
-        assert future.result(PATIENCE_SECONDS) is None
+        assert future.result(TIMEOUT_SECONDS) is None
 
 
 def numbered(count):
@@ -102,14 +102,15 @@ def bodies(deliveries):
     return [delivery.message.body for delivery in deliveries]
 
 
-def remaining(broker, name):
+def drain(broker, name):
     """Take all that a queue holds: what comes before a last message of our own."""
     last = uuid.uuid4().hex.encode()
-    inbox, found = Inbox(broker, name, prefetch=200), []
+    collector = Collector(broker, name, prefetch=200)
+    found = []
     send(broker, name, last)
     while last not in found:
-        delivery = inbox.get()
+        delivery = collector.get()
         delivery.ack()
         found.append(delivery.message.body)
-    inbox.consumer.close()
+    collector.consumer.close()
     return found[:-1]
