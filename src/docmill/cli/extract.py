@@ -32,12 +32,16 @@ def _parameter(name: str) -> inspect.Parameter:
     kind: Any = flag.kind
     default: object = False if kind is bool else None
     if flag.choices:
-        kind = StrEnum("Choice", flag.choices)
+        kind = _enum_of(flag.choices)
         default = kind(flag.default_text)
     option = typer.Option(name, help=flag.help, show_default=flag.default_text or False, min=minimum)
     annotation = Annotated[kind | None, option]
     keyword_only = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(parameter_name(name), keyword_only, default=default, annotation=annotation)
+
+
+def _enum_of(choices: tuple[str, ...]) -> Any:
+    return StrEnum("Choice", choices)
 
 
 @with_flags(*FLAGS)
