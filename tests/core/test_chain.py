@@ -102,3 +102,66 @@ def test_a_bad_toml_file_is_refused_with_the_cause(tmp_path, text, words):
     (tmp_path / "chain.toml").write_text(text)
     with pytest.raises(ConfigError, match=words):
         load_worker(str(tmp_path / "chain.toml"))
+
+
+class Reset(DocumentWorker):
+    def process_document(self, document):
+        document.field("DRAFT").set("yes")
+        document.reset()
+
+
+class EditFamily(DocumentWorker):
+    process_subdocuments = False
+
+    def process_document(self, document):
+        for child in document.subdocuments[:1]:
+            child.delete()
+        document.add_subdocument("new").field("A").add(b"bytes")
+        document.add_subdocument("newer").add_failure("ODD", "Odd.")
+        document.response.custom_data["edited"] = "yes"
+
+
+class Stamped(Chain):
+    def process_document(self, document):
+        super().process_document(document)
+        document.field("STAMP").set("yes")
+
+
+def calling(chain):
+    class Caller(DocumentWorker):
+        process_subdocuments = False
+
+        def process_document(self, document):
+            chain.process_document(document)
+
+    return Caller
+
+
+def described(each):
+    fields = {field.name: field.raw_values for field in each.fields}
+    return fields, [failure.id for failure in each.failures], [described(child) for child in each.subdocuments]
+
+
+@pytest.mark.parametrize(
+    "actions",
+    [
+        [Action(Raise, on_failure="continue"), tag("a")],
+        [tag("a"), Raise, tag("b")],
+        [tag("a"), Action(Raise, on_failure="continue")],
+        [Refuse, tag("a")],
+        [tag("a"), Reset],
+        [Action(EditFamily, on_failure="continue"), tag("a"), EditFamily, tag("b")],
+    ],
+)
+def test_a_chain_gives_the_same_result_served_and_called(actions):
+    [served] = run(Chain(*actions), document({"TAGS": "old"}))
+    [called] = run(calling(Chain(*actions)), document({"TAGS": "old"}))
+
+    assert described(called.document) == described(served.document)
+    assert called.document.response == served.document.response
+
+
+def test_a_subclass_that_overrides_process_document_runs_as_one_worker_and_its_actions_get_their_settings():
+    [result] = run(Chain(Stamped(Tag), Reset), document(), settings={"tag": "given"})
+
+    assert described(result.document)[0] == {"TAGS": ["given"], "STAMP": ["yes"]}

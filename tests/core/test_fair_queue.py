@@ -29,3 +29,10 @@ def test_a_limit_removes_the_last_matching_items():
     assert queue.remove(lambda item: item == "b1") == ["b1"]
     assert list(queue.tenants()) == ["a"]
     assert drained(queue) == ["a1"]
+
+
+def test_an_item_that_is_put_back_keeps_its_turn():
+    queue = filled("a1", "a2", "b1")
+    queue.pop()
+    queue.put_first("b", queue.pop())
+    assert drained(queue) == ["b1", "a2"]

@@ -17,7 +17,7 @@ import yaml
 from docmill.app.boost import EXTRACTOR, load_settings
 from docmill.core.queue_names import backlog_queue
 from docmill.runtime.loading import load_worker
-from docmill.runtime.plan import plan, prefetch
+from docmill.runtime.plan import plan_actions, prefetch_for
 from docmill.settings.workers import worker_settings
 from tests.support import PROJECT
 from tests.support.running import DOCMILL, wait_for
@@ -127,7 +127,7 @@ def test_keda_counts_both_queues_in_what_a_pod_holds(in_kubernetes):
     targets = {each["metadata"]["queueName"]: int(each["metadata"]["value"]) for each in scaled["spec"]["triggers"]}
     queue = in_kubernetes.settings.input_queue
     worker, policy = load_worker(EXTRACTOR), in_kubernetes.settings
-    window = prefetch(plan(worker, policy, worker_settings(worker, in_kubernetes)), policy)
+    window = prefetch_for(plan_actions(worker, policy, worker_settings(worker, in_kubernetes)), policy)
     assert targets == {queue: window, backlog_queue(queue): window // 2}
 
 

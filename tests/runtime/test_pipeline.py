@@ -1,23 +1,23 @@
-"""The pipeline's rules on time, limits and tenants, on a clock that jumps."""
+"""The pipeline's rules on time, limits and tenants, on a simulated clock."""
 
 import json
 from itertools import pairwise
 
 import pytest
+from prometheus_client import REGISTRY
 
-from docmill import BulkDocumentWorker, DocumentWorker, TransientError
+from docmill import BulkDocumentWorker, Chain, DocumentWorker, TransientError
 from docmill.brokers.base import Message
-from docmill.runtime.job import Job
-from docmill.runtime.lobby import Lobby
+from docmill.runtime.publisher import MAX_PARKED
 from docmill.testing.in_process import InProcessRuntime
 from docmill.wire.base import ERROR_CODE, REASON, REDELIVERIES
 from docmill.wire.json import JsonWire
-from tests.runtime.test_every_message_ends_once import RefusingBroker
+from tests.runtime.faulty_broker import FaultyBroker
 
 WIRE = JsonWire("in", "dead", output_queue="out", error_queue="error", max_depth=9)
 
 
-def rig_for(process=lambda _: None, **options):
+def runtime_for(process=lambda _: None, **options):
     worker = type("Worker", (DocumentWorker,), {"process_document": lambda _, document: process(document)})
     return InProcessRuntime(worker, WIRE, **options)
 
@@ -34,12 +34,12 @@ def test_waits_double_up_to_a_minute():
     times = []
 
     def process(_):
-        times.append(rig.now)
+        times.append(runtime.now)
         raise TransientError
 
-    with rig_for(process) as rig:
-        rig.send(task("a"))
-        rig.settle()
+    with runtime_for(process) as runtime:
+        runtime.send(task("a"))
+        runtime.drain()
 
     waits = [later - earlier for earlier, later in pairwise(times)]
     for wait, most in zip(waits, [0.5, 1, 2, 4, 8, 16, 32, 60, 60, 60], strict=True):
@@ -65,151 +65,357 @@ def test_a_try_that_an_outage_spoiled_spends_no_retry_though_the_outage_is_over_
         def process_document(self, document):
             tries.append(document.reference)
             if len(tries) == 1:
-                self.outage_on_another_seat()
+                self.outage_on_another_slot()
                 raise TransientError
             if self.down or document.reference == "bad":
                 raise TransientError
 
-        def outage_on_another_seat(self):
+        def outage_on_another_slot(self):
             self.down = True
-            rig.send(task("quick"))
-            rig.step()
-            assert rig.pipeline.outage
+            runtime.send(task("quick"))
+            runtime.step()
+            assert runtime.pipeline.outage
             self.down = False
             if resumed:
-                rig.now += 1
-                rig.pipeline.tick()
-                rig.step()
-            assert (rig.pipeline.outage is None) == resumed
+                runtime.now += 1
+                runtime.pipeline.tick()
+                runtime.step()
+            assert (runtime.pipeline.outage is None) == resumed
 
-    with InProcessRuntime(Worker, WIRE, retry_limit=1) as rig:
-        rig.send(task("slow"))
-        while rig.step():
+    with InProcessRuntime(Worker, WIRE, retry_limit=1) as runtime:
+        runtime.send(task("slow"))
+        while runtime.step():
             pass
-        assert rig.pipeline.courier.waiting == 0  # nothing waits for a retry
-        rig.settle()
-        rig.send(task("bad"))
-        rig.settle()
+        assert runtime.pipeline.publisher.waiting == 0  # nothing waits for a retry
+        runtime.drain()
+        runtime.send(task("bad"))
+        runtime.drain()
 
-        assert sorted(references(rig.queue("out"))) == ["quick", "slow"]
-        assert references(rig.queue("dead")) == ["bad"]
+        assert sorted(references(runtime.queue("out"))) == ["quick", "slow"]
+        assert references(runtime.queue("dead")) == ["bad"]
 
 
-def test_messages_that_wait_for_a_retry_do_not_fill_the_window():
+def test_messages_that_wait_for_a_retry_do_not_fill_the_prefetch():
     def process(document):
         if document.reference == "bad":
             raise TransientError
 
-    with rig_for(process, prefetch=2) as rig:
+    with runtime_for(process, prefetch=2) as runtime:
         for name in ["bad"] * 10 + ["good"]:
-            rig.send(task(name))
-        while rig.step():
+            runtime.send(task(name))
+        while runtime.step():
             pass
 
-        assert (rig.now, references(rig.queue("out"))) == (0, ["good"])
+        assert (runtime.now, references(runtime.queue("out"))) == (0, ["good"])
 
 
 @pytest.mark.parametrize(("body", "code"), [(b"\xff", "BAD_MESSAGE"), (b"{}" + b" " * 999, "MESSAGE_TOO_LARGE")])
-def test_a_message_that_cannot_be_read_is_set_aside_whole(body, code):
-    with rig_for(max_message_bytes=1000) as rig:
-        rig.send(Message(body, {"theirs": 1}, text=False))
-        rig.settle()
+def test_a_message_that_cannot_be_read_is_dead_lettered_whole(body, code):
+    with runtime_for(max_message_bytes=1000) as runtime:
+        runtime.send(Message(body, {"theirs": 1}, text=False))
+        runtime.drain()
 
-    [dead] = rig.queue("dead")
+    [dead] = runtime.queue("dead")
     assert (dead.body, dead.text, dead.properties["theirs"], dead.properties[ERROR_CODE]) == (body, False, 1, code)
     assert dead.properties[REASON]
 
 
 def test_a_result_past_the_limit_is_a_named_failure():
-    with rig_for(lambda document: document.field("A").add("x" * 1000), max_message_bytes=1000) as rig:
-        rig.send(task("a"))
-        rig.settle()
+    with runtime_for(lambda document: document.field("A").add("x" * 1000), max_message_bytes=1000) as runtime:
+        runtime.send(task("a"))
+        runtime.drain()
 
-    assert b"RESULT_TOO_LARGE" in rig.queue("error")[0].body
-    assert references(rig.queue("dead")) == ["a"]
-
-
-def test_a_result_that_the_broker_keeps_refusing_sets_the_message_aside():
-    with rig_for(broker=RefusingBroker()) as rig:
-        rig.send(task("a"))
-        rig.broker.refusals = 13
-        rig.settle()
-
-    assert (rig.queue("out"), rig.queue("dead")[0].properties[ERROR_CODE]) == ([], "RESULT_REFUSED")
+    assert b"RESULT_TOO_LARGE" in runtime.queue("error")[0].body
+    assert references(runtime.queue("dead")) == ["a"]
 
 
-def test_a_redelivered_message_is_renewed_and_counted_and_at_last_given_up():
-    with rig_for() as rig:
-        rig.broker.queues["in"].append((task("once"), True))
-        rig.broker.queues["in"].append((task("always", **{REDELIVERIES: 50}), True))
-        rig.broker.deliver()
-        [renewed] = rig.broker.consumers[0].unsettled
-        assert (renewed.redelivered, renewed.message.properties) == (False, {REDELIVERIES: 1})
-        rig.settle()
+def test_a_result_that_the_broker_keeps_refusing_makes_a_dead_letter():
+    with runtime_for(broker=FaultyBroker()) as runtime:
+        runtime.send(task("a"))
+        runtime.broker.refusals_to_come = 13
+        runtime.drain()
 
-    assert [references(rig.queue(name)) for name in ("out", "error", "dead")] == [["once"], ["always"], ["always"]]
+    assert (runtime.queue("out"), runtime.queue("dead")[0].properties[ERROR_CODE]) == ([], "RESULT_REFUSED")
+
+
+def test_a_redelivered_message_is_republished_and_counted_and_at_last_given_up():
+    with runtime_for() as runtime:
+        runtime.broker.queues["in"].append((task("once"), True))
+        runtime.broker.queues["in"].append((task("always", **{REDELIVERIES: 50}), True))
+        runtime.broker.deliver()
+        [republished] = runtime.broker.consumers[0].unacknowledged
+        assert (republished.redelivered, republished.message.properties) == (False, {REDELIVERIES: 1})
+        runtime.drain()
+
+    assert [references(runtime.queue(name)) for name in ("out", "error", "dead")] == [["once"], ["always"], ["always"]]
 
 
 def test_a_message_that_waits_long_goes_back_before_the_brokers_time_out():
-    with rig_for() as rig:
-        rig.send(task("a"))
-        rig.broker.deliver()
-        rig.now += 301
-        rig.pipeline.tick()
+    with runtime_for() as runtime:
+        runtime.send(task("a"))
+        runtime.broker.deliver()
+        runtime.now += 301
+        runtime.pipeline.tick()
 
-        assert not rig.broker.consumers[0].unsettled
-        assert list(rig.broker.queues["in"]) == [(task("a"), False)]
+        assert not runtime.broker.consumers[0].unacknowledged
+        assert list(runtime.broker.queues["in"]) == [(task("a"), False)]
 
 
 def test_trace_context_is_carried_to_the_result():
     context = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01", "tracestate": "x=1"}
-    with rig_for() as rig:
-        rig.send(task("a", other="stays behind", **context))
-        rig.settle()
+    with runtime_for() as runtime:
+        runtime.send(task("a", other="stays behind", **context))
+        runtime.drain()
 
-    assert rig.queue("out")[0].properties == context
+    assert runtime.queue("out")[0].properties == context
 
 
 @pytest.mark.parametrize(("backlog", "most"), [(True, 15), (False, 300)])
 def test_one_tenants_bulk_import_does_not_starve_another(backlog, most):
     def process(_):
-        rig.now += 0.2
-        rig.pipeline.tick()
+        runtime.now += 0.2
+        runtime.pipeline.tick()
 
-    with rig_for(process, tenant_backlog=backlog) as rig:
+    with runtime_for(process, tenant_backlog=backlog) as runtime:
         for number in range(300):
-            rig.send(task(f"a{number}", "a"))
-        rig.send(task("b", "b"))
-        rig.settle()
+            runtime.send(task(f"a{number}", "a"))
+        runtime.send(task("b", "b"))
+        runtime.drain()
 
-    done = references(rig.queue("out"))
+    done = references(runtime.queue("out"))
     assert len(set(done)) == len(done) == 301
     assert most // 2 * (not backlog) < done.index("b") < most
 
 
 def test_quick_work_is_not_moved_to_the_backlog():
     def process(_):
-        rig.now += 0.002
-        rig.pipeline.tick()
-        assert not rig.broker.consumers[1].unsettled
+        runtime.now += 0.002
+        runtime.pipeline.tick()
+        assert not runtime.broker.consumers[1].unacknowledged
 
-    with rig_for(process) as rig:
+    with runtime_for(process) as runtime:
         for number in range(1000):
-            rig.send(task(str(number), "a"))
-        rig.settle()
+            runtime.send(task(str(number), "a"))
+        runtime.drain()
 
-    assert len(rig.queue("out")) == 1000
+    assert len(runtime.queue("out")) == 1000
 
 
-def test_no_tenant_takes_every_seat():
-    lobby = Lobby(seats=8)
-    for _ in range(20):
-        lobby.put(Job(None, "in", 0, tenant="a"))
-    seated = list(iter(lambda: lobby.next(1, wait=False), None))
-    lobby.put(Job(None, "in", 0, tenant="b"))
+def work(runtime):
+    while runtime.step():
+        pass
 
-    assert len(seated) == 6
-    assert lobby.next(1, wait=False)[0].tenant == "b"
-    lobby.leave(seated[0][0])
-    lobby.leave(seated[1][0])
-    assert lobby.next(1, wait=False)[0].tenant == "a"
+
+def pass_time(runtime, seconds):
+    for _ in range(seconds):
+        runtime.now += 1
+        runtime.pipeline.tick()
+
+
+def fail_for_tenant(tenant):
+    def process(document):
+        if document.custom_data["tenantId"] == tenant:
+            raise TransientError
+
+    return process
+
+
+@pytest.mark.parametrize("tenant", ["denied", ""])
+def test_any_number_of_waiting_retries_delays_no_other_tenant(tenant):
+    with runtime_for(fail_for_tenant(tenant)) as runtime:
+        for number in range(3 * MAX_PARKED):
+            runtime.send(task(str(number), tenant, docmillRetries=7))
+        runtime.send(task("healthy", "acme"))
+        work(runtime)
+
+        assert (runtime.now, references(runtime.queue("out"))) == (0, ["healthy"])
+        assert not tenant or runtime.pipeline.publisher.held < MAX_PARKED + 128
+
+
+def test_a_retry_that_waits_in_the_backlog_is_not_tried_early():
+    times = []
+
+    def process(_):
+        times.append(runtime.now)
+        raise TransientError
+
+    with runtime_for(process, max_prefetch_bytes=100_000, retry_limit=8) as runtime:
+        runtime.send(task("x" * 70_000, "a", docmillRetries=7))
+        work(runtime)
+        assert runtime.broker.consumers[1].unacknowledged
+        runtime.drain()
+
+    assert len(times) == 2
+    assert 45 <= times[1] <= 60.5
+
+
+def test_a_failing_tenant_does_not_hold_up_the_backlog():
+    def process(document):
+        if document.custom_data["tenantId"] == "silent":
+            pass_time(runtime, 1)
+            raise TransientError
+
+    with runtime_for(process) as runtime:
+        for number in range(1000):
+            runtime.broker.queues["in.backlog"].append((task(str(number), "silent"), False))
+        runtime.broker.queues["in.backlog"].append((task("healthy", "acme"), False))
+        while runtime.now < 60 and runtime.step():
+            pass
+
+        assert references(runtime.queue("out")) == ["healthy"]
+
+
+def test_held_messages_and_unconfirmed_results_are_bounded_in_bytes():
+    with runtime_for(
+        lambda document: document.field("A").add("x" * 40_000), broker=FaultyBroker(), max_prefetch_bytes=100_000
+    ) as runtime:
+        runtime.broker.trouble = "silent"
+        for _ in range(50):
+            runtime.send(task("x" * 10_000))
+        work(runtime)
+
+        assert runtime.pipeline.publisher.held == 10
+        assert len(runtime.broker.unanswered) <= 3
+        runtime.broker.recover()
+        runtime.drain()
+        assert len(runtime.queue("out")) == 50
+
+
+@pytest.mark.parametrize("tenant", ["", "acme"])
+def test_a_quick_action_before_a_slow_one_runs_once_for_each_message(tenant):
+    runs = []
+
+    class Quick(DocumentWorker):
+        def process_document(self, document):
+            runs.append(document.reference)
+
+    class Slow(DocumentWorker):
+        def process_document(self, document):
+            pass_time(runtime, 5)
+            assert runtime.pipeline.progress.stall is None
+
+    with InProcessRuntime(Chain(Quick, Slow), WIRE) as runtime:
+        for number in range(120):
+            runtime.send(task(str(number), tenant))
+        runtime.drain()
+
+    assert len(runs) == len(runtime.queue("out")) == 120
+
+
+def test_a_slow_document_within_its_time_limit_is_no_stall_and_one_past_it_is():
+    stalls = []
+
+    def process(_):
+        for seconds in (1200, 31):
+            pass_time(runtime, seconds)
+            stalls.append(runtime.pipeline.progress.stall)
+
+    with runtime_for(process) as runtime:
+        runtime.send(task("a"))
+        runtime.drain()
+        runtime.pipeline.tick()
+
+    assert stalls == [None, "The service holds messages, and none has moved for 30 seconds."]
+    assert runtime.pipeline.progress.stall is None
+
+
+def test_a_stall_is_logged_once_and_requeuing_does_not_end_it(caplog):
+    with runtime_for() as runtime:
+        runtime.send(task("a"))
+        stalled = []
+        for _ in range(700):
+            runtime.broker.deliver()
+            pass_time(runtime, 1)
+            stalled.append(runtime.pipeline.progress.stall is not None)
+
+    assert stalled == [False] * 30 + [True] * 670
+    assert caplog.text.count("The service is stalled") == 1
+
+
+@pytest.mark.parametrize(("trouble", "words"), [("silent", "unconfirmed"), ("disk full", "The disk is full")])
+def test_a_broker_that_takes_nothing_is_a_stall_and_makes_no_dead_letter(trouble, words):
+    with runtime_for(broker=FaultyBroker()) as runtime:
+        runtime.broker.trouble = trouble
+        runtime.send(task("a"))
+        work(runtime)
+        pass_time(runtime, 1000)
+        assert words in runtime.pipeline.progress.stall
+        runtime.broker.recover()
+        runtime.drain()
+
+    assert (references(runtime.queue("out")), runtime.queue("dead")) == (["a"], [])
+
+
+def test_a_refused_result_is_counted_as_refused_and_not_as_ok():
+    def count(code):
+        return REGISTRY.get_sample_value("docmill_outcomes_total", {"code": code}) or 0
+
+    before = count("OK"), count("RESULT_REFUSED")
+    with runtime_for(broker=FaultyBroker()) as runtime:
+        runtime.broker.full_queues = {"out"}
+        runtime.send(task("a"))
+        runtime.drain()
+
+    assert (count("OK"), count("RESULT_REFUSED")) == (before[0], before[1] + 1)
+
+
+def test_one_tenants_full_queue_does_not_fill_the_prefetch():
+    def process(document):
+        if document.reference == "full":
+            document.response.success_queue = "theirs"
+
+    with runtime_for(process, broker=FaultyBroker(), prefetch=2) as runtime:
+        runtime.broker.full_queues = {"theirs"}
+        for name in ["full"] * 10 + ["good"]:
+            runtime.send(task(name))
+        work(runtime)
+
+        assert references(runtime.queue("out")) == ["good"]
+
+
+def test_a_stop_costs_no_retry_and_makes_no_dead_letter():
+    def process(document):
+        if document.reference == "interrupted":
+            runtime.pipeline.stop()
+            raise TransientError
+
+    with runtime_for(process, broker=FaultyBroker(), retry_limit=0) as runtime:
+        runtime.broker.full_queues = {"out"}
+        for name in ("refused", "interrupted"):
+            runtime.send(task(name))
+            work(runtime)
+        pass_time(runtime, 30)
+        runtime.broker.close()
+
+    assert runtime.queue("dead") == runtime.queue("error") == []
+    assert runtime.queue("in") == [task("refused"), task("interrupted")]
+
+
+def test_a_dead_letter_that_is_too_large_with_its_reason_goes_without_it():
+    with runtime_for(broker=FaultyBroker()) as runtime:
+        runtime.broker.max_bytes = 1000
+        runtime.send(Message(b"x" * 1000))
+        work(runtime)
+
+    assert runtime.queue("dead") == [Message(b"x" * 1000)]
+
+
+def test_a_result_that_is_too_large_for_the_broker_is_a_named_failure_at_once():
+    with runtime_for(lambda document: document.field("A").add("x" * 1000), broker=FaultyBroker()) as runtime:
+        runtime.broker.max_bytes = 1000
+        runtime.send(task("a"))
+        work(runtime)
+
+    assert b"RESULT_TOO_LARGE" in runtime.queue("error")[0].body
+    assert references(runtime.queue("dead")) == ["a"]
+
+
+def test_a_retry_that_is_too_large_for_the_broker_ends_as_a_dead_letter():
+    message = Message(task("a").body + b" " * 1000)
+    with runtime_for(fail_for_tenant(""), broker=FaultyBroker()) as runtime:
+        runtime.broker.max_bytes = len(message.body)
+        runtime.send(message)
+        runtime.drain()
+
+    assert b"MESSAGE_TOO_LARGE" in runtime.queue("error")[0].body
+    assert runtime.queue("dead") == [message]

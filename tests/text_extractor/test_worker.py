@@ -63,7 +63,7 @@ def test_a_storage_reference_is_read_and_needs_no_object_store(tmp_path):
         Chain(TextExtractor, FindNumber), wire, store=store, settings={"data_dir": tmp_path / "unused"}
     ) as runtime:
         runtime.send(Message(json.dumps({"fields": {"FILE": [value]}}).encode()))
-        runtime.settle()
+        runtime.drain()
         assert b'"44"' in runtime.queue("out")[0].body
     assert not (tmp_path / "unused").exists()
 
@@ -136,7 +136,7 @@ def test_a_full_disk_pauses_the_service_and_fails_no_document(tmp_path, monkeypa
             pass
         assert "No space left" in runtime.pipeline.outage
         monkeypatch.undo()
-        runtime.settle()
+        runtime.drain()
         assert [len(runtime.queue(name)) for name in ("out", "errors", "dead")] == [1, 0, 0]
 
 

@@ -13,6 +13,7 @@ import structlog
 
 from docmill.app.service import data_store
 from docmill.core.errors import ConfigError, TransientError
+from docmill.runtime.bounded_call import BoundedCall
 from docmill.runtime.http import Reply, Routes
 from docmill.runtime.service import Health, Runtime
 from docmill.settings.caf import CafSettings, read_caf_environment
@@ -62,7 +63,7 @@ def load_caf_wire(
 
 
 def _listeners(config: Config, caf: CafSettings, runtime: Runtime) -> Mapping[int, Routes]:
-    store = data_store(config)
+    store = BoundedCall(partial(_store_is_healthy, data_store(config)))
     routes = {
         "caf_health_port": {
             "/health-check": lambda query: _health_check_reply(_checks(runtime.health(), store), query)
@@ -89,19 +90,22 @@ def _is_free(host: str, port: int) -> bool:
     return True
 
 
-def _checks(health: Health, store: FileDataStore) -> dict[str, bool]:
+def _store_is_healthy(store: FileDataStore) -> bool:
     try:
         store.check()
-        store_is_healthy = True
     except TransientError:
-        store_is_healthy = False
+        return False
+    return True
+
+
+def _checks(health: Health, store_check: BoundedCall[bool]) -> dict[str, bool]:
     return {
         "worker-alive": health.alive,
         "deadlocks": health.alive,
         "queue": health.connected,
-        "worker-ready": health.outage is None and not health.stopping,
+        "worker-ready": health.outage is None and health.stall is None and not health.stopping,
         "configuration": True,  # Invalid settings end the process at its start.
-        "store": store_is_healthy,
+        "store": bool(store_check.result()),
         "transient": health.outage is None,
     }
 

@@ -1,14 +1,15 @@
-"""Workers, one after another."""
+"""Workers that run one after another."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from docmill.core.document import Document, added_failures, changes_of, walk
+from docmill.core.action_spec import ActionSpec, Worker
+from docmill.core.document import Document, current_data, replay_changes
 from docmill.core.errors import ConfigError
-from docmill.core.worker import DocumentWorker
+from docmill.core.execution import ActionRun, ChainState, merge_responses
+from docmill.core.worker import DataStore, DocumentWorker
 
-Worker = type[DocumentWorker] | DocumentWorker
 Condition = Callable[[Document], object] | Mapping[str, bool | str | Sequence[str]]
 
 
@@ -32,107 +33,163 @@ class Action:
     ) -> None:
         if (worker is None) == (not queue):
             raise ConfigError("An action needs either a worker or a queue.")
-        kind = worker if isinstance(worker, type) else type(worker)
-        if worker is not None and not issubclass(kind, DocumentWorker):
+        worker_class = worker if isinstance(worker, type) else type(worker)
+        if worker is not None and not issubclass(worker_class, DocumentWorker):
             raise ConfigError(f"{worker!r} is not a worker. Subclass docmill.DocumentWorker.")
-        if issubclass(kind, Chain):
+        if _is_plain_chain(worker_class):
             raise ConfigError("A chain cannot be one action. List it in the outer Chain as it is.")
         if queue and settings:
             raise ConfigError(f"The action behind {queue!r} cannot take settings here. Set them where it runs.")
         if on_failure not in ("stop", "continue"):
             raise ConfigError(f'on_failure is {on_failure!r}. Make it "stop" or "continue".')
-        self._worker = worker
-        self._kind: type[DocumentWorker] = kind  # type: ignore[assignment]
-        self._queue = queue
-        self._name = name or queue or kind.__name__
-        self._when = _from_table(when) if isinstance(when, Mapping) else when
-        self._stops = on_failure == "stop"
-        self._settings = dict(settings or {})
-
-    def _instance(self) -> DocumentWorker:
-        if self._worker is None:
-            raise ConfigError(f"The action behind {self._queue!r} needs a broker. Use `docmill run`.")
-        return self._worker() if isinstance(self._worker, type) else copy.copy(self._worker)
-
-    def _documents(self, root: Document) -> Iterator[Document]:
-        """Those of a task that the worker gets, each judged when its turn comes."""
-        documents = walk(root) if self._queue is None and self._kind.process_subdocuments else iter([root])
-        return documents if self._when is None else filter(self._when, documents)
+        self._spec = ActionSpec(
+            name=name or queue or worker_class.__name__,
+            worker=worker,
+            queue=queue,
+            condition=_condition_from_table(when) if isinstance(when, Mapping) else when,
+            stops_on_failure=on_failure == "stop",
+            settings=dict(settings or {}),
+        )
 
 
 class Chain(DocumentWorker):
     """A worker made of others. Each sees the changes of those before it.
 
-    The runtime gives each action its own processes and batches. Called directly, a chain runs its actions in turn.
+    The runtime gives each action its own processes and batches. Called directly, a chain runs its actions in turn,
+    with the same result. A subclass that overrides `process_document` is run as one ordinary worker.
     """
 
-    process_subdocuments = False  # each action has its own say
+    process_subdocuments = False  # Each action decides this for itself.
 
     def __init__(self, *actions: "Worker | Action") -> None:
         if not actions:
             raise ConfigError("A chain needs at least one action.")
         self._actions = [action for each in actions for action in actions_of(each)]
-        self._started: list[DocumentWorker] = []
+        self._action_settings: Sequence[object] | None = None
+        self._workers: list[DocumentWorker] = []
 
     def start(self) -> None:
+        """Start each action's worker."""
+        # This loads pydantic, which a worker's child process seldom needs.
         from docmill.core.worker_settings import settings_for
 
-        for action in self._actions:
-            worker = action._instance()
-            worker.settings = settings_for(action, {})
-            if hasattr(self, "store"):
-                worker.store = self.store
+        all_settings = self._action_settings or [
+            resolve_settings(action, lambda each: settings_for(each, {})) for action in self._actions
+        ]
+        workers = []
+        for action, settings in zip(self._actions, all_settings, strict=True):
+            worker = create_worker(action, settings, getattr(self, "store", None))
             worker.start()
-            self._started.append(worker)
+            workers.append(worker)
+        self._workers = workers
 
     def process_document(self, document: Document) -> None:
-        if not self._started:
+        """Run the actions in turn. An exception that ends the chain, or that leads to a retry, is raised."""
+        if not self._workers:
             self.start()
-        for action, worker in zip(self._actions, self._started, strict=True):
-            before = _failure_count(document)
-            for each in action._documents(document):
-                worker.process_document(each)
-            if action._stops and _failure_count(document) > before:
-                return
+        state = ChainState(current_data(document))
+        for action, worker in zip(self._actions, self._workers, strict=True):
+            run = ActionRun(action, (state.document, document.custom_data, None), None, document.parent)
+            result = run.process(worker)
+            if run.error and result.retryable:
+                raise run.error
+            goes_on = state.advance(action, result, is_last=worker is self._workers[-1])
+            replay_changes(document, state.changes)
+            state.changes = []
+            if result.response:
+                document._response = merge_responses(document._response, result.response)
+            if goes_on:
+                continue
+            if run.error:
+                raise run.error
+            return
 
     def check_health(self) -> None:
-        for worker in self._started:
+        """Run each action's health check."""
+        for worker in self._workers:
             worker.check_health()
 
     def close(self) -> None:
-        while self._started:
-            self._started.pop().close()
+        """Close the actions' workers, from the last to the first."""
+        while self._workers:
+            self._workers.pop().close()
 
 
-def actions_of(worker: Worker | Action) -> list[Action]:
+class _ChainSettings(NamedTuple):
+    """The settings of a chain that runs as one worker: its own, and those of each of its actions."""
+
+    own: object
+    of_actions: list[object]
+
+
+def actions_of(worker: Worker | Action) -> list[ActionSpec]:
+    """Return the actions that the runtime schedules for a worker, an action or a chain."""
+    if isinstance(worker, Action):
+        return [worker._spec]
+    if _is_plain_chain(worker if isinstance(worker, type) else type(worker)):
+        return _inner_actions(worker)
+    return [Action(worker)._spec]
+
+
+def local_actions_of(worker: Worker) -> Iterator[ActionSpec]:
+    """Yield every action that can take settings, even those inside a chain that runs as one worker."""
+    pending = list(actions_of(worker))
+    for action in pending:
+        if action.worker is not None:
+            yield action
+            pending += _inner_actions(action.worker)
+
+
+def resolve_settings(action: ActionSpec, settings_of: Callable[[ActionSpec], object]) -> object:
+    """Return the settings to pass to `create_worker`."""
+    if action.worker is None:
+        raise ConfigError(f"The action behind {action.queue!r} needs a broker. Use `docmill run`.")
+    if inner := _inner_actions(action.worker):
+        return _ChainSettings(settings_of(action), [resolve_settings(each, settings_of) for each in inner])
+    return settings_of(action)
+
+
+def create_worker(action: ActionSpec, settings: object, store: DataStore | None) -> DocumentWorker:
+    """Return a new instance of a local action's worker, with its settings and its store. It is not started."""
+    assert action.worker is not None
+    worker = action.worker() if isinstance(action.worker, type) else copy.copy(action.worker)
+    if isinstance(worker, Chain) and isinstance(settings, _ChainSettings):
+        worker._action_settings = settings.of_actions
+        settings = settings.own
+    if settings is not None:
+        worker.settings = settings
+    if store is not None:
+        worker.store = store
+    return worker
+
+
+def _is_plain_chain(worker_class: type) -> bool:
+    return issubclass(worker_class, Chain) and worker_class.process_document is Chain.process_document
+
+
+def _inner_actions(worker: Worker) -> list[ActionSpec]:
     if isinstance(worker, type) and issubclass(worker, Chain):
         worker = worker()
-    if isinstance(worker, Chain):
-        return worker._actions
-    return [worker if isinstance(worker, Action) else Action(worker)]
+    return worker._actions if isinstance(worker, Chain) else []
 
 
-def _failure_count(document: Document) -> int:
-    return len(list(added_failures(changes_of(document))))
-
-
-def _from_table(table: Mapping[str, object]) -> Callable[[Document], bool]:
-    present: dict[str, bool] = {}
-    one_of: dict[str, set[str]] = {}
+def _condition_from_table(table: Mapping[str, object]) -> Callable[[Document], bool]:
+    has_values: dict[str, bool] = {}
+    has_one_of: dict[str, set[str]] = {}
     for name, wanted in table.items():
         texts = [wanted] if isinstance(wanted, str) else wanted
         if isinstance(wanted, bool):
-            present[name] = wanted
+            has_values[name] = wanted
         elif isinstance(texts, list | tuple | set) and all(isinstance(text, str) for text in texts):
-            one_of[name] = set(texts)
+            has_one_of[name] = set(texts)
         else:
             raise ConfigError(
                 f"The condition on {name!r} is {wanted!r}. Make it true, false, a text or a list of texts."
             )
 
     def holds(document: Document) -> bool:
-        return all(bool(document.field(name)) == wanted for name, wanted in present.items()) and all(
-            texts.intersection(document.field(name).values) for name, texts in one_of.items()
-        )
+        if any(bool(document.field(name)) != wanted for name, wanted in has_values.items()):
+            return False
+        return all(texts.intersection(document.field(name).values) for name, texts in has_one_of.items())
 
     return holds

@@ -1,4 +1,4 @@
-"""Count the processor cores that this process may use."""
+"""The processor cores and the memory that this process may use."""
 
 import math
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 # Each list of files holds the CPU quota and then its period.
 _CGROUP_V2_FILES = ["cpu.max"]
 _CGROUP_V1_FILES = ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]
+_MEMORY_LIMIT_FILES = ["memory.max", "memory/memory.limit_in_bytes"]  # These are for cgroup v2 and v1.
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -20,3 +21,13 @@ def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         if quota > 0:
             return min(cores, math.ceil(quota / period))
     return cores
+
+
+def container_memory_bytes(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
+    """Return the container's memory limit, which is infinite if there is none."""
+    for name in _MEMORY_LIMIT_FILES:
+        try:
+            return int((cgroup / name).read_text())
+        except (OSError, ValueError):  # The file is missing, or the limit is "max".
+            continue
+    return math.inf

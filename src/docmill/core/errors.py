@@ -1,4 +1,4 @@
-"""The errors that cross docmill's parts. Each message names the cause and the mend."""
+"""The errors that cross docmill's parts. Each message names the cause and the fix."""
 
 
 class DocmillError(Exception):
@@ -9,7 +9,7 @@ class TransientError(DocmillError):
     """Another attempt could succeed, so the task goes back on the queue.
 
     The worker's changes are thrown away. Waits grow with each attempt, up to `retry_limit`. If the
-    worker's health check fails too, intake pauses instead, and no retry is spent.
+    worker's health check fails too, consuming pauses instead, and no retry is spent.
     """
 
 
@@ -18,7 +18,7 @@ class OutageError(TransientError):
 
 
 class CrashError(TransientError):
-    """The process that worked on a document died. The document gets three tries, and intake goes on."""
+    """The process that worked on a document died. The document gets three tries, and consuming goes on."""
 
     def __init__(self, message: str, code: str = "PROCESS_CRASHED") -> None:
         super().__init__(message)
@@ -30,7 +30,7 @@ class ConfigError(DocmillError):
 
 
 class ExtractionError(DocmillError):
-    """A file was refused. `code` is stable, and listed in docs/operating.md."""
+    """A file was refused. `code` is stable, and listed in the docs."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)

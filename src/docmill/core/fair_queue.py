@@ -29,7 +29,9 @@ class FairQueue(Generic[Item]):
         self._push(tenant, (rank, next(self._sequence), item))
 
     def put_first(self, tenant: Hashable, item: Item) -> None:
-        """Add an item ahead of all that its tenant has."""
+        """Add an item ahead of all others. It was taken and not used, so its tenant gets the turn back."""
+        if next(self.tenants(), tenant) != tenant:
+            self._by_tenant = {tenant: [], **self._by_tenant}
         self._push(tenant, (-math.inf, -next(self._sequence), item))
 
     def tenants(self) -> Iterator[Hashable]:

@@ -1,4 +1,4 @@
-"""The loop: receive, batch, run a worker or a chain, retry, publish, settle, stop.
+"""Consumes messages, schedules them, runs workers, retries, publishes results and acknowledges.
 
 Workers' processes import this package too, so it imports nothing by itself.
 """

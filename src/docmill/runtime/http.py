@@ -1,4 +1,4 @@
-"""Health and metrics over HTTP."""
+"""Serves the health routes and the metrics over HTTP."""
 
 import json
 import socket
@@ -14,16 +14,27 @@ from docmill.core.errors import ConfigError
 from docmill.runtime.service import Runtime
 
 Reply = tuple[int, str, bytes]
-"""Status, content type and body."""
+"""The status, the content type and the body."""
 Routes = Mapping[str, Callable[[dict[str, str]], Reply]]
 """For each path, a function of the query."""
 
+_CLIENT_TIMEOUT_SECONDS = 10
+
 
 def routes(runtime: Runtime) -> Routes:
-    def health(question: str) -> Reply:
-        now = runtime.health()
-        body = {"alive": now.alive, "ready": now.ready, "connected": now.connected, "paused": now.outage is not None}
-        return 200 if body[question] else 503, "application/json", json.dumps(body).encode()
+    """Return docmill's own routes."""
+
+    def health(deciding_member: str) -> Reply:
+        state = runtime.health()
+        body = {
+            "alive": state.alive,
+            "ready": state.ready,
+            "connected": state.connected,
+            "paused": state.outage is not None,
+            "stalled": state.stall is not None,
+            "reason": state.reason,
+        }
+        return 200 if body[deciding_member] else 503, "application/json", json.dumps(body).encode()
 
     return {
         "/health/live": lambda _: health("alive"),
@@ -34,13 +45,17 @@ def routes(runtime: Runtime) -> Routes:
 
 @contextmanager
 def listening(host: str, port: int, routes: Routes) -> Iterator[None]:
+    """Serve the routes on a background thread for as long as the block runs. Raises ConfigError."""
+
     class Handler(BaseHTTPRequestHandler):
-        timeout = 10
+        """Answers GET and HEAD from the routes, and logs nothing."""
+
+        timeout = _CLIENT_TIMEOUT_SECONDS
 
         def do_GET(self) -> None:
             path, _, query = self.path.partition("?")
-            missing = (404, "text/plain", f"The routes are {', '.join(routes)}\n".encode())
-            status, content_type, body = routes[path](dict(parse_qsl(query))) if path in routes else missing
+            not_found = (404, "text/plain", f"The routes are {', '.join(routes)}\n".encode())
+            status, content_type, body = routes[path](dict(parse_qsl(query))) if path in routes else not_found
             self.send_response(status)
             self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(body)))
@@ -54,6 +69,8 @@ def listening(host: str, port: int, routes: Routes) -> Iterator[None]:
             pass
 
     class Server(ThreadingHTTPServer):
+        """Listens on IPv4 or IPv6, as the host's form says."""
+
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
     try:

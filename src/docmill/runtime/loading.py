@@ -8,7 +8,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from docmill.core.chain import Action, Chain, Worker
+from docmill.core.action_spec import Worker
+from docmill.core.chain import Action, Chain
 from docmill.core.errors import ConfigError
 
 _TRACEBACK_FRAMES = 3  # The last frames are in the user's code, and the earlier ones in ours.

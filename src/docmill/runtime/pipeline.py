@@ -1,4 +1,4 @@
-"""The way of a message: decoded, passed from step to step, and answered. It starts no thread, and never waits."""
+"""The way of a message: it is decoded, passed from action to action, and given its outcome."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -7,226 +7,285 @@ from functools import partial
 import structlog
 
 from docmill.brokers.base import Broker, Consumer, Delivery
-from docmill.core.document import Response, added_failures, apply_changes
-from docmill.core.errors import BrokerError
+from docmill.core.errors import BrokerError, BrokerUnavailableError
+from docmill.core.execution import ActionResult
 from docmill.core.queue_names import backlog_queue
-from docmill.runtime.backlog import Backlog
-from docmill.runtime.courier import Courier
-from docmill.runtime.job import Job
-from docmill.runtime.plan import Step, prefetch
-from docmill.runtime.remote import Remote
-from docmill.runtime.runner import Result
-from docmill.runtime.stage import Stage
+from docmill.runtime.action_queue import ActionQueue
+from docmill.runtime.backlog import Backlog, Prefetch
+from docmill.runtime.health_monitor import HealthMonitor
+from docmill.runtime.in_flight import InFlightMessage
+from docmill.runtime.local_action import LocalAction
+from docmill.runtime.outcomes import OutcomeHandler
+from docmill.runtime.plan import ActionPlan, prefetch_for
+from docmill.runtime.progress import ProgressMonitor
+from docmill.runtime.publisher import ResultPublisher
+from docmill.runtime.remote_action import RemoteAction
+from docmill.runtime.retries import MAX_QUEUED_SECONDS, RetryPolicy
+from docmill.runtime.retry_waits import RetryWaits
 from docmill.runtime.tracing import Tracer
-from docmill.runtime.verdicts import Verdicts
 from docmill.settings.runtime import RuntimeSettings
-from docmill.wire.base import (
-    REDELIVERIES,
-    UNBATCHED,
-    BadMessage,
-    DeferredDecode,
-    ImmediateReply,
-    Outgoing,
-    RuntimeFailure,
-    Task,
-    Wire,
-    read_counter,
-    with_properties,
-)
+from docmill.wire.base import NOT_BEFORE, BadMessage, DeferredDecode, ImmediateReply, RuntimeFailure, Task, Wire
 
 _log = structlog.get_logger()
 
-# A message that has only waited this long goes back, so that with its work it stays within the broker's time-out.
-_HOLD_SECONDS = 300
+_PARKED_SHARE_OF_BYTES = 0.25  # Of max_prefetch_bytes, so that waiting retries leave room for new messages.
+
+_Decoder = Callable[[], Task | ImmediateReply | DeferredDecode]
 
 
 class Pipeline:
-    """Its owner calls `tick` often, and each stage's `serve` from its seats. `offload` runs what may block."""
+    """Connects the parts of the runtime. It starts no thread and reads no clock of its own, so tests can simulate it.
+
+    Its owner calls `tick` often, and `run_next` of each local action from that action's slots. `run_blocking` runs
+    a call that may block, on another thread.
+    """
 
     def __init__(
         self,
         broker: Broker,
         wire: Wire,
-        steps: Sequence[Step],
-        policy: RuntimeSettings,
+        plans: Sequence[ActionPlan],
+        settings: RuntimeSettings,
         *,
         tracer: Tracer,
-        offload: Callable[[Callable[[], None]], object],
+        run_blocking: Callable[[Callable[[], None]], object],
         now: Callable[[], float],
+        wall_clock: Callable[[], float],
     ) -> None:
-        self._broker, self._wire, self._policy = broker, wire, policy
-        self._tracer, self._offload, self._now = tracer, offload, now
-        self.courier = Courier(broker, now)
-        self._verdicts = verdicts = Verdicts(wire, self.courier, policy, tracer, now)
-        self._steps = [
-            Remote(step, policy, verdicts, broker, advance=self._advance, now=now)
-            if step.action._queue
-            else Stage(step, policy, verdicts, advance=self._advance, on_health=self._regulate, now=now)
-            for step in steps
-        ]
-        self.stages = [step for step in self._steps if isinstance(step, Stage)]
-        self._remotes = [step for step in self._steps if isinstance(step, Remote)]
-        self._window = prefetch(steps, policy)
-        self._backlog: Backlog | None = None
+        self._broker = broker
+        self._wire = wire
+        self._settings = settings
+        self._tracer = tracer
+        self._run_blocking = run_blocking
+        self._now = now
         self._lock = threading.RLock()
-        self._consumers: list[Consumer] = []
-        self._paused = self.stopping = False
+        self._consumers: dict[str, Consumer] = {}
+        self._paused = False
+        self._backlog: Backlog | None = None
+        max_bytes = settings.max_prefetch_bytes
+        self._prefetches = [Prefetch(wire.input_queue, prefetch_for(plans, settings), max_bytes)]
+
+        policy = RetryPolicy(settings.retry_limit)
+        self.progress = ProgressMonitor(settings.stall_timeout_seconds, now)
+        self.publisher = ResultPublisher(
+            broker, wire, policy, self.progress, max_bytes=max_bytes, on_backpressure=self._hold_actions, now=now
+        )
+        self._retry_waits = RetryWaits(
+            wire.input_queue, self.publisher, max_bytes=int(_PARKED_SHARE_OF_BYTES * max_bytes), wall_clock=wall_clock
+        )
+        self._outcomes = OutcomeHandler(
+            wire,
+            self.publisher,
+            policy,
+            self._retry_waits,
+            self.progress,
+            tracer,
+            max_message_bytes=settings.max_message_bytes,
+            now=now,
+        )
+        self._actions = self._build_actions(plans)
+        self.local_actions = [action for action in self._actions if isinstance(action, LocalAction)]
+        self._remote_actions = [action for action in self._actions if isinstance(action, RemoteAction)]
 
     @property
     def outage(self) -> str | None:
-        return next((stage.watch.outage for stage in self.stages if stage.watch.outage), None)
+        """Why a worker is unhealthy, if one is."""
+        return next((action.health.outage for action in self.local_actions if action.health.outage), None)
 
     @property
-    def queues(self) -> list[str]:
-        """Those whose depth tells an operator something."""
-        backlog = [backlog_queue(self._wire.input_queue)] if self._backlog else []
-        return [self._wire.input_queue, *backlog, self._wire.dead_letter_queue]
+    def monitored_queues(self) -> list[str]:
+        """The queues whose depth tells an operator something."""
+        return [*(prefetch.queue for prefetch in self._prefetches), self._wire.dead_letter_queue]
 
-    def declare(self) -> None:
-        """Make the queues, and subscribe to those of answers. Raises BrokerError."""
+    def start(self) -> None:
+        """Declare the queues, and consume. This waits for the broker. After a BrokerError it can be called again."""
         for queue in dict.fromkeys([self._wire.input_queue, self._wire.dead_letter_queue, *self._wire.output_queues]):
             self._broker.declare(queue)
-        if self._policy.tenant_backlog:
-            try:
-                self._broker.declare(backlog_queue(self._wire.input_queue))
-            except BrokerError as error:
-                if not self._broker.connected:
-                    raise
-                _log.warning("No backlog queue, so one tenant's bulk import can delay the others", reason=str(error))
-            else:
-                lobbies = [stage.lobby for stage in self.stages]
-                self._backlog = Backlog(self._wire.input_queue, self._window, lobbies, self._verdicts, self._now)
-
-    def consume(self) -> None:
-        for remote in self._remotes:
-            remote.open(self._window)
-        windows = {self._wire.input_queue: self._window}
-        if self._backlog:
-            windows[backlog_queue(self._wire.input_queue)] = max(self._window // 2, 1)
-        for queue, window in windows.items():
-            consumer = self._broker.consume(queue, partial(self._receive, queue), prefetch=window)
+        if self._settings.tenant_backlog and len(self._prefetches) == 1:
+            self._declare_backlog()
+        for remote in self._remote_actions:
+            remote.subscribe(self._prefetches[0].messages)
+        for queue, messages, max_bytes in self._prefetches:
+            if queue in self._consumers:
+                continue
+            consumer = self._broker.consume(
+                queue, partial(self._receive, queue), prefetch=messages, max_bytes=max_bytes
+            )
             with self._lock:
-                self._consumers.append(consumer)
+                self._consumers[queue] = consumer
                 if self._paused:
                     consumer.pause()
 
     def tick(self) -> None:
-        now = self._now()
-        self.courier.tick(everything=self.stopping)
-        for remote in self._remotes:
+        """Do all that depends on time. It never waits."""
+        self.publisher.tick()
+        for remote in self._remote_actions:
             remote.tick()
-        for stage in self.stages:
-            stage.watch.tick()
-            # At the stop, a job that a chain has begun may still finish.
-            leaving = self.stopping and (stage is self._steps[0] or stage.watch.outage is not None)
-            stale = (lambda _: True) if leaving else partial(_is_stale, now)
-            for job in stage.lobby.remove(stale):
-                self._verdicts.hand_back(job)
+        must_requeue = partial(self._must_requeue, self._now(), self.outage is not None)
+        for action in self.local_actions:
+            action.health.tick()
+            for message in action.queue.remove(must_requeue):
+                self._outcomes.requeue(message)
         if self._backlog and not self._paused:
-            self._backlog.tick(self.courier.in_work())
+            self._backlog.tick(self.publisher.undecided(), self._retry_waits.failing_tenants)
+        self.progress.update(
+            held=self.publisher.held,
+            unconfirmed_seconds=self.publisher.unconfirmed_seconds,
+            broker_problem=self._broker.problem,
+            paused=self._paused or not self._broker.connected,
+        )
 
     def stop(self) -> None:
-        """Take no more messages. Those that no worker has begun go back."""
-        self.stopping = True
-        self._regulate()
-        for stage in self.stages:
-            stage.lobby.hurry()
+        """Take no more messages, and requeue those that no worker has begun."""
+        self.publisher.stopping = True
+        self._pause_or_resume_consuming()
+        for action in self.local_actions:
+            action.queue.stop_filling_batches()
         self.tick()
 
-    def abandon(self) -> None:
-        """Hand back what is left, once the stages' seats are gone."""
-        jobs = [job for stage in self.stages for job in stage.lobby.remove(lambda _: True)]
-        for job in jobs + [job for remote in self._remotes for job in remote.remove(lambda *_: True)]:
-            self._verdicts.hand_back(job)
+    def requeue_all(self) -> None:
+        """Requeue what is left, once the actions' slots have ended."""
+        messages = [message for action in self.local_actions for message in action.queue.remove(lambda _: True)]
+        messages += [message for remote in self._remote_actions for message in remote.remove_all()]
+        for message in messages:
+            self._outcomes.requeue(message)
 
-    def _regulate(self) -> None:
+    def _build_actions(self, plans: Sequence[ActionPlan]) -> list[LocalAction | RemoteAction]:
+        """Build them from the last to the first, because each queue must know the one after it."""
+        actions: list[LocalAction | RemoteAction] = []
+        queue = None
+        for plan in reversed(plans):
+            if plan.action.queue:
+                actions.append(self._remote_action(plan))
+            else:
+                queue = ActionQueue(plan.slots, limit_tenants=plan.threaded, now=self._now, next_queue=queue)
+                actions.append(self._local_action(plan, queue))
+        return actions[::-1]
+
+    def _remote_action(self, plan: ActionPlan) -> RemoteAction:
+        return RemoteAction(
+            plan, self._broker, self._outcomes, self.progress, self._settings, on_result=self._advance, now=self._now
+        )
+
+    def _local_action(self, plan: ActionPlan, queue: ActionQueue) -> LocalAction:
+        health = HealthMonitor(
+            plan.name,
+            queue,
+            self.progress,
+            interval_seconds=self._settings.health_interval_seconds,
+            on_change=self._pause_or_resume_consuming,
+            now=self._now,
+        )
+        return LocalAction(
+            plan,
+            queue,
+            health,
+            self._outcomes,
+            self.progress,
+            timeout_seconds=self._settings.document_timeout_seconds,
+            on_result=self._advance,
+            now=self._now,
+        )
+
+    def _declare_backlog(self) -> None:
+        [input_prefetch] = self._prefetches
+        queue = backlog_queue(input_prefetch.queue)
+        try:
+            self._broker.declare(queue)
+        except BrokerUnavailableError:
+            raise
+        except BrokerError as error:
+            _log.warning("No backlog queue, so one tenant's bulk import can delay the others", reason=str(error))
+            return
+        prefetch = Prefetch(queue, max(input_prefetch.messages // 2, 1), max(input_prefetch.max_bytes // 2, 1))
+        self._prefetches.append(prefetch)
+        self._retry_waits.backlog_queue = queue
+        first = self._actions[0]
+        if isinstance(first, LocalAction):
+            self._backlog = Backlog(input_prefetch, prefetch, first.queue, self._outcomes, self._now)
+
+    def _must_requeue(self, now: float, in_outage: bool, message: InFlightMessage) -> bool:
+        """Requeuing a message that has begun repeats its earlier actions, so only an outage is a reason to do that."""
+        if message.delivery.lost:
+            return True
+        if message.state.position > 0 and not in_outage:
+            return False
+        return self.publisher.stopping or now - message.arrived - message.worked_seconds > MAX_QUEUED_SECONDS
+
+    def _pause_or_resume_consuming(self) -> None:
         with self._lock:
-            paused = self.stopping or self.outage is not None
+            paused = self.publisher.stopping or self.outage is not None
             if paused != self._paused:
                 self._paused = paused
-                for consumer in self._consumers:
+                for consumer in self._consumers.values():
                     (consumer.pause if paused else consumer.resume)()
 
+    def _hold_actions(self, held: bool) -> None:
+        """Results can be far larger than their tasks, so no work starts while too many bytes are unconfirmed."""
+        for action in self.local_actions:
+            action.queue.set_paused("unconfirmed results", held)
+
     def _receive(self, queue: str, delivery: Delivery) -> None:
-        job = Job(delivery, queue, self._now(), alone=bool(delivery.message.properties.get(UNBATCHED)))
-        self.courier.hold(job)
-        self._decode(job, partial(self._open, job), spent=False)
-
-    def _open(self, job: Job) -> Task | ImmediateReply | DeferredDecode | None:
-        message, limit = job.delivery.message, self._policy.max_message_bytes
-        if len(message.body) > limit:
-            reason = f"The message has {len(message.body)} bytes, and max_message_bytes is {limit}."
-            raise BadMessage(f"{reason} Send a reference to the data, or raise the limit.", code="MESSAGE_TOO_LARGE")
-        if not job.delivery.redelivered:
-            self._tracer.begin(job)
-            return self._wire.decode(message)
-        times = read_counter(message, REDELIVERIES) + 1
-        if times <= 50:
-            self._verdicts.renew(job, Outgoing(job.queue, with_properties(message, {REDELIVERIES: times})))
+        message = InFlightMessage(delivery, queue, self._now())
+        message.unbatched = message.arrived_unbatched
+        self.publisher.hold(message)
+        if NOT_BEFORE in delivery.message.properties and (seconds := self._retry_waits.seconds_until_due(message)) > 0:
+            if queue == self._wire.input_queue:
+                delivery.park()
+            self.publisher.wait(message, seconds, partial(self._admit, message))
         else:
-            self._decode(job, partial(self._wire.decode, message), spent=True)
-        return None
+            self._admit(message)
 
-    def _decode(
-        self, job: Job, decode: Callable[[], Task | ImmediateReply | DeferredDecode | None], *, spent: bool
-    ) -> None:
-        """A `spent` message has been redelivered too often, and is decoded only so that it can be answered."""
+    def _admit(self, message: InFlightMessage) -> None:
+        original = message.delivery.message
+        limit = self._settings.max_message_bytes
+        if len(original.body) > limit:
+            reason = f"The message has {len(original.body)} bytes, and max_message_bytes is {limit}."
+            fix = "Send a reference to the data, or raise the limit."
+            self._outcomes.reject(message, "MESSAGE_TOO_LARGE", f"{reason} {fix}")
+        elif not message.delivery.redelivered:
+            self._tracer.begin(message)
+            self._decode(message, partial(self._wire.decode, original), self._enqueue)
+        elif not self._outcomes.republish(message):
+            # It has come back too often, and is decoded only so that its failure can be reported.
+            self._decode(message, partial(self._wire.decode, original), self._outcomes.end_redelivered)
+
+    def _decode(self, message: InFlightMessage, decoder: _Decoder, on_task: Callable[[InFlightMessage], None]) -> None:
         try:
-            decoded = decode()
+            decoded = decoder()
         except BadMessage as error:
-            self._verdicts.refuse(job, error.code, str(error), error.outgoing)
+            self._outcomes.handle_bad_message(message, error)
             return
         except Exception as error:
             _log.exception("Cannot decode a message")
-            self._verdicts.refuse(job, "BAD_MESSAGE", f"The message cannot be decoded: {error!r}")
+            self._outcomes.reject(message, "BAD_MESSAGE", f"The message cannot be decoded: {error!r}")
             return
         if isinstance(decoded, Task):
-            job.task, job.document, job.tenant, job.name = decoded, decoded.document, decoded.tenant, decoded.name
-            if spent:
-                self._verdicts.give_up_redelivered(job)
-            else:
-                self._enter(job)
+            message.begin(decoded)
+            on_task(message)
         elif isinstance(decoded, ImmediateReply):
-            self._verdicts.answer_at_once(job, decoded)
-        elif isinstance(decoded, DeferredDecode):
-            self._offload(partial(self._decode, job, decoded.resolve, spent=spent))
-
-    def _enter(self, job: Job) -> None:
-        step = self._steps[job.step]
-        if self.stopping and job.step == 0:
-            self._verdicts.hand_back(job)
-        elif isinstance(step, Stage):
-            step.lobby.put(job)
+            self._outcomes.reply_immediately(message, decoded)
         else:
-            self._offload(partial(step.ask, job))
+            self._run_blocking(partial(self._decode, message, decoded.resolve, on_task))
 
-    def _advance(self, job: Job, result: Result) -> None:
-        action = self._steps[job.step].step.action
-        fault = (
-            RuntimeFailure(result.code, result.message, result.stack, raised=True) if result.kind == "raised" else None
-        )
-        job.changes += result.changes
-        job.response = _merged(job.response, result.response)
-        job.step += 1
-        if job.step == len(self._steps) or (action._stops and (fault or any(added_failures(result.changes)))):
-            self._verdicts.answer(job, fault)
-            return
-        changes = [*result.changes, fault.as_change()] if fault else result.changes
-        job.changes += changes[len(result.changes) :]
-        job.document = apply_changes(job.document, changes)
-        job.alone = bool(job.delivery.message.properties.get(UNBATCHED))
-        self._enter(job)
+    def _enqueue(self, message: InFlightMessage) -> None:
+        action = self._actions[message.state.position]
+        if self.publisher.stopping and message.state.position == 0:
+            self._outcomes.requeue(message)
+        elif isinstance(action, LocalAction):
+            action.queue.put(message)
+        else:
+            self._run_blocking(partial(action.send, message))
 
-
-def _is_stale(now: float, job: Job) -> bool:
-    return job.delivery.lost or now - job.arrived - job.worked > _HOLD_SECONDS
-
-
-def _merged(earlier: Response | None, later: Response | None) -> Response | None:
-    if earlier is None or later is None:
-        return earlier or later
-    return Response(
-        earlier.custom_data | later.custom_data,
-        earlier.success_queue if later.success_queue is None else later.success_queue,
-        earlier.failure_queue if later.failure_queue is None else later.failure_queue,
-    )
+    def _advance(self, message: InFlightMessage, result: ActionResult) -> None:
+        """Take in one action's result, and pass the message to the next action or to its outcome."""
+        state = message.state
+        action = self._actions[state.position].plan.action
+        if state.advance(action, result, is_last=state.position == len(self._actions) - 1):
+            self.progress.record_progress()
+            message.unbatched = message.arrived_unbatched
+            self._enqueue(message)
+        elif result.kind == "raised":
+            self._outcomes.complete(message, RuntimeFailure(result.code, result.message, result.stack, raised=True))
+        else:
+            self._outcomes.complete(message)

@@ -1,8 +1,9 @@
 """Gives a pipeline its threads and its clock, from the start to an orderly stop."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -11,178 +12,269 @@ from typing import NamedTuple
 import structlog
 
 from docmill.brokers.base import Broker
-from docmill.core.errors import BrokerError, ConfigError, DocmillError
+from docmill.core.errors import BrokerError, BrokerUnavailableError, ConfigError, DocmillError
 from docmill.runtime import metrics
-from docmill.runtime.hosts import Host
+from docmill.runtime.bounded_call import MAX_WAIT_SECONDS, BoundedCall
+from docmill.runtime.executors import Executor
+from docmill.runtime.local_action import LocalAction
 from docmill.runtime.pipeline import Pipeline
-from docmill.runtime.plan import Step
-from docmill.runtime.stage import Stage
+from docmill.runtime.plan import ActionPlan
 from docmill.runtime.tracing import Tracer
 from docmill.settings.runtime import RuntimeSettings
 from docmill.wire.base import Wire
 
 _log = structlog.get_logger()
 
-_BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.05, 0.2
-_STUCK_SECONDS = 120
-_CLOSE_SECONDS = 4
+_BUSY_TICK_SECONDS = 0.05
+_IDLE_TICK_SECONDS = 0.2
+_QUICK_TICK_SECONDS = 0.02  # This is for the start and the stop, when someone waits.
+_STUCK_LOOP_SECONDS = 30  # The main loop never waits for anything, so this much silence is a fault.
+_BLOCKING_THREADS = 8
+_CONNECT_SECONDS = 1
+_WAITING_LOG_INTERVAL_SECONDS = 30
+
+# The steps of a stop, after the documents in work have had stop_timeout_seconds.
+_SLOT_END_SECONDS = 0.3
+_CLEAN_UP_SECONDS = 4  # Workers close, and meanwhile the broker confirms what is requeued.
 
 
 class Health(NamedTuple):
+    """The service's state, as its health routes report it."""
+
     alive: bool
     connected: bool
     outage: str | None
+    stall: str | None
     stopping: bool
 
     @property
     def ready(self) -> bool:
-        return self.alive and self.connected and self.outage is None and not self.stopping
+        """Whether the service is doing its work."""
+        return self.reason is None
+
+    @property
+    def reason(self) -> str | None:
+        """Why the service is not ready. A worker's own words stay in the log, since the routes are open to all."""
+        if not self.alive:
+            return "The main loop has stopped."
+        if self.stopping:
+            return "The service is stopping."
+        if self.stall:
+            return self.stall
+        if not self.connected:
+            return "There is no connection to the broker."
+        return "A worker's health check fails, so consuming is paused. See the log." if self.outage else None
+
+
+class _Slot(NamedTuple):
+    """One process or thread of an action, and the thread that feeds it."""
+
+    action: LocalAction
+    executor: Executor
+    thread: threading.Thread
 
 
 class Runtime:
-    """`hosts(index, step)` gives a step's seats. Call `run` on any thread, and `stop` from another or from a signal."""
+    """A running service. Call `run` on any thread, and `stop` from another or from a signal handler.
+
+    `create_executors` gets an action's index and plan, and returns its slots.
+    """
 
     def __init__(
         self,
         broker: Broker,
         wire: Wire,
-        steps: Sequence[Step],
-        policy: RuntimeSettings,
+        plans: Sequence[ActionPlan],
+        settings: RuntimeSettings,
         *,
-        hosts: Callable[[int, Step], Sequence[Host]],
+        create_executors: Callable[[int, ActionPlan], Sequence[Executor]],
         tracer: Tracer,
     ) -> None:
-        self._broker, self._wire, self._steps, self._policy, self._make_hosts = broker, wire, steps, policy, hosts
-        self._helpers = ThreadPoolExecutor(8, "docmill-io")
-        self._pipeline = Pipeline(broker, wire, steps, policy, tracer=tracer, offload=self._offload, now=time.monotonic)
-        self._seats: list[tuple[Stage, Host, threading.Thread]] = []
-        self._stops = 0  # a plain number, because a signal handler must take no lock
-        self._ticked = time.monotonic()
-        self._crashed = False
         self.serving = threading.Event()
+        self._broker = broker
+        self._wire = wire
+        self._plans = plans
+        self._settings = settings
+        self._create_executors = create_executors
+        self._blocking_calls = ThreadPoolExecutor(_BLOCKING_THREADS, "docmill-io")
+        self._pipeline = Pipeline(
+            broker,
+            wire,
+            plans,
+            settings,
+            tracer=tracer,
+            run_blocking=lambda call: self._blocking_calls.submit(self._stop_on_error, call),
+            now=time.monotonic,
+            wall_clock=time.time,
+        )
+        self._queue_depths = BoundedCall(self._read_queue_depths)
+        self._slots: list[_Slot] = []
+        self._stop_requests = 0  # This is a plain number, because a signal handler must take no lock.
+        self._last_tick = time.monotonic()
+        self._crashed = False
 
     def run(self) -> None:
+        """Serve until `stop` is called. Raises ConfigError or BrokerError if the service cannot start."""
         try:
-            with metrics.watching(self._gauges):
-                if self._start():
-                    _log.info("Serving", queue=self._wire.input_queue, actions=[step.name for step in self._steps])
+            with metrics.collecting(self._read_gauges):
+                self._start_workers()
+                self._start_consuming()
+                if not self._stop_requests:
+                    _log.info("Serving", queue=self._wire.input_queue, actions=[plan.name for plan in self._plans])
                     self.serving.set()
-                    self._tick_until(lambda: self._stops > 0)
-                    _log.info("Stopping", in_work=self._pipeline.courier.held)
+                    self._tick_until(lambda: self._stop_requests > 0)
+                    _log.info("Stopping", in_work=self._pipeline.publisher.held)
         finally:
-            self._finish()
+            self._shut_down()
         if self._crashed:
             raise DocmillError("The service stopped after an error of its own. See the log. No message was lost.")
 
     def stop(self) -> None:
-        """The second call stops waiting for the documents in work."""
-        self._stops += 1
+        """Ask the service to stop. A second call ends the wait for the documents in work."""
+        self._stop_requests += 1
 
     def health(self, fresh: bool = False) -> Health:
-        """With `fresh`, the workers' checks run now, unless every seat stays busy for some seconds."""
+        """Return the present state. With `fresh`, the workers' checks run first, if they can do so at once."""
         if fresh:
-            for checked in [stage.watch.request() for stage in self._pipeline.stages]:
-                checked.wait(5)
-        alive = not self._crashed and time.monotonic() - self._ticked < _STUCK_SECONDS
-        connected = self.serving.is_set() and self._broker.connected
-        return Health(alive, connected, self._pipeline.outage, self._stops > 0)
+            deadline = time.monotonic() + MAX_WAIT_SECONDS
+            for checked in [action.health.request_check() for action in self._pipeline.local_actions]:
+                checked.wait(max(deadline - time.monotonic(), 0))
+        return Health(
+            alive=not self._crashed and time.monotonic() - self._last_tick < _STUCK_LOOP_SECONDS,
+            connected=self.serving.is_set() and self._broker.connected,
+            outage=self._pipeline.outage,
+            stall=self._pipeline.progress.stall,
+            stopping=self._stop_requests > 0,
+        )
 
-    def _start(self) -> bool:
-        stages = iter(self._pipeline.stages)
-        for index, step in enumerate(self._steps):
-            if step.seats:
-                stage = next(stages)
-                for host in self._make_hosts(index, step):
-                    seat = threading.Thread(target=self._guarded, args=[partial(_sit, stage, host)], daemon=True)
-                    self._seats.append((stage, host, seat))
-                    seat.start()
-        checks = [stage.watch.request() for stage in self._pipeline.stages]
-        self._tick_until(lambda: self._stops > 0 or all(checked.is_set() for checked in checks), seconds=0.01)
-        for stage in self._pipeline.stages:
-            if stage.watch.broken:
-                raise ConfigError(stage.watch.broken)
-        complained = float("-inf")
-        while not self._stops:
-            self._ticked = time.monotonic()
+    def _start_workers(self) -> None:
+        actions = self._pipeline.local_actions
+        local_indexes = [index for index, plan in enumerate(self._plans) if plan.slots]
+        for index, action in zip(local_indexes, actions, strict=True):
+            for executor in self._create_executors(index, action.plan):
+                thread = _start_thread(self._stop_on_error, partial(_feed_slot, action, executor))
+                self._slots.append(_Slot(action, executor, thread))
+        checks = [action.health.request_check() for action in actions]
+        self._tick_until(
+            lambda: self._stop_requests > 0 or all(checked.is_set() for checked in checks), _QUICK_TICK_SECONDS
+        )
+        for action in actions:
+            if action.health.start_error:
+                raise ConfigError(action.health.start_error)
+
+    def _start_consuming(self) -> None:
+        """The broker is waited for on another thread, so that the main loop stays alive and can stop."""
+        started = self._blocking_calls.submit(self._connect)
+        self._tick_until(lambda: self._stop_requests > 0 or started.done(), _QUICK_TICK_SECONDS)
+        if not self._stop_requests:
+            started.result()
+
+    def _connect(self) -> None:
+        last_logged = -math.inf
+        while not self._stop_requests:
             try:
-                self._broker.connect(1)
-                self._pipeline.declare()
+                self._broker.connect(_CONNECT_SECONDS)
+                self._pipeline.start()
+                return
             except BrokerError as error:
-                if self._broker.connected:
+                if self._broker.connected and not isinstance(error, BrokerUnavailableError):
                     raise
-                if self._ticked - complained > 30:
-                    complained = self._ticked
+                if time.monotonic() - last_logged > _WAITING_LOG_INTERVAL_SECONDS and not self._stop_requests:
+                    last_logged = time.monotonic()
                     _log.error("Waiting for the broker", reason=str(error))
-            else:
-                self._pipeline.consume()
-                return True
-        return False
+                time.sleep(_IDLE_TICK_SECONDS)
 
-    def _offload(self, call: Callable[[], None]) -> None:
-        self._helpers.submit(self._guarded, call)
-
-    def _guarded(self, call: Callable[[], None]) -> None:
+    def _stop_on_error(self, call: Callable[[], None]) -> None:
         try:
             call()
         except BaseException:
-            # Carrying on could strand a message. Leaving gives every unsettled one back to the broker.
+            # Carrying on could leave a message without an outcome. Exiting returns all of them to the broker.
             _log.exception("A thread of the service failed")
             self._crashed = True
-            self._stops += 2
+            self._stop_requests += 2
 
-    def _tick_until(self, done: Callable[[], bool], seconds: float | None = None) -> None:
+    def _tick_until(self, done: Callable[[], bool], interval_seconds: float | None = None) -> None:
         while not done():
-            self._ticked = time.monotonic()
+            self._last_tick = time.monotonic()
             self._pipeline.tick()
-            time.sleep(seconds or (_BUSY_TICK_SECONDS if self._pipeline.courier.held else _IDLE_TICK_SECONDS))
+            busy = self._pipeline.publisher.held > 0
+            time.sleep(interval_seconds or (_BUSY_TICK_SECONDS if busy else _IDLE_TICK_SECONDS))
 
-    def _finish(self) -> None:
-        pipeline, courier = self._pipeline, self._pipeline.courier
-        self._stops = max(self._stops, 1)
-        pipeline.stop()
-        deadline = time.monotonic() + self._policy.stop_timeout_seconds
-        self._tick_until(lambda: not courier.in_work() or self._stops > 1 or time.monotonic() > deadline)
-        for stage in pipeline.stages:
-            stage.aborted = True
-            stage.lobby.close()
-        deadline = time.monotonic() + 0.2
-        for _, host, seat in self._seats:
-            seat.join(max(deadline - time.monotonic(), 0))
-            if seat.is_alive():
-                host.abort()
-        for _, _, seat in self._seats:
-            seat.join()
-        pipeline.abandon()
-        deadline = time.monotonic() + _CLOSE_SECONDS
-        self._tick_until(lambda: not courier.held or not self._broker.connected or time.monotonic() > deadline, 0.02)
+    def _shut_down(self) -> None:
+        """Every wait in here has a limit."""
+        publisher = self._pipeline.publisher
+        self._stop_requests = max(self._stop_requests, 1)
+        self._pipeline.stop()
+        work_deadline = time.monotonic() + self._settings.stop_timeout_seconds
+        self._tick_until(
+            lambda: not publisher.undecided() or self._stop_requests > 1 or time.monotonic() > work_deadline
+        )
+
+        self._end_slots()
+        self._pipeline.requeue_all()
+        deadline = time.monotonic() + _CLEAN_UP_SECONDS
+        closers = [_start_thread(_close_worker, slot) for slot in self._slots]
+        self._tick_until(
+            lambda: not publisher.held or not self._broker.connected or time.monotonic() > deadline,
+            _QUICK_TICK_SECONDS,
+        )
         self._broker.close()
-        self._helpers.shutdown(wait=False, cancel_futures=True)
-        self._close_workers()
+        self._blocking_calls.shutdown(wait=False, cancel_futures=True)
+        _join(closers, deadline - time.monotonic() + _SLOT_END_SECONDS)
 
-    def _close_workers(self) -> None:
-        def close(stage: Stage, host: Host) -> None:
-            try:
-                host.close(_CLOSE_SECONDS)
-            except Exception as error:
-                _log.warning("A worker did not close cleanly", action=stage.step.name, reason=str(error))
+    def _end_slots(self) -> None:
+        for action in self._pipeline.local_actions:
+            action.aborted = True
+            action.queue.close()
+        threads = [slot.thread for slot in self._slots]
+        _join(threads, _SLOT_END_SECONDS)
+        for slot in self._slots:
+            if slot.thread.is_alive():
+                slot.executor.abort()
+        _join(threads, 2 * _SLOT_END_SECONDS)
 
-        with ThreadPoolExecutor(len(self._seats) or 1) as closers:
-            for stage, host, _ in self._seats:
-                closers.submit(close, stage, host)
+    def _read_gauges(self) -> metrics.Gauges:
+        health = self.health()
+        depths = self._queue_depths.result() if health.connected else None
+        return metrics.Gauges(
+            in_flight=self._pipeline.publisher.held,
+            waiting=self._pipeline.publisher.waiting,
+            connected=self._broker.connected,
+            paused=health.outage is not None,
+            stalled=health.stall is not None or not health.alive,
+            queue_depths=depths or {},
+        )
 
-    def _gauges(self) -> metrics.Gauges:
-        courier, depths = self._pipeline.courier, {}
-        for queue in self._pipeline.queues if self.health().connected else ():
+    def _read_queue_depths(self) -> dict[str, int]:
+        depths = {}
+        for queue in self._pipeline.monitored_queues:
             with suppress(BrokerError):
                 if (depth := self._broker.depth(queue)) is not None:
                     depths[queue] = depth
-        return metrics.Gauges(
-            courier.held, courier.waiting, self._broker.connected, bool(self._pipeline.outage), depths
-        )
+        return depths
 
 
-def _sit(stage: Stage, host: Host) -> None:
-    if not stage.step.threaded:
-        stage.watch.ask(host)  # starts this process's worker now, so that no document waits for that
-    while stage.serve(host):
+def _feed_slot(action: LocalAction, executor: Executor) -> None:
+    if not action.plan.threaded:
+        action.health.probe(executor)  # This starts the process's worker now, so that no document waits for that.
+    while action.run_next(executor):
         pass
+
+
+def _close_worker(slot: _Slot) -> None:
+    try:
+        slot.executor.close(_CLEAN_UP_SECONDS)
+    except Exception as error:
+        _log.warning("A worker did not close cleanly", action=slot.action.plan.name, reason=str(error))
+
+
+def _start_thread(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _join(threads: Iterable[threading.Thread], timeout_seconds: float) -> None:
+    deadline = time.monotonic() + timeout_seconds
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))

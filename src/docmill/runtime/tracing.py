@@ -4,32 +4,38 @@ from collections.abc import Sequence
 
 from docmill.brokers.base import Message
 from docmill.core.errors import ConfigError
-from docmill.runtime.job import Job
+from docmill.runtime.in_flight import InFlightMessage
 from docmill.wire.base import Outgoing, with_properties
 
-_NAMES = ("traceparent", "tracestate")
+_CONTEXT_PROPERTIES = ("traceparent", "tracestate")
+_EXPORT_TIMEOUT_SECONDS = 1  # A stop waits for the last export.
 
 
-def carried(message: Message) -> dict[str, str]:
-    return {name: value for name in _NAMES if isinstance(value := message.properties.get(name), str)}
+def trace_context(message: Message) -> dict[str, str]:
+    """Return the message's trace context properties."""
+    return {name: value for name in _CONTEXT_PROPERTIES if isinstance(value := message.properties.get(name), str)}
 
 
 class Tracer:
-    def begin(self, job: Job) -> None:
-        pass
+    """Passes the trace context on, and records no spans."""
 
-    def end(self, job: Job, code: str, outgoing: Sequence[Outgoing]) -> Sequence[Outgoing]:
-        """The outgoing messages, with the context."""
-        message = job.delivery.message
-        return _with_context(outgoing, carried(message)) if message.properties else outgoing
+    def begin(self, message: InFlightMessage) -> None:
+        """Mark the start of a try."""
+
+    def end(self, message: InFlightMessage, code: str, outgoing: Sequence[Outgoing]) -> Sequence[Outgoing]:
+        """Mark the end of a try, and return the outgoing messages with the context added."""
+        original = message.delivery.message
+        return _with_context(outgoing, trace_context(original)) if original.properties else outgoing
 
     def close(self) -> None:
-        pass
+        """Send the spans that are left."""
 
 
 class OpenTelemetryTracer(Tracer):
+    """Records each try as a span, and exports the spans to a collector over HTTP."""
+
     def __init__(self, endpoint: str) -> None:
-        try:
+        try:  # OpenTelemetry is an optional extra.
             from opentelemetry import trace
             from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
             from opentelemetry.sdk.resources import OTELResourceDetector, Resource
@@ -43,20 +49,22 @@ class OpenTelemetryTracer(Tracer):
         resource = Resource.create({"service.name": "docmill"}).merge(OTELResourceDetector().detect())
         self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
         url = f"{endpoint.rstrip('/').removesuffix('/v1/traces')}/v1/traces"
-        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(url, timeout=3)))
-        self._api, self._tracer = trace, self._provider.get_tracer("docmill")
+        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(url, timeout=_EXPORT_TIMEOUT_SECONDS)))
+        self._api = trace
+        self._tracer = self._provider.get_tracer("docmill")
         self._propagator = TraceContextTextMapPropagator()
 
-    def begin(self, job: Job) -> None:
-        parent = self._propagator.extract(carried(job.delivery.message))
-        job.span = self._tracer.start_span(f"process {job.queue}", parent, self._api.SpanKind.CONSUMER)
+    def begin(self, message: InFlightMessage) -> None:
+        parent = self._propagator.extract(trace_context(message.delivery.message))
+        message.span = self._tracer.start_span(f"process {message.queue}", parent, self._api.SpanKind.CONSUMER)
 
-    def end(self, job: Job, code: str, outgoing: Sequence[Outgoing]) -> Sequence[Outgoing]:
-        span, job.span = job.span, None
+    def end(self, message: InFlightMessage, code: str, outgoing: Sequence[Outgoing]) -> Sequence[Outgoing]:
+        span = message.span
+        message.span = None
         if span is None:
-            return super().end(job, code, outgoing)
+            return super().end(message, code, outgoing)
         span.set_attributes(
-            {f"docmill.{name}": value for name, value in (job.labels | {"code": code}).items() if value}
+            {f"docmill.{name}": value for name, value in (message.log_fields | {"code": code}).items() if value}
         )
         if code not in ("OK", "HANDED_BACK"):
             span.set_status(self._api.StatusCode.ERROR, code)

@@ -18,6 +18,9 @@ class RuntimeSettings(ProcessLimits):
     prefetch: int | None = setting(
         None, "Messages held at once: 128 by default, and never too few to fill the batches.", gt=0
     )
+    max_prefetch_bytes: int = setting(
+        64 << 20, "The bytes of those messages. Results that wait for the broker have the same limit.", gt=0
+    )
     max_batch_size: int | None = setting(None, "Overrides a bulk worker's own: 100 by default.", gt=0)
     max_batch_time: int | None = setting(None, "Likewise, in milliseconds: 200 by default.", ge=0, le=1_000_000)
     tenant_backlog: bool = setting(True, "Whether a tenant's overflow moves to the input queue's `.backlog`.")
@@ -26,4 +29,7 @@ class RuntimeSettings(ProcessLimits):
     max_message_bytes: int = setting(16 << 20, "A larger message goes to the dead-letter queue.", gt=0)
     max_message_depth: int = setting(100, "So does one whose JSON is nested more deeply.", gt=0, le=200)
     stop_timeout_seconds: float = seconds(20, "How long documents in work may finish after SIGTERM.")
+    stall_timeout_seconds: float = seconds(
+        30, "The service is not ready once nothing has moved for this long, beyond the time limits of its work."
+    )
     health_interval_seconds: float = seconds(60, "The time between a worker's health checks while all is well.")

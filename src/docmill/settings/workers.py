@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from docmill.core.chain import Action, Worker, actions_of
+from docmill.core.action_spec import ActionSpec, Worker
+from docmill.core.chain import local_actions_of
 from docmill.core.worker_settings import keys_of, model_of, settings_for
 from docmill.settings.conversion import convert_for_worker, types_of
 from docmill.settings.extractor import ExtractorSettings
@@ -10,16 +11,15 @@ from docmill.settings.loading import WORKER_PREFIX, Config, unknown_key_warning
 from docmill.settings.sources import canonical
 
 
-def worker_settings(worker: Worker, config: Config) -> Callable[[Action], object]:
+def worker_settings(worker: Worker, config: Config) -> Callable[[ActionSpec], object]:
     """Return a function that gives an action's settings, and add a warning for each key that no action has.
 
     `worker.KEY` goes to every action that has the key, and `worker.NAME.KEY` to one action.
     """
     known = {
         canonical(spelling): spelling
-        for action in actions_of(worker)
-        if not action._queue
-        for key in keys_of(model_of(action._kind))
+        for action in local_actions_of(worker)
+        for key in keys_of(model_of(action.worker_class))
         for spelling in _spellings(action, key)
     }
     for key in config.values:
@@ -29,12 +29,12 @@ def worker_settings(worker: Worker, config: Config) -> Callable[[Action], object
     return lambda action: _settings(action, config)
 
 
-def _spellings(action: Action, key: str) -> list[str]:
-    return [f"worker.{key}", f"worker.{action._name}.{key}"]
+def _spellings(action: ActionSpec, key: str) -> list[str]:
+    return [f"worker.{key}", f"worker.{action.name}.{key}"]
 
 
-def _settings(action: Action, config: Config) -> object:
-    model = model_of(action._kind)
+def _settings(action: ActionSpec, config: Config) -> object:
+    model = model_of(action.worker_class)
     if model is None:
         return settings_for(action, {})
     # The extractor's keys need no prefix, as in the Java service's file.

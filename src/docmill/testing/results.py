@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from docmill.brokers.base import Message
-from docmill.core.chain import Worker, actions_of
-from docmill.core.document import Document, Failure, Response, added_failures, apply_changes
+from docmill.core.action_spec import Worker
+from docmill.core.chain import actions_of
+from docmill.core.document import Document, Failure, Response, added_failures, apply_changes, current_data
 from docmill.core.errors import ConfigError
 from docmill.core.worker import DataStore
 from docmill.settings.runtime import DEFAULT_RETRY_LIMIT
-from docmill.testing.documents import data_of
 from docmill.testing.in_process import InProcessRuntime
 from docmill.wire import json as json_wire
 from docmill.wire.base import CRASHES, Outcome, Outgoing, Task, Wire, read_counter
@@ -46,27 +46,27 @@ def run(
     `store`, a temporary one is used. Raises DocmillError if the worker cannot start or stays unhealthy.
     """
     documents = [documents] if isinstance(documents, Document) else documents
-    tasks = [Task(data_of(each), dict(each.custom_data), name=each.reference) for each in documents]
+    tasks = [Task(current_data(each), dict(each.custom_data), name=each.reference) for each in documents]
     return run_tasks(
         worker, tasks, settings=settings, store=store, max_batch_size=max_batch_size, retry_limit=retry_limit
     )
 
 
 def run_tasks(worker: Worker, tasks: Sequence[Task], **options: Any) -> list[Result]:
-    """The options are those of a InProcessRuntime."""
-    if remote := next((action._queue for action in actions_of(worker) if action._queue), None):
+    """Do as `run` does, for tasks. The options are those of InProcessRuntime."""
+    if remote := next((action.queue for action in actions_of(worker) if action.queue), None):
         raise ConfigError(f"The action behind {remote!r} needs a broker. Use `docmill run` and `docmill submit`.")
-    wire = _Recorder(tasks)
-    with InProcessRuntime(worker, wire, **options) as rig:
+    wire = _RecordingWire(tasks)
+    with InProcessRuntime(worker, wire, **options) as runtime:
         for index in range(len(wire.tasks)):
-            rig.send(Message(b"%d" % index))
-        rig.settle()
-        dead = {int(message.body) for message in rig.queue(wire.dead_letter_queue)}
+            runtime.send(Message(b"%d" % index))
+        runtime.drain()
+        dead = {int(message.body) for message in runtime.queue(wire.dead_letter_queue)}
     return [replace(wire.results[index], set_aside=index in dead) for index in range(len(wire.tasks))]
 
 
-class _Recorder(Wire):
-    """A message is the number of a task."""
+class _RecordingWire(Wire):
+    """A wire that keeps each result instead of publishing it. A message's body is the number of its task."""
 
     output_queues = ()
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from docmill.brokers.base import Message
 from docmill.core.document import Data, Response
 from docmill.core.errors import DocmillError
+from docmill.core.execution import failure_change
+from docmill.core.middleware import Middleware
 from docmill.core.queue_names import REPLY_PREFIX
 
 # Our own message properties. They are Java identifiers, because JMS allows no other names.
@@ -20,6 +22,7 @@ RETRIES = "docmillRetries"
 CRASHES = "docmillCrashes"
 REDELIVERIES = "docmillRedeliveries"
 UNBATCHED = "docmillAlone"
+NOT_BEFORE = "docmillNotBefore"
 SEEN = "docmillSeen"
 ERROR_CODE = "docmillErrorCode"
 REASON = "docmillReason"
@@ -47,6 +50,8 @@ class Task:
     """What log lines call the document."""
     envelope: Any = None
     """Whatever the wire needs for its reply."""
+    middleware: Middleware | None = None
+    """Hooks around the worker's calls for this task."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,12 +71,18 @@ class DeferredDecode:
 
 
 class BadMessage(DocmillError):
-    """A message cannot be decoded. It goes to the dead-letter queue, and `outgoing` is published too."""
+    """A message cannot be decoded. It goes to the dead-letter queue, and `outgoing` is published too.
 
-    def __init__(self, reason: str, *, code: str = "BAD_MESSAGE", outgoing: Sequence[Outgoing] = ()) -> None:
+    A `retryable` one is first published again until its retries are exhausted, since another instance may read it.
+    """
+
+    def __init__(
+        self, reason: str, *, code: str = "BAD_MESSAGE", outgoing: Sequence[Outgoing] = (), retryable: bool = False
+    ) -> None:
         super().__init__(reason)
         self.code = code
         self.outgoing = outgoing
+        self.retryable = retryable
 
 
 class RuntimeFailure(NamedTuple):
@@ -85,8 +96,7 @@ class RuntimeFailure(NamedTuple):
 
     def as_change(self) -> Data:
         """Return the change that adds this failure to a document."""
-        failure = {"failureId": self.code, "failureMessage": self.message}
-        return {"addFailure": failure | ({"failureStack": self.stack} if self.stack else {})}
+        return failure_change(self.code, self.message, self.stack)
 
 
 class Outcome(NamedTuple):
@@ -98,6 +108,8 @@ class Outcome(NamedTuple):
     failure: RuntimeFailure | None = None
     """It is not among `changes`, because each wire has its own way to report it."""
     seconds: float = 0.0
+    middleware: Middleware | None = None
+    """The task's middleware as the last action left it."""
 
     def all_changes(self) -> list[Data]:
         """Return the changes, with the runtime's failure as the last one."""

@@ -23,7 +23,7 @@ def deliver(*messages, worker=FollowsOrders, store=None, **variables):
     with InProcessRuntime(worker, wire, store=store, retry_limit=config.settings.retry_limit) as runtime:
         for message in messages:
             runtime.send(message if isinstance(message, Message) else Message(message))
-        runtime.settle()
+        runtime.drain()
         return {name: runtime.queue(name) for name in list(runtime.broker.queues) if runtime.queue(name)}
 
 

@@ -1,4 +1,4 @@
-"""Where a worker's code runs: in a supervised process, or on a thread of this one."""
+"""Where a worker's code runs: in a supervised child process, or on a thread of this one."""
 
 import pickle
 import queue
@@ -11,15 +11,17 @@ from docmill.core.errors import ConfigError
 from docmill.core.worker import DataStore
 from docmill.isolation import Child, JobCrashed, JobError, JobTimedOut, StartError
 from docmill.runtime import metrics
-from docmill.runtime.plan import Step
+from docmill.runtime.plan import ActionPlan
 from docmill.runtime.runner import Runner
 from docmill.settings.runtime import RuntimeSettings
 
 Callback = Callable[[Any], object] | None
 
+_MIN_START_SECONDS = 600  # A model may take long to load.
 
-class Host(Protocol):
-    """One seat of a stage. One thread calls it; any thread may abort it."""
+
+class Executor(Protocol):
+    """One slot of an action. One thread calls it, and any thread may abort it."""
 
     def call(
         self,
@@ -35,29 +37,38 @@ class Host(Protocol):
         """End the call in progress with JobCrashed, and take no more."""
 
     def close(self, timeout_seconds: float) -> None:
-        """Call the worker's `close`, if it was started and still can be, and leave."""
+        """Call the worker's `close`, if it was started and can still be reached, and release the slot."""
 
 
-def hosts_for(
-    target: str, index: int, step: Step, policy: RuntimeSettings, store: DataStore, prepare: Callable[[], object] | None
-) -> list[Host]:
-    """The seats of a target's step. `prepare` is called in each new process, and must be picklable."""
-    if step.threaded:
-        runner = Runner(step.action, step.settings, store)
-        return [ThreadHost(runner) for _ in range(step.seats)]
+def create_executors(
+    target: str,
+    action_index: int,
+    plan: ActionPlan,
+    settings: RuntimeSettings,
+    store: DataStore,
+    prepare: Callable[[], object] | None,
+) -> list[Executor]:
+    """Create the slots of one action of a target. `prepare` is called in each new process, and must be picklable."""
+    if plan.threaded:
+        runner = Runner(plan.action, plan.worker_settings, store)
+        return [ThreadExecutor(runner) for _ in range(plan.slots)]
     try:
-        pickled = pickle.dumps((step.settings, store, prepare))
+        pickled = pickle.dumps((plan.worker_settings, store, prepare))
     except Exception as error:
-        raise ConfigError(f"The settings of {step.name} cannot be sent to its processes: {error}") from error
-    return [ProcessHost((target, index, pickled), policy) for _ in range(step.seats)]
+        raise ConfigError(f"The settings of {plan.name} cannot be sent to its processes: {error}") from error
+    return [ProcessExecutor((target, action_index, pickled), settings) for _ in range(plan.slots)]
 
 
-class ProcessHost:
-    def __init__(self, recipe: tuple[object, ...], policy: RuntimeSettings) -> None:
-        self._recipe = recipe
-        self._start_seconds = max(policy.document_timeout_seconds, 600)  # a model may take long to load
-        self._child = Child(memory_limit_mb=policy.memory_limit_mb, prepare=self._set_up, on_loss=metrics.count_restart)
-        self._started = False
+class ProcessExecutor:
+    """Runs the worker in a child process, which is replaced when it crashes, hangs or grows too large."""
+
+    def __init__(self, set_up_arguments: tuple[object, ...], settings: RuntimeSettings) -> None:
+        self._set_up_arguments = set_up_arguments
+        self._start_seconds = max(settings.document_timeout_seconds, _MIN_START_SECONDS)
+        self._worker_started = False
+        self._child = Child(
+            memory_limit_mb=settings.memory_limit_mb, prepare=self._set_up, on_loss=metrics.count_restart
+        )
         self._child.spawn()
 
     def call(
@@ -68,36 +79,37 @@ class ProcessHost:
         on_ask: Callback = None,
         on_report: Callback = None,
     ) -> Any:
-        target = "docmill.runtime.runner:call"
+        function = "docmill.runtime.worker_process:call"
         return self._child.call(
-            target, method, *arguments, timeout_seconds=timeout_seconds, on_ask=on_ask, on_report=on_report
+            function, method, *arguments, timeout_seconds=timeout_seconds, on_ask=on_ask, on_report=on_report
         )
 
     def abort(self) -> None:
-        self._started = False
+        self._worker_started = False
         self._child.abort()
 
     def close(self, timeout_seconds: float) -> None:
         try:
-            if self._started and self._child.running:
+            if self._worker_started and self._child.running:
                 self.call("close", timeout_seconds=timeout_seconds)
         finally:
             self._child.close()
 
     def _set_up(self) -> None:
+        function = "docmill.runtime.worker_process:set_up"
         try:
-            self._child.call("docmill.runtime.runner:set_up", *self._recipe, timeout_seconds=self._start_seconds)
+            self._child.call(function, *self._set_up_arguments, timeout_seconds=self._start_seconds)
         except JobError as error:
             raise StartError(f"The worker did not start: {error}.") from error
-        self._started = True
+        self._worker_started = True
 
 
-class ThreadHost:
-    """A thread cannot be killed, so one that hangs is left behind, and the next call gets a new one."""
+class ThreadExecutor:
+    """Runs the worker on a thread. One that hangs cannot be killed, so it is abandoned and another is started."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._thread: _Thread | None = None
+        self._thread: _WorkerThread | None = None
         self._aborted = False
 
     def call(
@@ -108,7 +120,8 @@ class ThreadHost:
         on_ask: Callback = None,
         on_report: Callback = None,
     ) -> Any:
-        thread = self._thread = self._thread or _Thread()
+        thread = self._thread or _WorkerThread()
+        self._thread = thread
         if self._aborted:
             raise StartError("The service is stopping.")
         thread.inbox.put((getattr(self._runner, method), arguments))
@@ -117,7 +130,7 @@ class ThreadHost:
             try:
                 kind, value = thread.outbox.get(timeout=max(deadline - time.monotonic(), 0))
             except queue.Empty:
-                self._leave()
+                self._abandon_thread()
                 raise JobTimedOut(f"it ran for more than {timeout_seconds:g} seconds") from None
             if kind == "result":
                 return value
@@ -137,25 +150,28 @@ class ThreadHost:
             thread.outbox.put(("error", JobCrashed("the service is stopping")))
 
     def close(self, timeout_seconds: float) -> None:
-        self._leave()
+        self._abandon_thread()
         self._aborted = False
         try:
             self.call("close", timeout_seconds=timeout_seconds)
         finally:
-            self._leave()
+            self._abandon_thread()
 
-    def _leave(self) -> None:
-        thread, self._thread = self._thread, None
+    def _abandon_thread(self) -> None:
+        thread = self._thread
+        self._thread = None
         if thread:
-            thread.inbox.put(())  # an empty answer, if it asks for more
-            thread.inbox.put(())
+            thread.inbox.put(())  # This is an empty reply, in case its batch asks for more.
+            thread.inbox.put(())  # This ends its loop.
 
 
-class _Thread:
+class _WorkerThread:
+    """A thread that runs the calls in its inbox, and is their ParentChannel."""
+
     def __init__(self) -> None:
         self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.outbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, name="docmill-worker", daemon=True).start()
+        threading.Thread(target=self._run, name="docmill-worker", daemon=True).start()
 
     def ask(self, question: object) -> Any:
         self.outbox.put(("ask", question))
@@ -164,12 +180,13 @@ class _Thread:
     def report(self, progress: object) -> None:
         self.outbox.put(("report", progress))
 
-    def _serve(self) -> None:
-        while job := self.inbox.get():
+    def _run(self) -> None:
+        while call := self.inbox.get():
+            method, arguments = call
             try:
-                self.outbox.put(("result", job[0](self, *job[1])))
+                self.outbox.put(("result", method(self, *arguments)))
             except Exception as error:
                 self.outbox.put(("error", error))
             except BaseException as error:
                 self.outbox.put(("error", JobCrashed(f"it raised {type(error).__name__}")))
-            del job
+            del call, arguments  # They may hold large documents, and the next call may be far off.
