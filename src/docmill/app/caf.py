@@ -53,7 +53,6 @@ def load_caf_wire(
         jobs=HttpJobService(caf.caf_status_hosts),
         retry_queue=caf.caf_retry_queue,
         paused_queue=caf.caf_paused_queue,
-        retry_limit=settings.retry_limit,
         max_depth=settings.max_message_depth,
         forward=caf.caf_forward,
         report_progress=caf.caf_report_progress,

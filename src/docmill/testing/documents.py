@@ -25,6 +25,3 @@ def document(
 
 def _as_list(values: Any) -> Sequence[Value]:
     return values if isinstance(values, list | tuple) else [values]
-
-
-data_of = current_data

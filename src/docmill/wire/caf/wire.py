@@ -45,7 +45,6 @@ class CafWire(Wire):
         jobs: tracking.JobService,
         retry_queue: str | None = None,
         paused_queue: str | None = None,
-        retry_limit: int = 10,
         max_depth: int = 100,
         forward: bool = True,
         report_progress: bool = True,
@@ -58,7 +57,6 @@ class CafWire(Wire):
         self._jobs = jobs
         self._retry_queue = retry_queue or input_queue
         self._paused_queue = paused_queue
-        self._retry_limit = retry_limit
         self._max_depth = max_depth
         self._forwards = forward
         self._report_progress = report_progress
@@ -120,9 +118,9 @@ class CafWire(Wire):
             raise self._invalid(message, request, INVALID_TASK, reason)
         if (version := request.get("taskApiVersion") or 0) > newest:
             reason = f"{classifier} is known up to API version {newest}, and this one has version {version}."
-            if self.retries(message) < self._retry_limit:  # A newer worker may share the queue during an upgrade.
-                return ImmediateReply("TASK_VERSION_TOO_NEW", [self.retry(message)], reason)
-            raise self._invalid(message, request, "TASK_VERSION_TOO_NEW", reason)
+            error = self._invalid(message, request, "TASK_VERSION_TOO_NEW", reason)
+            error.retryable = True  # A newer worker may share the queue during an upgrade.
+            raise error
         return self._task(message, request, classifier)
 
     def _task(self, message: Message, request: Data, classifier: str) -> Task:
