@@ -99,8 +99,10 @@ class Pipeline:
 
     def start(self) -> None:
         """Declare the queues, and consume. This waits for the broker. After a BrokerError it can be called again."""
-        for queue in dict.fromkeys([self._wire.input_queue, self._wire.dead_letter_queue, *self._wire.output_queues]):
-            self._broker.declare(queue)
+        self._broker.declare(self._wire.input_queue)
+        self._broker.declare(self._wire.dead_letter_queue)
+        for queue in dict.fromkeys(self._wire.output_queues):
+            self._broker.declare(queue, output=True)
         if self._settings.tenant_backlog and len(self._prefetches) == 1:
             self._declare_backlog()
         for remote in self._remote_actions:

@@ -28,7 +28,7 @@ class MemoryBroker(Broker):
     def connect(self, timeout_seconds: float) -> None:
         pass
 
-    def declare(self, queue: str) -> None:
+    def declare(self, queue: str, *, output: bool = False) -> None:
         self.queues.setdefault(queue, deque())
 
     def publish(self, queue: str, message: Message, on_end: OnEnd) -> None:
