@@ -8,11 +8,12 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from benchmarks.choosing import chosen
+from benchmarks import inputs
+from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.timing import cost, cpu_seconds, in_turns, megabytes
 from docmill.extraction import ExtractionPool, Options
 from tests.support import files
-from tests.support.corpora import SCANS, TESSERACT, scans, score
+from tests.support.corpora import SCANS, TESSERACT, score
 from tests.support.running import DOCMILL
 
 OURS = f"{DOCMILL} extract --jobs 1 --layout reading --lang {{lang}} --out {{out}} {{files}}"
@@ -25,7 +26,10 @@ CONTENDERS = {
 SETS = ("receipts", "invoices", "prose", "swedish")
 
 
-def accuracy():
+def accuracy(_):
+    if not SCANS.exists():
+        print(f"Accuracy was not scored, because {SCANS} is missing.")
+        return
     print(f"| Word F1 | {' | '.join(map(str.title, SETS))} | All | Fewer errors | Prose order | CPU s/page, cold |")
     print("|---" + "|--:" * 8 + "|")
     baseline = None
@@ -39,31 +43,34 @@ def accuracy():
         print(f"| {name} | {' | '.join(cells)} | {whole['cpu_s_per_page']:.2f} |", flush=True)
 
 
-def warm(rounds=2):
+def warm(folder):
     """The two take turns page by page. docmill has read every page once before."""
+    scans = inputs.scans(folder)
+    scans = scans[: scaled(len(scans))]
     ours = 0.0
     theirs = 0.0
-    with ExtractionPool(Options(processes=1)) as reader:
-        for counts in (False, *[True] * rounds):
-            for file in scans():
+    with ExtractionPool(Options(processes=1)) as pool:
+        for is_timed in (False, *[True] * rounds(2)):
+            for file in scans:
                 language = "swe" if "swedish" in file.parts else "eng"
                 before = cpu_seconds(psutil.Process().pid)
-                reader.read(file, options=replace(reader.options, tesseract_language=language))
-                if counts:
+                pool.read(file, options=replace(pool.options, tesseract_language=language))
+                if is_timed:
                     ours += cpu_seconds(psutil.Process().pid) - before
                     theirs += cost(["tesseract", file, "-", "-l", language]).cpu_seconds
         peak = max(megabytes([child]) for child in psutil.Process().children())
-    pages = rounds * len(scans())
+    pages = rounds(2) * len(scans)
     print("| CPU s/page, warm | Tesseract command | Ratio | The OCR process, MB |\n|--:|--:|--:|--:|")
     print(f"| {ours / pages:.2f} | {theirs / pages:.2f} | {ours / theirs:.2f}× | {peak:.0f} |")
 
 
-def cores():
-    pages = [files.pasted(Image.open(file)) for file in scans() if "invoices" in file.parts] * 5
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "scan.pdf")).write_bytes(files.pdf(*pages))
-        commands = {cpus: ["taskset", "--cpu-list", cpus, DOCMILL, "extract", file] for cpus in ("0", "0,1")}
-        one, two = (each.seconds for each in in_turns(commands, 2).values())
+def cores(folder):
+    pages = [files.pasted(Image.open(file)) for file in inputs.scans(folder) if "invoices" in file.parts] * 5
+    pages = pages[: scaled(len(pages))]
+    file = folder / "scan.pdf"
+    file.write_bytes(files.pdf(*pages))
+    commands = {cpus: ["taskset", "--cpu-list", cpus, DOCMILL, "extract", file] for cpus in ("0", "0,1")}
+    one, two = (each.seconds for each in in_turns(commands, rounds(2)).values())
     print(f"| A scan of {len(pages)} pages, on one core | On two | Speed-up |\n|--:|--:|--:|")
     print(f"| {one:.1f} s | {two:.1f} s | {one / two:.2f}× |")
 
@@ -71,7 +78,8 @@ def cores():
 def main():
     for measure in chosen(__doc__, accuracy, warm, cores):
         print()
-        measure()
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(folder))
 
 
 if __name__ == "__main__":
