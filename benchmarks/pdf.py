@@ -81,10 +81,14 @@ def start_up(folder):
     file = folder / "invoice.pdf"
     file.write_bytes(files.invoice_pdf())
     commands = {"docmill": [DOCMILL, "extract", file], "script": [sys.executable, "-c", PDFIUM_SCRIPT, file]}
+    commands["typer"] = [DOCMILL, "extract", "--format=text", file]  # The quick parser leaves this spelling to Typer.
     costs = in_turns(commands, rounds(41))
     print("| One page, whole process | docmill | A script that prints PDFium's text | Ratio |\n|---|--:|--:|--:|")
     for name, ours, script in zip(("Time", "CPU"), costs["docmill"], costs["script"], strict=True):
         print(f"| {name} | {1000 * ours:.0f} ms | {1000 * script:.0f} ms | {ours / script:.2f}× |")
+    print(
+        f"\nThrough Typer, the command takes {costs['typer'].cpu_seconds / costs['docmill'].cpu_seconds:.1f}× the CPU."
+    )
 
 
 def growth(folder):
