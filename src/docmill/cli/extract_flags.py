@@ -32,6 +32,7 @@ FLAGS = {
     "--out": Flag(Path, "Write one file for each input to this folder, such as STEM.txt."),
     "--jobs": Flag(int, "The number of pages to read at a time.", "one for each core", "processes"),
     "--allow-partial": Flag(bool, "Continue past unreadable pages.", setting="allow_partial"),
+    "--include-hidden-text": Flag(bool, "Keep text that a PDF does not show.", setting="include_hidden_text"),
     "--config": Flag(Path, "Use this settings file, limits included. No other is read."),
 }
 

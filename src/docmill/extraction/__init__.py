@@ -40,11 +40,13 @@ def extract(
     layout: Literal["physical", "reading"] = "physical",
     allow_partial: bool = False,
     words: bool = False,
+    include_hidden_text: bool = False,
 ) -> Extraction:
     """Read the text of a PDF or an image, given as a path or as bytes.
 
     `lang` is one language or several, as "eng+swe". `words` keeps each page's words with their boxes. A page that
-    cannot be read fails the whole file, unless `allow_partial` is set.
+    cannot be read fails the whole file, unless `allow_partial` is set. Text that a PDF holds but does not show is left
+    out, unless `include_hidden_text` is set.
 
     The file is opened in other processes, which stay for the next call and end with this one. Any thread may call.
     Raise ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
@@ -60,6 +62,7 @@ def extract(
         layout=layout,
         allow_partial=allow_partial,
         words=words,
+        include_hidden_text=include_hidden_text,
         document_timeout_seconds=math.inf,
     )
     data = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else Path(source)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from docmill.extraction.language import detect_language
-from docmill.extraction.words import Word
+from docmill.extraction.words import HiddenWord, Word
 
 if TYPE_CHECKING:
     from docmill.extraction.blocks import Block  # Plain text starts sooner without these classes.
@@ -21,7 +21,7 @@ class Page:
     `confidence` runs from 0 to 1: it is the OCR engine's own, and 1.0 for a text layer. `width`, `height` and the
     boxes of `words` are in `unit` (a PDF's points, an image's pixels), from the top left corner of the page as a
     viewer shows it. `blocks` is the page's structure, in reading order. `words` and `blocks` are empty unless they
-    were asked for.
+    were asked for. `hidden_words` are those that were left out of the text because a viewer does not show them.
     """
 
     number: int
@@ -35,6 +35,7 @@ class Page:
     warnings: tuple[str, ...] = ()
     words: tuple[Word, ...] = field(default=(), repr=False)
     blocks: "tuple[Block, ...]" = field(default=(), repr=False, kw_only=True)
+    hidden_words: tuple[HiddenWord, ...] = field(default=(), repr=False, kw_only=True)
 
 
 @dataclass(frozen=True)

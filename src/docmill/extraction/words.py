@@ -1,7 +1,7 @@
 """Words with boxes: what a text layer and OCR both give, and all that the layout engine sees."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _BOX_DECIMALS = 2
 _CONFIDENCE_DECIMALS = 3
@@ -16,6 +16,20 @@ class Word(NamedTuple):
     right: float
     bottom: float
     confidence: float = 1.0
+
+
+HiddenReason = Literal["covered", "clipped", "no_contrast", "invisible", "hidden_layer", "hidden_field"]
+
+
+class HiddenWord(NamedTuple):
+    """A word that a file holds but a viewer does not show, with the box where it would stand."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    reason: HiddenReason
 
 
 def with_box(word: Word, box: Iterable[float]) -> Word:

@@ -40,6 +40,9 @@ class ExtractionSettings(ProcessLimits):
     min_text_length_threshold: int = setting(
         50, "A page whose text layer has fewer characters goes to OCR, if it shows anything more.", ge=0
     )
+    include_hidden_text: bool = setting(
+        False, "Text that a PDF holds but does not show, such as a covered amount, stays in the text."
+    )
     allow_partial: bool = setting(
         False, "A page that cannot be read is named as missing, instead of failing its document."
     )

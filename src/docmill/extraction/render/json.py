@@ -33,6 +33,7 @@ def details(result: Extraction) -> dict[str, Any]:
 
 
 def _page(page: Page) -> dict[str, Any]:
+    hidden = [{"text": word.text, "box": list(word[1:5]), "reason": word.reason} for word in page.hidden_words]
     return {
         "number": page.number,
         "width": round(page.width, 2),
@@ -44,4 +45,5 @@ def _page(page: Page) -> dict[str, Any]:
         "warnings": list(page.warnings),
         "text": page.text,
         "words": [{"text": word.text, "box": list(word[1:5]), "confidence": word.confidence} for word in page.words],
+        **({"hidden_words": hidden} if hidden else {}),
     }
