@@ -20,7 +20,7 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
     text = lay_out(texts, upright_boxes, reading=reading)
     words: tuple[Word, ...] = ()
     if options.words or options.blocks:
-        words = tuple(with_box(word, result.source_box(word)) for word in result.words)
+        words = tuple(with_box(word.plain(), result.source_box(word)) for word in result.words)
     return Page(
         number=number,
         text=text,

@@ -7,8 +7,7 @@ import numpy as np
 
 from docmill.extraction.ocr.line_box import LineBox
 from docmill.extraction.ocr.pixels import Array
-from docmill.extraction.ocr.result import Box
-from docmill.extraction.words import Word
+from docmill.extraction.ocr.result import Box, OcrWord
 
 
 class DeskewedPage:
@@ -27,8 +26,8 @@ class DeskewedPage:
         rotation = np.array([[cos, -sin], [sin, cos]])
         shift = np.array([width, height]) / 2 - rotation @ [self.width / 2, self.height / 2]
         self.to_image = np.column_stack([rotation, shift])
-        self.words: list[Word] = []
-        self.moved: dict[Word, Box] = {}
+        self.words: list[OcrWord] = []
+        self.moved: dict[OcrWord, Box] = {}
         self.warnings: list[str] = []
 
     def from_image(self, points: Array) -> Array:
@@ -36,7 +35,7 @@ class DeskewedPage:
         converted: Array = (points - self.to_image[:, 2]) @ self.to_image[:, :2]
         return converted
 
-    def append_rotated_line(self, words: list[Word], box: LineBox) -> None:
+    def append_rotated_line(self, words: list[OcrWord], box: LineBox) -> None:
         """Add words that run in another direction as a row below the page. They are measured within `box`."""
         for word in words:
             corners = self.from_image(box.part(word.left, word.top, word.right, word.bottom).corners())

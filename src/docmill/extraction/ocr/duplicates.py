@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from docmill.extraction.words import Word
+from docmill.extraction.ocr.result import OcrWord
 
 # These are fractions of a word's height.
 _MAX_ROW_OFFSET = 0.4  # Words whose tops differ by more are on different rows.
@@ -10,7 +10,7 @@ _MAX_TOUCHING_GAP = 0.05
 _MIN_OVERLAP = 0.6  # A word is a duplicate if a wider one covers this much of its width.
 
 
-def without_duplicates(lines: list[list[Word]]) -> list[Word]:
+def without_duplicates(lines: list[list[OcrWord]]) -> list[OcrWord]:
     """Return the words of all the lines. Of two words over the same ink, the wider one stays."""
     line_of = {word: number for number, line in enumerate(lines) for word in line}
     words = sorted(line_of, key=lambda word: word.top)

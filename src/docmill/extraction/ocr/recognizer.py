@@ -17,10 +17,10 @@ from docmill.extraction.ocr.ctc import Character, CtcDecoder, mean_confidence
 from docmill.extraction.ocr.engines import DEFAULT_RECOGNIZER
 from docmill.extraction.ocr.languages import IDEOGRAPHIC
 from docmill.extraction.ocr.line_crop import LineCrop
-from docmill.extraction.ocr.pixels import resize
+from docmill.extraction.ocr.pixels import Array, resize
+from docmill.extraction.ocr.result import OcrWord
 from docmill.extraction.ocr.segmentation import WordSpan, narrow_monospaced_spaces, split_words
 from docmill.extraction.ocr.sessions import load_recognizer, run
-from docmill.extraction.words import Word
 
 _FRAME_WIDTH = 8  # The model gives one CTC frame for this many columns, and needs about two frames for a character.
 _MIN_FRAMES = 3
@@ -44,8 +44,8 @@ class InputSize(NamedTuple):
     max_columns_per_cap_height: float
 
 
-_FAST = InputSize(32, 0.36, 12, 20, 40)
-_ACCURATE = InputSize(48, 0.42, 14, 27, 44)
+FAST = InputSize(32, 0.36, 12, 20, 40)
+ACCURATE = InputSize(48, 0.42, 14, 27, 44)
 
 
 class RecognizedLine(NamedTuple):
@@ -58,13 +58,15 @@ class RecognizedLine(NamedTuple):
     def confidence(self) -> float:
         return mean_confidence(self.characters)
 
-    def words(self, x: float, baseline: float) -> list[Word]:
+    def words(self, x: float, baseline: float) -> list[OcrWord]:
         """Return the line's words, with the crop's left edge at `x` and its baseline at `baseline`."""
         top = baseline - ASCENT * self.crop.cap_height
         bottom = baseline + DESCENT * self.crop.cap_height
         spans = resolve_confusables(split_words(self.characters, self.crop))
         return [
-            Word(span.text, x + span.left, top, x + span.right, bottom, mean_confidence(span.characters))
+            OcrWord(
+                span.text, x + span.left, top, x + span.right, bottom, mean_confidence(span.characters), *_weakest(span)
+            )
             for span in narrow_monospaced_spaces(spans, self.crop.cap_height)
         ]
 
@@ -75,19 +77,19 @@ class Recognizer:
     def __init__(self, model: Path, languages: Sequence[str]) -> None:
         ideographs = not IDEOGRAPHIC.isdisjoint(languages)
         session, classes = load_recognizer(model, ideographs=ideographs)
-        self._sessions = {_ACCURATE: session}
+        self._sessions = {ACCURATE: session}
         # The low resolution is known to work only for this model's Latin letters.
         if model.name == DEFAULT_RECOGNIZER and not ideographs:
-            self._sessions[_FAST], _ = load_recognizer(model, ideographs=False, fast=True)
+            self._sessions[FAST], _ = load_recognizer(model, ideographs=False, fast=True)
         self._decoder = CtcDecoder(classes, languages)
 
     def first_pass(self, crop: LineCrop) -> RecognizedLine:
-        size = _FAST if _FAST in self._sessions else _ACCURATE
+        size = FAST if FAST in self._sessions else ACCURATE
         return RecognizedLine(crop, self._recognize(crop, size, crop.left, crop.right))
 
     def second_pass(self, line: RecognizedLine) -> RecognizedLine:
         """Read again the words that the first pass was unsure of."""
-        if _FAST not in self._sessions:
+        if FAST not in self._sessions:
             return line
         crop = line.crop
         words = split_words(line.characters, crop)
@@ -97,7 +99,7 @@ class Recognizer:
             for i, word in enumerate(words)
         ]
         if line.confidence < _MIN_LINE_CONFIDENCE or all(selected):
-            return RecognizedLine(crop, self._recognize(crop, _ACCURATE, crop.left, crop.right) or line.characters)
+            return RecognizedLine(crop, self._recognize(crop, ACCURATE, crop.left, crop.right) or line.characters)
         characters: list[Character] = []
         for is_selected, pairs in groupby(zip(selected, words, strict=True), key=lambda pair: pair[0]):
             group = [word for _, word in pairs]
@@ -108,26 +110,38 @@ class Recognizer:
 
     def _recognize_words(self, crop: LineCrop, left: float, right: float) -> list[Character]:
         overhang = _MAX_OVERHANG * crop.cap_height
-        characters = self._recognize(crop, _ACCURATE, left, right)
+        characters = self._recognize(crop, ACCURATE, left, right)
         return [character for character in characters if left - overhang < character.column < right + overhang]
 
     def _recognize(self, crop: LineCrop, size: InputSize, left: float, right: float) -> list[Character]:
         """Return the characters between two columns of a crop."""
-        margin = round(size.margin * crop.cap_height)
-        start = max(round(left - _SIDE_MARGIN * crop.cap_height), 0)
-        end = min(round(right + _SIDE_MARGIN * crop.cap_height), len(crop.has_ink))
-        pixels = crop.pixels[max(crop.top - margin, 0) : crop.baseline + margin, start:end]
-        scale = size.columns_per_stroke * crop.strokes / (crop.right - crop.left)
-        scale = max(scale, size.min_columns_per_cap_height / crop.cap_height)
-        scale = min(scale, size.max_columns_per_cap_height / crop.cap_height)
-        frames = max(round((end - start) * scale / _FRAME_WIDTH), _MIN_FRAMES)
-        pixels = resize(pixels, frames * _FRAME_WIDTH, size.height)
-        probabilities = run(self._sessions[size], cv2.normalize(pixels, pixels, 0, 255, cv2.NORM_MINMAX))
-        return self._decoder.decode(probabilities, start, end)
+        pixels, start, end = model_input(crop, size, left, right)
+        return self._decoder.decode(run(self._sessions[size], pixels), start, end)
+
+
+def model_input(crop: LineCrop, size: InputSize, left: float, right: float) -> tuple[Array, int, int]:
+    """Scale a part of a crop for the model. Return it with the crop's columns at which it starts and ends."""
+    margin = round(size.margin * crop.cap_height)
+    start = max(round(left - _SIDE_MARGIN * crop.cap_height), 0)
+    end = min(round(right + _SIDE_MARGIN * crop.cap_height), len(crop.has_ink))
+    pixels = crop.pixels[max(crop.top - margin, 0) : crop.baseline + margin, start:end]
+    scale = size.columns_per_stroke * crop.strokes / (crop.right - crop.left)
+    scale = max(scale, size.min_columns_per_cap_height / crop.cap_height)
+    scale = min(scale, size.max_columns_per_cap_height / crop.cap_height)
+    frames = max(round((end - start) * scale / _FRAME_WIDTH), _MIN_FRAMES)
+    pixels = resize(pixels, frames * _FRAME_WIDTH, size.height)
+    return cv2.normalize(pixels, pixels, 0, 255, cv2.NORM_MINMAX), start, end
+
+
+def _weakest(word: WordSpan) -> tuple[float, float]:
+    """Return the lowest confidence in the whole word, and in its number. A word with no digit gives the first twice."""
+    confidences = [min(character.confidence, 1 - character.missed_before) for character in word.characters]
+    digits = [index for index, character in enumerate(word.characters) if character.text.isdigit()]
+    return min(confidences), min(confidences[digits[0] : digits[-1] + 1] if digits else confidences)
 
 
 def _is_unsure(word: WordSpan, crop: LineCrop) -> bool:
-    if any(min(each.confidence, 1 - each.missed_before) < _MIN_CHARACTER_CONFIDENCE for each in word.characters):
+    if _weakest(word)[0] < _MIN_CHARACTER_CONFIDENCE:
         return True
     # With too few frames, the model confidently drops a character, such as one 1 of 111. So the ink is counted too.
     has_ink = crop.has_ink[int(word.left) : int(word.right)]

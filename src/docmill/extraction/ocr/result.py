@@ -2,10 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from docmill.extraction.words import Word
 
 Box = tuple[float, float, float, float]
+
+
+class OcrWord(NamedTuple):
+    """A recognized word. It has the six fields of a `Word`, and then two that tell where it may be wrong.
+
+    `confidence` is the mean over its characters, which can hide one bad digit in a long number.
+    """
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    confidence: float
+    weakest_character: float  # The lowest confidence in a character, or in there being none missing before it.
+    weakest_in_number: float  # The same from the first digit to the last, so without the letters of RM3.20.
+
+    def plain(self) -> Word:
+        return Word(*self[:6])
 
 
 @dataclass(frozen=True)
@@ -15,7 +35,7 @@ class OcrResult:
     `rotation` is how far the image was rotated, in degrees clockwise. `confidence` is the engine's own, from 0 to 1.
     """
 
-    words: list[Word]
+    words: list[OcrWord]
     width: float
     height: float
     confidence: float
@@ -25,7 +45,7 @@ class OcrResult:
     source_size: tuple[int, int]
     to_source: tuple[float, ...]  # The first two rows of an affine matrix.
     # Text that runs in another direction is moved to rows below the page. These are the boxes where it really is.
-    moved: Mapping[Word, Box] = field(default_factory=dict)
+    moved: Mapping[OcrWord, Box] = field(default_factory=dict)
 
     def source_box(self, word: Word) -> Box:
         """Return the left, top, right and bottom of one of `words`, in the pixels of the original image."""
@@ -37,7 +57,7 @@ class OcrResult:
         return min(xs), min(ys), max(xs), max(ys)
 
 
-def text_confidence(words: Sequence[Word]) -> float:
+def text_confidence(words: Sequence[OcrWord]) -> float:
     """Return the mean confidence of the words, weighted by their lengths. With no words, it is 1."""
     characters = sum(len(word.text) for word in words)
     return sum(word.confidence * len(word.text) for word in words) / characters if characters else 1.0

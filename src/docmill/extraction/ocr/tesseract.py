@@ -12,8 +12,7 @@ from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.pixels import Array, estimate_background, kernel, resize
-from docmill.extraction.ocr.result import text_confidence
-from docmill.extraction.words import Word
+from docmill.extraction.ocr.result import OcrWord, text_confidence
 
 # Tesseract is best on letters of about this many pixels, as at 300 dpi, so the page is scaled into the range.
 _MIN_LETTER_SIZE = 14
@@ -74,7 +73,7 @@ class TesseractBackend:
         page.words = words
         return page
 
-    def _words(self, pixels: Array, segmentation_mode: int, scale: float) -> list[Word]:
+    def _words(self, pixels: Array, segmentation_mode: int, scale: float) -> list[OcrWord]:
         height, width = pixels.shape
         self._api.SetPageSegMode(segmentation_mode)
         self._api.SetImageBytes(pixels.tobytes(), width, height, 1, width)
@@ -87,7 +86,9 @@ class TesseractBackend:
             left, _, right, _ = found.BoundingBox(RIL.WORD)
             _, top, _, bottom = found.BoundingBox(RIL.TEXTLINE)
             box = left / scale, top / scale, right / scale, bottom / scale
-            words.append(Word(unicodedata.normalize("NFC", text), *box, found.Confidence(RIL.WORD) / 100))
+            # Tesseract's confidence in a word is already that of its weakest character.
+            confidence = found.Confidence(RIL.WORD) / 100
+            words.append(OcrWord(unicodedata.normalize("NFC", text), *box, confidence, confidence, confidence))
         self._api.Clear()
         return words
 

@@ -60,7 +60,8 @@ def recognize_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
         if garbled:
             warnings.append("A font does not say which letters it draws, so its text was read by OCR.")
         groups = _merge([*valid, _orient(page, result, shown, scale).select(is_new)])
-        ocr_words = list(map(with_box, result.words, shown.T.tolist())) if options.words or options.blocks else []
+        plain_words = (word.plain() for word in result.words)
+        ocr_words = list(map(with_box, plain_words, shown.T.tolist())) if options.words or options.blocks else []
         return Page(
             number=index + 1,
             text=page_text(groups, options),

@@ -1,0 +1,16 @@
+"""Line crops for the tests of recognition."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from docmill.extraction.ocr.line_box import LineBox
+from docmill.extraction.ocr.line_crop import crop_line
+from tests.support.files import dejavu
+
+
+def crop_of(text):
+    font = ImageFont.truetype(dejavu(), 32)
+    length = round(font.getlength(text))
+    image = Image.new("L", (length + 100, 150), 255)
+    ImageDraw.Draw(image).text((50, 75), text, 0, font, "lm")
+    return crop_line(LineBox(image.width / 2, 75, length + 10, 1.3 * font.size, 0), np.asarray(image))
