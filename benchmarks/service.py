@@ -10,7 +10,7 @@ from statistics import median
 from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.pdf import PDFBOX
 from benchmarks.timing import cpu_seconds, megabytes, process_tree
-from tests.app.rig import Rig, Source, write_config
+from tests.app.deployment import Deployment, Source, write_config
 from tests.support.files import invoice_pdf, scan_pdf
 from tests.support.java import classpath, compile_java, java_command
 from tests.support.jms import QPID_JMS
@@ -29,8 +29,11 @@ IDLE_SECONDS = 65  # Longer than the time between two health checks.
 
 @contextmanager
 def fresh_rig(broker, store):
-    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), connection_settings(broker, store)) as rig:
-        yield rig
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Deployment(Path(folder), connection_settings(broker, store)) as deployment,
+    ):
+        yield deployment
 
 
 def invoices(count):
@@ -38,30 +41,30 @@ def invoices(count):
     return [Source(files[number % len(files)]) for number in range(count)]
 
 
-def wait_for(rig, count):
-    rig.wait(lambda: len(rig.events) >= count, f"{count} events", seconds=3600)
+def wait_for(deployment, count):
+    deployment.wait(lambda: len(deployment.events) >= count, f"{count} events", seconds=3600)
 
 
-def check(rig, sources, words):
-    events = rig.answers(*sources)
+def check(deployment, sources, words):
+    events = deployment.first_events(*sources)
     assert all(event.body["success"] for event in events)
-    assert all(words in " ".join(rig.text(event).split()) for event in events[:: max(len(events) // 20, 1)])
+    assert all(words in " ".join(deployment.text(event).split()) for event in events[:: max(len(events) // 20, 1)])
 
 
 @contextmanager
-def docmill(rig, broker, endpoint):
-    instance = rig.start(s3_endpoint=endpoint, wait=False)
+def docmill(deployment, broker, endpoint):
+    instance = deployment.start(s3_endpoint=endpoint, wait=False)
     yield instance.process.pid
-    rig.stop(instance)
+    deployment.stop(instance)
 
 
 @contextmanager
-def java(rig, broker, endpoint):
+def java(deployment, broker, endpoint):
     class_path = compile_java([Path(__file__).with_name("service_baseline") / "Baseline.java"], classpath(*JARS))
-    config = rig.folder / "java.properties"
-    write_config(config, rig.settings | {"s3_endpoint": endpoint})
+    config = deployment.folder / "java.properties"
+    write_config(config, deployment.settings | {"s3_endpoint": endpoint})
     command = java_command(class_path, "Baseline", config, f"amqp://{HOST}:{broker.port}", options=())
-    process = spawn(command, os.environ, rig.folder / "java.log")
+    process = spawn(command, os.environ, deployment.folder / "java.log")
     try:
         yield process.pid
     finally:
@@ -71,21 +74,21 @@ def java(rig, broker, endpoint):
 def throughput(broker, store, service, delay_seconds):
     """Documents a second, CPU milliseconds for each, and megabytes. The queue is full before the service starts."""
     timed = TIMED_SLOWLY if delay_seconds and service is java else TIMED
-    with fresh_rig(broker, store) as rig, Proxy(store.port) as proxy:
+    with fresh_rig(broker, store) as deployment, Proxy(store.port) as proxy:
         sources = invoices(WARM_UP + timed)
-        rig.send(*sources)
-        with service(rig, broker, f"http://{HOST}:{proxy.port if delay_seconds else store.port}") as pid:
-            wait_for(rig, UNDELAYED_WARM_UP)
+        deployment.send(*sources)
+        with service(deployment, broker, f"http://{HOST}:{proxy.port if delay_seconds else store.port}") as pid:
+            wait_for(deployment, UNDELAYED_WARM_UP)
             proxy.delay_seconds = delay_seconds
-            wait_for(rig, WARM_UP)
-            done = len(rig.events)
+            wait_for(deployment, WARM_UP)
+            done = len(deployment.events)
             started = time.monotonic()
             cpu = cpu_seconds(pid)
-            wait_for(rig, len(sources))
+            wait_for(deployment, len(sources))
             count = len(sources) - done
             seconds = time.monotonic() - started
             figures = count / seconds, 1000 * (cpu_seconds(pid) - cpu) / count, megabytes(process_tree(pid))
-        check(rig, sources, "Total due 4,388.00")
+        check(deployment, sources, "Total due 4,388.00")
     return figures
 
 
@@ -109,17 +112,17 @@ def fairness(broker, store):
     scan = scan_pdf("Harbour Bakery\nThank you for your order\nTotal 13.45")
     scans = [Source(scan, tenant="a") for _ in range(scaled(300))]
     invoice = Source(invoice_pdf(), tenant="b")
-    with fresh_rig(broker, store) as rig:
-        rig.upload(*scans, invoice)
-        rig.start()
+    with fresh_rig(broker, store) as deployment:
+        deployment.upload(*scans, invoice)
+        deployment.start()
         started = time.monotonic()
-        rig.publish(*map(rig.command, scans))
+        deployment.publish(*map(deployment.command, scans))
         sent = time.monotonic()
-        rig.publish(rig.command(invoice))
-        wait_for(rig, len(scans) + 1)
-        check(rig, scans, "Total 13.45")
-        backlog = max(event.arrived for event in rig.answers(*scans)) - started
-        latency = rig.answers(invoice)[0].arrived - sent
+        deployment.publish(deployment.command(invoice))
+        wait_for(deployment, len(scans) + 1)
+        check(deployment, scans, "Total 13.45")
+        backlog = max(event.arrived for event in deployment.first_events(*scans)) - started
+        latency = deployment.first_events(invoice)[0].arrived - sent
     print(f"| Tenant A's {len(scans)} scans | Tenant B's invoice, sent after them | Share |\n|--:|--:|--:|")
     print(f"| {backlog:.1f} s | {latency:.2f} s | {latency / backlog:.1%} |")
 
@@ -127,11 +130,11 @@ def fairness(broker, store):
 def idle(broker, store):
     """The CPU time with no messages, after processes for both parsing and OCR have started."""
     seconds = scaled(IDLE_SECONDS)
-    with fresh_rig(broker, store) as rig:
-        pid = rig.start().process.pid
+    with fresh_rig(broker, store) as deployment:
+        pid = deployment.start().process.pid
         sources = [*invoices(100), *(Source(scan_pdf("Thank you")) for _ in range(4))]
-        rig.send(*sources)
-        rig.answers(*sources)
+        deployment.send(*sources)
+        deployment.first_events(*sources)
         time.sleep(2)
         cpu = cpu_seconds(pid)
         time.sleep(seconds)
@@ -142,13 +145,13 @@ def idle(broker, store):
 def memory(broker, store):
     step = scaled(2000)
     print("| Documents | Main process, MB | Its children, MB | Open files |\n|--:|--:|--:|--:|")
-    with fresh_rig(broker, store) as rig:
-        pid = rig.start().process.pid
+    with fresh_rig(broker, store) as deployment:
+        pid = deployment.start().process.pid
         for count in range(step, 11 * step, step):
             sources = invoices(step)
-            rig.send(*sources)
-            wait_for(rig, count)
-            check(rig, sources, "Total due 4,388.00")
+            deployment.send(*sources)
+            wait_for(deployment, count)
+            check(deployment, sources, "Total due 4,388.00")
             main, *children = process_tree(pid)
             print(f"| {count:,} | {megabytes([main]):.1f} | {megabytes(children):.1f} | {main.num_fds()} |", flush=True)
 

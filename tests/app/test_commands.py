@@ -9,7 +9,7 @@ from docmill.app.boost import load_settings
 from docmill.core.errors import ConfigError
 from docmill.stores.factory import open_store
 from docmill.stores.folder import FolderStore
-from tests.app.rig import digital, write_config
+from tests.app.deployment import digital, write_config
 from tests.support.running import docmill
 from tests.support.servers import HOST, free_port
 

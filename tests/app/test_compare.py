@@ -2,7 +2,7 @@ import pytest
 
 from docmill.app.java_patterns import compile_java, find_matches, read_patterns
 from docmill.core.errors import ConfigError
-from tests.app.rig import digital
+from tests.app.deployment import digital
 from tests.support.running import docmill
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from docmill.brokers.base import Message
-from tests.app.rig import Source, digital
+from tests.app.deployment import Source, digital
 from tests.support.files import image_file, invoice_pdf, locked_pdf
 from tests.support.running import docmill
 
@@ -18,7 +18,7 @@ def test_a_command_gives_text_and_an_event(served):
     served.upload(source)
     properties = {"traceparent": f"00-{TRACE}-b7ad6b7169203331-01"}
     served.publish(replace(served.command(source), properties=properties, correlation_id="c-1"))
-    (event,) = served.answers(source)
+    (event,) = served.first_events(source)
     assert event.body == {
         "documentUUID": source.id,
         "entityUUID": f"entity-{source.id}",
@@ -45,7 +45,7 @@ def test_a_command_gives_text_and_an_event(served):
 def test_a_scan_is_read_whatever_it_is_called(served):
     source = Source(image_file("Harbour market"), content_type="application/octet-stream")
     served.send(source)
-    (event,) = served.answers(source)
+    (event,) = served.first_events(source)
     assert (event.body["engineUsed"], event.message.properties["engine"]) == ("TESSERACT", "rapidocr")
     assert served.text(event).split() == ["Harbour", "market"]
     assert served.instances[0].metric("docmill_pages_total", method="ocr") == 1
@@ -68,7 +68,7 @@ def test_a_scan_is_read_whatever_it_is_called(served):
 )
 def test_a_refused_file_gets_an_error_event_and_is_settled(served, source, changes, code, words):
     served.send(source, **changes)
-    (event,) = served.answers(source)
+    (event,) = served.first_events(source)
     assert (event.queue, event.code, event.body["success"]) == (served.errors, code, False)
     assert words in event.body["errorMessage"]
     served.wait(lambda: served.instances[0].metric("docmill_in_flight") == 0, "the command to be settled")
@@ -78,7 +78,7 @@ def test_a_refused_file_gets_an_error_event_and_is_settled(served, source, chang
 def test_a_file_that_never_comes_is_given_up_and_its_command_kept(served):
     source = Source(None)
     served.send(source)
-    assert served.answers(source)[0].code == "RETRY_LIMIT"
+    assert served.first_events(source)[0].code == "RETRY_LIMIT"
     assert served.take(served.dead).body == served.command(source).body
 
 
@@ -87,7 +87,7 @@ def test_a_file_that_never_comes_is_given_up_and_its_command_kept(served):
     [(b"\xff not JSON", "BAD_MESSAGE"), (b"[" * 5000, "MESSAGE_TOO_DEEP"), (b" " * 20_001, "MESSAGE_TOO_LARGE")],
     ids=["not JSON", "deep", "large"],
 )
-def test_what_is_no_command_is_set_aside_whole(served, body, code):
+def test_what_is_no_command_is_dead_lettered_whole(served, body, code):
     served.publish(Message(body, text=False))
     dead = served.take(served.dead)
     assert (dead.body, dead.properties["docmillErrorCode"]) == (body, code)
@@ -109,7 +109,7 @@ def test_send_prints_events_that_no_consumer_sees(served):
 def test_logs_name_the_document_and_tenant_and_no_secret(served):
     source = Source(digital("Logged"))
     served.send(source)
-    served.answers(source)
+    served.first_events(source)
     log = (served.folder / "logs/document-extractor.log").read_text()
     lines = [json.loads(line) for line in log.splitlines() if source.id in line]
     assert [(line["document"], line["tenant"]) for line in lines] == [(source.id, "org-1")]

@@ -1,4 +1,4 @@
-from tests.app.rig import Source, digital
+from tests.app.deployment import Source, digital
 from tests.support.files import slow_pdf
 
 
@@ -11,7 +11,7 @@ def test_tenants_have_buckets_and_queues_of_their_own(real):
     )
     own = Source(digital("Private"), tenant="anna")
     real.send(own, stranger := Source(None, own.key, tenant="bert"), Source(None, own.key, tenant="anna.#"))
-    assert [(event.queue, event.code) for event in real.answers(own, stranger)] == [
+    assert [(event.queue, event.code) for event in real.first_events(own, stranger)] == [
         (f"{real.output}.anna", "OK"),
         (f"{real.errors}.bert", "TENANT_MISMATCH"),
     ]
@@ -24,6 +24,6 @@ def test_a_bulk_import_does_not_hide_another_tenants_invoice(real):
     real.publish(*[real.command(bulk)] * 300)
     real.send(invoice := Source(digital("Urgent"), tenant="small"))
     real.start(processes=1, parse_timeout_seconds=2)
-    assert real.answers(invoice)[0].code == "OK"
+    assert real.first_events(invoice)[0].code == "OK"
     assert len(real.events.get(bulk.id, ())) < 15
     assert real.broker.depth(real.backlog) > 0

@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import resource
 import signal
 import time
 from contextlib import suppress
@@ -12,7 +13,7 @@ import psutil
 import pytest
 
 from docmill.text_extractor.text_keys import TEXT_FOLDER
-from tests.app.rig import FILLER, Rig, Source, digital
+from tests.app.deployment import FILLER, Deployment, Source, digital
 from tests.support.files import image_file, locked_pdf, scan_pdf
 from tests.support.proxy import Proxy
 from tests.support.servers import HOST, connection_settings
@@ -57,10 +58,15 @@ def make_cases(chance):
         yield Case(source, code or "OK", tuple(pages))
 
 
-class Saboteur:
-    def __init__(self, rig, broker, store, proxies, chance):
-        self.rig, self.broker, self.store, self.proxies, self.chance = rig, broker, store, proxies, chance
+class FaultInjector:
+    def __init__(self, deployment, broker, store, proxies, chance):
+        self.deployment = deployment
+        self.broker = broker
+        self.store = store
+        self.proxies = proxies
+        self.chance = chance
         self.seen = set()
+        self.stalls_reported = 0
         self.settings = {
             "broker_url": broker.url.replace(f":{broker.port}", f":{proxies[0].port}"),
             "s3_endpoint": f"http://{HOST}:{proxies[1].port}",
@@ -68,19 +74,27 @@ class Saboteur:
         }
 
     @property
-    def strikes(self):
-        return [self.kill_children, self.kill_an_instance, self.restart_the_broker, self.stop_s3, self.cut_connections]
+    def faults(self):
+        return [
+            self.kill_children,
+            self.kill_an_instance,
+            self.restart_the_broker,
+            self.stop_s3,
+            self.cut_connections,
+            self.raise_a_memory_alarm,
+            self.fill_the_disks,
+        ]
 
     def children(self):
-        found = [child for instance in self.rig.instances for child in instance.children()]
+        found = [child for instance in self.deployment.instances for child in instance.children()]
         self.seen.update(found)
         return found
 
     def start_instance(self):
-        self.rig.start(wait=False, **self.settings)
+        self.deployment.start(wait=False, **self.settings)
 
     def kill_children(self):
-        self.rig.wait(self.children, "a child to kill")
+        self.deployment.wait(self.children, "a child to kill")
         for child in self.children():
             with suppress(psutil.NoSuchProcess):
                 child.kill()
@@ -88,9 +102,9 @@ class Saboteur:
     def kill_an_instance(self):
         """Its main process alone: the children have to notice by themselves."""
         self.children()
-        victim = self.rig.instances.pop(self.chance.randrange(2))
-        victim.process.send_signal(signal.SIGKILL)
-        victim.process.wait()
+        instance = self.deployment.instances.pop(self.chance.randrange(2))
+        instance.process.send_signal(signal.SIGKILL)
+        instance.process.wait()
         self.start_instance()
 
     def restart_the_broker(self):
@@ -105,28 +119,56 @@ class Saboteur:
                 proxy.cut()
             time.sleep(0.1)
 
+    def raise_a_memory_alarm(self):
+        with self.broker.memory_alarm():
+            self.check_that_a_blocked_instance_says_so()
 
-def wait_for_events(rig, cases, count):
-    def answered():
-        return sum(case.source.id in rig.events for case in cases)
+    def fill_the_disks(self):
+        """The broker finds its disk full, and the instances can write no log and no temporary file."""
+        self.limit_file_sizes(0)
+        try:
+            with self.broker.disk_alarm():
+                self.check_that_a_blocked_instance_says_so()
+        finally:
+            self.limit_file_sizes(resource.RLIM_INFINITY)
 
-    while (before := answered()) < count:
-        rig.wait(lambda before=before: answered() > before, f"{len(cases) - before} events", seconds=180)
+    def limit_file_sizes(self, size):
+        for pid in [each.process.pid for each in self.deployment.instances] + [each.pid for each in self.children()]:
+            with suppress(ProcessLookupError):
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def check_that_a_blocked_instance_says_so(self):
+        self.deployment.wait(
+            lambda: all(
+                each.metric("docmill_in_flight") == 0 or (each.metric("docmill_stalled") and not each.ready)
+                for each in self.deployment.instances
+            ),
+            "each instance that holds messages to report the stall",
+        )
+        self.stalls_reported += sum(not each.ready for each in self.deployment.instances)
 
 
-def run_waves(rig, cases, saboteur, chance):
-    """One strike early in each wave. Returns how many commands were unanswered at each."""
-    strikes = saboteur.strikes * max(DOCUMENTS // 600, 1)
-    chance.shuffle(strikes)
+def wait_for_events(deployment, cases, count):
+    def ended():
+        return sum(case.source.id in deployment.events for case in cases)
+
+    while (before := ended()) < count:
+        deployment.wait(lambda before=before: ended() > before, f"{len(cases) - before} events", seconds=180)
+
+
+def run_waves(deployment, cases, injector, chance):
+    """One fault early in each wave. Returns how many commands had no event at each."""
+    faults = injector.faults * max(DOCUMENTS // 600, 1)
+    chance.shuffle(faults)
     pending = []
-    for number, strike in enumerate(strikes):
-        wave = cases[number * len(cases) // len(strikes) : (number + 1) * len(cases) // len(strikes)]
-        rig.wait(lambda: all(instance.ready for instance in rig.instances), "both instances")
-        rig.publish(*(rig.command(case.source) for case in wave))
-        wait_for_events(rig, wave, chance.randint(1, max(len(wave) // 5, 1)))
-        pending.append((strike.__name__, sum(case.source.id not in rig.events for case in wave)))
-        strike()
-        wait_for_events(rig, wave, len(wave))
+    for number, fault in enumerate(faults):
+        wave = cases[number * len(cases) // len(faults) : (number + 1) * len(cases) // len(faults)]
+        deployment.wait(lambda: all(instance.ready for instance in deployment.instances), "both instances")
+        deployment.publish(*(deployment.command(case.source) for case in wave))
+        wait_for_events(deployment, wave, chance.randint(1, max(len(wave) // 5, 1)))
+        pending.append((fault.__name__, sum(case.source.id not in deployment.events for case in wave)))
+        fault()
+        wait_for_events(deployment, wave, len(wave))
     return pending
 
 
@@ -136,40 +178,46 @@ def test_every_command_ends_in_the_right_event(tmp_path, rabbitmq, minio_server,
     chance = random.Random(SEED)
     cases = list(make_cases(chance))
     with (
-        Rig(tmp_path, connection_settings(rabbitmq, minio_server)) as rig,
+        Deployment(tmp_path, connection_settings(rabbitmq, minio_server)) as deployment,
         Proxy(rabbitmq.port) as to_broker,
         Proxy(minio_server.port) as to_store,
     ):
-        saboteur = Saboteur(rig, rabbitmq, minio_server, [to_broker, to_store], chance)
-        saboteur.start_instance()
-        saboteur.start_instance()
-        rig.upload(*(case.source for case in cases))
-        pending = run_waves(rig, cases, saboteur, chance)
-        rig.wait(
-            lambda: rig.waiting() == 0 and not any(each.metric("docmill_in_flight") for each in rig.instances),
+        injector = FaultInjector(deployment, rabbitmq, minio_server, [to_broker, to_store], chance)
+        injector.start_instance()
+        injector.start_instance()
+        deployment.upload(*(case.source for case in cases))
+        pending = run_waves(deployment, cases, injector, chance)
+        deployment.wait(
+            lambda: (
+                deployment.waiting() == 0 and not any(each.metric("docmill_in_flight") for each in deployment.instances)
+            ),
             "the last duplicates",
         )
-        saboteur.children()
-        assert [rig.stop(instance) for instance in list(rig.instances)] == [0, 0]
-        rig.wait(lambda: rig.broker.depth(rig.output) == rig.broker.depth(rig.errors) == 0, "the last events")
+        injector.children()
+        assert [deployment.stop(instance) for instance in list(deployment.instances)] == [0, 0]
+        deployment.wait(
+            lambda: deployment.broker.depth(deployment.output) == deployment.broker.depth(deployment.errors) == 0,
+            "the last events",
+        )
 
-        assert rig.waiting() == 0
+        assert deployment.waiting() == 0
         texts = set()
         for case in cases:
-            first, *others = events = rig.events[case.source.id]
+            first, *others = events = deployment.events[case.source.id]
             assert {event.code for event in events} == {case.code}, [event.body for event in events]
             assert {event.message.properties["tenantUUID"] for event in events} == {case.source.tenant}
             if case.code == "OK":
                 assert all(other.body == first.body for other in others)
-                assert tuple(" ".join(page.split()) for page in rig.text(first).split("\f")) == case.pages
+                assert tuple(" ".join(page.split()) for page in deployment.text(first).split("\f")) == case.pages
                 texts.add(first.body["textRef"])
-        assert {info.key for info in rig.store.scan(rig.bucket) if TEXT_FOLDER in info.key} == texts
+        assert {info.key for info in deployment.store.scan(deployment.bucket) if TEXT_FOLDER in info.key} == texts
 
-    assert not psutil.wait_procs(saboteur.seen, timeout=30)[1]
+    assert not psutil.wait_procs(injector.seen, timeout=30)[1]
     assert not [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)]
     assert list((tmp_path / "temp").iterdir()) == []
-    assert 2 * sum(count > 0 for _, count in pending) > len(pending), f"Most strikes hit nothing: {pending}"
-    duplicates = sum(len(events) - 1 for events in rig.events.values())
+    assert 2 * sum(count > 0 for _, count in pending) > len(pending), f"Most faults hit nothing: {pending}"
+    duplicates = sum(len(events) - 1 for events in deployment.events.values())
     with capsys.disabled():
         print(f"\n{len(cases)} documents, seed {SEED}: none lost, {duplicates} duplicate events.")
-        print("Unanswered at each strike:", ", ".join(f"{name} {count}" for name, count in pending))
+        print(f"Instances reported {injector.stalls_reported} stalls during alarms.")
+        print("Without an event at each fault:", ", ".join(f"{name} {count}" for name, count in pending))

@@ -9,7 +9,7 @@ import pytest
 from docmill.core.worker_settings import parse
 from docmill.settings.extractor import ExtractorSettings
 from docmill.stores.factory import open_store
-from tests.app.rig import digital, write_config
+from tests.app.deployment import digital, write_config
 from tests.support.running import DOCMILL, docmill, wait_for
 from tests.support.servers import connection_settings, kill_group, spawn
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,6 +75,18 @@ class Bulk(Obedient, BulkDocumentWorker):
 
 class ThreadedBulk(Bulk):
     threads = 1
+
+
+class Stubborn(Obedient):
+    """It leaves a thread that Python's exit would wait for, and its `close` never returns."""
+
+    threads = 1
+
+    def start(self):
+        threading.Thread(target=time.sleep, args=[3600], daemon=False).start()
+
+    def close(self):
+        time.sleep(3600)
 
 
 with_remote = Chain(

@@ -17,6 +17,7 @@ from docmill.core.errors import ConfigError, DocmillError, TransientError
 from docmill.core.queue_names import backlog_queue
 from docmill.extraction import ExtractionPool
 from docmill.extraction.run import engine_for
+from docmill.runtime.retries import MAX_QUEUED_SECONDS
 from docmill.samples import write_samples
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
@@ -28,7 +29,6 @@ from docmill.text_extractor.metered_pool import extraction_options
 from docmill.wire.boost import TENANT
 
 _RABBITMQ_CONSUMER_TIMEOUT_SECONDS = 1800  # RabbitMQ's default.
-_MAX_PREFETCH_WAIT_SECONDS = 300  # How long the runtime may hold a message before its work begins.
 _EXCERPT_CHARACTERS = 40
 _TEST_OBJECT = b"Written by docmill doctor. Safe to delete."
 _RACE_WARNING = "if a.pdf and a.png are processed at the same time, one's text can replace the other's"
@@ -96,7 +96,7 @@ def check_broker(config: Config) -> Iterator[Finding]:
             "RabbitMQ ignores selectors on queues, so a consumer that selects on tenantUUID gets every tenant's "
             f"events. For a queue each, put {TENANT} in output_queue and error_queue.",
         )
-    longest_timeout = _RABBITMQ_CONSUMER_TIMEOUT_SECONDS - _MAX_PREFETCH_WAIT_SECONDS
+    longest_timeout = _RABBITMQ_CONSUMER_TIMEOUT_SECONDS - MAX_QUEUED_SECONDS
     if settings.document_timeout_seconds > longest_timeout:
         yield Finding(
             "warn",

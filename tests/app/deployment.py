@@ -79,7 +79,7 @@ class Instance:
         return self.process.wait(60)
 
 
-class Rig:
+class Deployment:
     """With no `servers` (see `connection_settings`), it uses the embedded queue and store."""
 
     def __init__(self, folder, servers=None):
@@ -156,7 +156,7 @@ class Rig:
         self.upload(*(source for source in sources if source.data is not None))
         self.publish(*(self.command(source, **changes) for source in sources))
 
-    def answers(self, *sources):
+    def first_events(self, *sources):
         """Each source's first event."""
         for source in sources:
             self.wait(lambda source=source: source.id in self.events, f"an event for {source.key}")

@@ -13,7 +13,7 @@ from tests.support.running import DOCMILL, fetch, metric, wait_for
 from tests.support.servers import free_port, kill_group, spawn
 
 
-class Site:
+class WorkerService:
     """A folder, its queues, and a client of them."""
 
     def __init__(self, folder, url=None, **settings):
