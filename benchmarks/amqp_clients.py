@@ -17,6 +17,7 @@ import pika
 from proton.handlers import MessagingHandler
 from proton.reactor import Container
 
+from benchmarks import choosing
 from benchmarks.machine import processor
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
@@ -24,7 +25,7 @@ from docmill.brokers.callbacks import publish_future
 from tests.support.servers import RabbitMQ
 
 COUNT = 3000
-ROUNDS = 3
+ROUNDS = choosing.rounds(3)
 PREFETCH = 200
 MAX_BYTES = 64 << 20
 TIMEOUT_SECONDS = 120
