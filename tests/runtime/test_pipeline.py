@@ -8,6 +8,7 @@ from prometheus_client import REGISTRY
 
 from docmill import BulkDocumentWorker, Chain, DocumentWorker, TransientError
 from docmill.brokers.base import Message
+from docmill.core.errors import DocmillError, SuspectedOutageError
 from docmill.runtime.publisher import MAX_PARKED
 from docmill.testing.in_process import InProcessRuntime
 from docmill.wire.base import ERROR_CODE, REASON, REDELIVERIES
@@ -93,6 +94,38 @@ def test_a_try_that_an_outage_spoiled_spends_no_retry_though_the_outage_is_over_
 
         assert sorted(references(runtime.queue("out"))) == ["quick", "slow"]
         assert references(runtime.queue("dead")) == ["bad"]
+
+
+@pytest.mark.parametrize("base", [DocumentWorker, BulkDocumentWorker])
+def test_a_suspected_outage_spends_no_retry_pauses_nobody_and_shows_as_a_stall(base):
+    full = {"a"}
+    tries = []
+
+    class Worker(base):
+        def process_documents(self, batch):
+            for document in batch:
+                self.process_document(document)
+
+        def process_document(self, document):
+            tries.append(document.reference)
+            if document.reference in full:
+                raise SuspectedOutageError
+
+    with InProcessRuntime(Worker, WIRE, retry_limit=0) as runtime:
+        runtime.send(task("a", "full"))
+        with pytest.raises(DocmillError, match="looks like an outage"):
+            runtime.drain()
+        assert len(tries) < 25  # The waits grow to a minute, and more than ten minutes have passed.
+
+        runtime.send(task("b", "other"))
+        while runtime.step():
+            pass
+        runtime.pipeline.tick()
+        assert (references(runtime.queue("out")), runtime.pipeline.progress.stall) == (["b"], None)
+
+        full.clear()
+        runtime.drain()
+        assert (references(runtime.queue("out")), runtime.queue("dead")) == (["b", "a"], [])
 
 
 def test_messages_that_wait_for_a_retry_do_not_fill_the_prefetch():

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from docmill import TextExtractor
-from docmill.stores.base import StoreTimeout
 from docmill.stores.s3 import slow_buckets
 from tests.stores.fake_s3 import FakeS3
 from tests.text_extractor.driver import ExtractorDriver, pdf
@@ -29,7 +28,7 @@ def test_two_silent_buckets_leave_threads_for_the_others(monkeypatch, silent_met
             *silent, healthy = [threads.submit(extractor.extract, "a.pdf", BUCKET=bucket) for bucket in buckets]
             assert "Alpha" in healthy.result(WELL_UNDER_THE_TIME_LIMIT)["TEXT"]
             threads.submit(extractor.worker.check_health).result(WELL_UNDER_THE_TIME_LIMIT)
-            assert {type(future.exception()) for future in silent if future.done()} == {StoreTimeout}
+            assert {type(future.exception()) for future in silent if future.done()} == {slow_buckets.BucketBusy}
             assert not all(future.done() for future in silent)
 
 

@@ -17,6 +17,13 @@ class OutageError(TransientError):
     """No document can succeed just now, whatever a health check says: a full disk, for one."""
 
 
+class SuspectedOutageError(TransientError):
+    """It is not known yet whether the trouble is one tenant's or an outage.
+
+    The document waits and spends no retry, as in an outage, but consuming goes on for the other documents.
+    """
+
+
 class CrashError(TransientError):
     """The process that worked on a document died. The document gets three tries, and consuming goes on."""
 

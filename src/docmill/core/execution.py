@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from docmill.core.action_spec import ActionSpec
 from docmill.core.document import Data, Document, Response, added_failures, apply_changes, changes_of
 from docmill.core.document.values import text
-from docmill.core.errors import CrashError, DocmillError, OutageError, TransientError
+from docmill.core.errors import CrashError, DocmillError, OutageError, SuspectedOutageError, TransientError
 from docmill.core.middleware import Middleware, TaskContext
 from docmill.core.worker import DataStore, DocumentWorker
 
@@ -24,7 +24,7 @@ ActionInput = tuple[Data, Mapping[str, str], Middleware | None]
 class ActionResult(NamedTuple):
     """What one action did to one task. It can be pickled."""
 
-    kind: Literal["done", "raised", "transient", "outage", "crash"]
+    kind: Literal["done", "raised", "transient", "suspected outage", "outage", "crash"]
     changes: Sequence[Data] = ()
     response: Response | None = None
     code: str = ""
@@ -163,6 +163,8 @@ def result_of_error(error: Exception) -> ActionResult:
     """Classify an exception from a worker."""
     if isinstance(error, OutageError) or _is_full_disk(error) or _is_full_disk(error.__cause__):
         return ActionResult("outage", message=describe_error(error))
+    if isinstance(error, SuspectedOutageError):
+        return ActionResult("suspected outage", message=describe_error(error))
     if isinstance(error, CrashError):
         return ActionResult("crash", code=error.code, message=str(error))
     if isinstance(error, MemoryError):

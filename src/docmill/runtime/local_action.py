@@ -139,7 +139,7 @@ class LocalAction:
         admitted = offered[: max(count, 1)]
         self.queue.put_back(offered[len(admitted) :])
         if isinstance(results, ActionResult):
-            if results.kind in ("transient", "outage"):
+            if results.kind in ("transient", "suspected outage", "outage"):
                 self._handle_retryable(executor, admitted, results, recoveries)
             else:
                 self._unbatch(admitted, results.message)
@@ -196,7 +196,9 @@ class LocalAction:
             return
         to_unbatch = []
         for message in messages:
-            if len(messages) == 1 or self._outcomes.may_retry_in_batch(message):
+            if result.kind == "suspected outage":
+                self._outcomes.retry_after_suspected_outage(message, result.message)
+            elif len(messages) == 1 or self._outcomes.may_retry_in_batch(message):
                 self._outcomes.retry_after_transient_error(message, result.message)
             else:
                 to_unbatch.append(message)

@@ -11,7 +11,7 @@ from docmill.runtime import metrics
 from docmill.runtime.in_flight import InFlightMessage
 from docmill.runtime.progress import ProgressMonitor
 from docmill.runtime.publisher import Publication, ResultPublisher
-from docmill.runtime.retries import RetryPolicy, backoff_seconds
+from docmill.runtime.retries import RetryPolicy, backoff_seconds, suspected_outage_wait_seconds
 from docmill.runtime.retry_waits import RetryWaits
 from docmill.runtime.tracing import Tracer
 from docmill.wire.base import (
@@ -95,9 +95,15 @@ class OutcomeHandler:
         if self._publisher.stopping:
             self.requeue(message)  # The stop may be what caused the error.
         elif self._policy.allows_retry(retries):
+            self._progress.end_suspected_outage()
             self._retry(message, self._wire.retry(original), backoff_seconds(retries), "transient", reason)
         else:
             self._exhausted(message, "RETRY_LIMIT", f"{reason} (Given up after {retries + 1} tries: see retry_limit.)")
+
+    def retry_after_suspected_outage(self, message: InFlightMessage, reason: str) -> None:
+        """Publish the message again after a wait, at no cost to its retries."""
+        seconds = suspected_outage_wait_seconds(self._progress.record_suspected_outage())
+        self._retry(message, Outgoing(message.queue, message.delivery.message), seconds, "transient", reason)
 
     def may_retry_in_batch(self, message: InFlightMessage) -> bool:
         """Whether the message is retried together with its batch, as opposed to running unbatched first."""
@@ -258,6 +264,7 @@ class OutcomeHandler:
         """Count an outcome, and return the seconds since its message arrived."""
         seconds = self._now() - message.arrived
         metrics.count_outcome(code, seconds)
+        self._progress.end_suspected_outage()
         self._progress.record_progress()
         return seconds
 

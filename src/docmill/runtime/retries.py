@@ -20,11 +20,18 @@ MAX_QUEUED_SECONDS = 300
 """A message that has only waited this long is requeued, so that with its work it stays within the broker's time-out."""
 
 _MAX_PROBE_WAIT_SECONDS = 5.0  # After an outage, work resumes within this time.
+_MIN_SUSPECTED_OUTAGE_WAIT_SECONDS = 5.0  # These tries are not counted, so this is what bounds their rate.
 
 
 def backoff_seconds(attempt: int) -> float:
     """Return the wait after a failed attempt, counted from 0. It doubles up to a minute, and has jitter."""
     longest = min(FIRST_WAIT_SECONDS * 2.0 ** min(attempt, _MAX_DOUBLINGS), MAX_WAIT_SECONDS)
+    return longest * random.uniform(1 - _JITTER, 1)
+
+
+def suspected_outage_wait_seconds(lasted_seconds: float) -> float:
+    """Return a wait that is as long as the trouble has lasted, so that it doubles with each try, up to a minute."""
+    longest = min(max(lasted_seconds, _MIN_SUSPECTED_OUTAGE_WAIT_SECONDS), MAX_WAIT_SECONDS)
     return longest * random.uniform(1 - _JITTER, 1)
 
 

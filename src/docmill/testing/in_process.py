@@ -128,7 +128,7 @@ class InProcessRuntime:
                 pass
             if not self.pipeline.publisher.held and not any(consumer.queue for consumer in self.broker.consumers):
                 return
-            outage = self.pipeline.outage
+            outage = self.pipeline.outage or self.pipeline.progress.stall
             if outage is None:
                 last_healthy = self.now
             elif self.now - last_healthy > _MAX_OUTAGE_SECONDS:

@@ -1,15 +1,17 @@
 """How other S3 servers, proxies and failing buckets behave, imitated by a fake server."""
 
 import ssl
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, suppress
 
 import pytest
 import trustme
 
-from docmill.core.errors import OutageError, TransientError
-from docmill.stores.base import WriteConflict
-from docmill.stores.s3 import slow_buckets
+from docmill.core.errors import OutageError, SuspectedOutageError, TransientError
+from docmill.stores.base import StoreTimeout, WriteConflict
+from docmill.stores.s3 import full_buckets, slow_buckets
 from tests.stores.fake_s3 import FakeS3, refuse_conditional_writes, refuse_quoted_etags, require_checksums
 from tests.support.servers import HOST
 
@@ -151,6 +153,57 @@ def test_a_bucket_that_is_slow_but_responds_is_not_limited(server, monkeypatch):
     assert store.get("b", "a") == b"x"
     with ThreadPoolExecutor(12) as threads:
         assert list(threads.map(store.get, "b" * 12, "a" * 12)) == [b"x"] * 12
+
+
+def test_a_507_costs_a_retry_only_while_another_bucket_takes_writes(server, monkeypatch):
+    def error_of(bucket):
+        with pytest.raises(TransientError, match="full") as caught:
+            store.put(bucket, "a", b"x")
+        return type(caught.value)
+
+    full = {"a"}
+    server.intercept = lambda request: request.path.split("/")[1] in full and request.fail(507, "XMinioStorageFull")
+    store = server.client()
+    store.put("b", "before", b"x")
+    assert [error_of("a"), error_of("a")] == [SuspectedOutageError] * 2
+    store.put("b", "meanwhile", b"x")
+    assert [error_of("a"), error_of("a")] == [TransientError] * 2
+    with monkeypatch.context() as later:
+        later.setattr(full_buckets, "RECENT_WRITE_SECONDS", 0)
+        assert error_of("a") is SuspectedOutageError
+    full.add("b")
+    assert [error_of("b"), error_of("a")] == [SuspectedOutageError] * 2
+
+
+def test_a_short_freeze_of_the_store_costs_no_retry(server, monkeypatch):
+    monkeypatch.setattr(slow_buckets, "SLOW_SECONDS", 0.1)
+    thawed = threading.Event()
+    server.add("/b/a", b"x")
+    server.intercept = lambda _: not thawed.wait(60)
+    store = server.client()
+    with ThreadPoolExecutor(slow_buckets.MAX_WAITING_REQUESTS + 1) as threads:
+        requests = [threads.submit(store.get, "b", "a") for _ in range(slow_buckets.MAX_WAITING_REQUESTS + 1)]
+        refused = next(as_completed(requests))
+        thawed.set()
+    assert isinstance(refused.exception(), SuspectedOutageError)
+    assert {request.result() for request in requests if request is not refused} == {b"x"}
+
+
+def test_a_refused_request_costs_a_retry_only_if_its_bucket_has_timed_out_and_is_silent_again(monkeypatch):
+    def refusal():
+        with pytest.raises(StoreTimeout) as caught, buckets.waiting_for("b", "Opening"):
+            pass
+        return type(caught.value)
+
+    buckets = slow_buckets.SlowBuckets()
+    with suppress(StoreTimeout), buckets.waiting_for("b", "Opening"):
+        raise StoreTimeout
+    with ExitStack() as waiting:
+        for _ in range(slow_buckets.MAX_WAITING_REQUESTS):
+            waiting.enter_context(buckets.waiting_for("b", "Opening"))
+        assert refusal() is slow_buckets.BucketBusy
+        monkeypatch.setattr(slow_buckets, "SLOW_SECONDS", 0)
+        assert refusal() is StoreTimeout
 
 
 def test_a_download_that_stalls_is_started_again(server, monkeypatch):

@@ -12,7 +12,7 @@ import obstore
 from obstore import exceptions
 from obstore.store import S3Store as Client
 
-from docmill.core.errors import OutageError, TransientError
+from docmill.core.errors import TransientError
 from docmill.stores.base import (
     Download,
     ObjectInfo,
@@ -33,6 +33,7 @@ from docmill.stores.s3.errors import (
     lacks_object_headers,
     translate,
 )
+from docmill.stores.s3.full_buckets import FullBuckets
 from docmill.stores.s3.health import check_server
 from docmill.stores.s3.presigned import PresignedReader
 
@@ -42,8 +43,6 @@ if TYPE_CHECKING:
 DEFAULT_REGION = "us-east-1"
 
 _HEALTH_CHECK_SECONDS = 10  # The runtime allows 30 for a whole check, which can be three requests.
-# A store does not say whether a 507 concerns one bucket or all. This many in a row are taken to mean all.
-_FULL_BUCKETS_FOR_OUTAGE = 3
 _CACHED_LISTING_CLIENTS = 16
 # These retries only replace a connection that the server has closed. The runtime does all other retrying.
 _CONNECTION_RETRIES = 2
@@ -86,7 +85,7 @@ class S3Store(Store):
         self._clients_lock = threading.Lock()
         self._listing_client = lru_cache(maxsize=_CACHED_LISTING_CLIENTS)(self._create_client)
         self._slow_buckets = slow_buckets.SlowBuckets()
-        self._full_buckets: set[str] = set()
+        self._full_buckets = FullBuckets()
         self.needs_unquoted_etags = False
         """Whether the store has been seen to accept an ETag in If-Match only without its quotes."""
 
@@ -222,12 +221,9 @@ class S3Store(Store):
 
         try:
             self._send(_reconnecting(put), "Uploading", bucket, key)
-        except StorageFull:
-            self._full_buckets.add(bucket)
-            if len(self._full_buckets) >= _FULL_BUCKETS_FOR_OUTAGE:
-                raise OutageError("The store's disk is full. Make room on it.") from None
-            raise
-        self._full_buckets.clear()
+        except StorageFull as error:
+            raise self._full_buckets.record_refusal(bucket, str(error)) from None
+        self._full_buckets.record_write(bucket)
 
     def _send(self, request: Callable[[Client], _T], operation: Operation, bucket: str, key: str) -> _T:
         """Send a request. If the bucket is slow to respond, send it again as one of the few that may wait longer."""
