@@ -9,6 +9,7 @@ import pytest
 from docmill.brokers import open_broker
 from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
+from docmill.brokers.network import subscription
 from docmill.core.errors import BrokerError, DocmillError, MessageTooLargeError
 from tests.brokers.helpers import (
     TIMEOUT_SECONDS,
@@ -91,6 +92,19 @@ class TestBothProtocols(BrokerFixtures):
         wait_for(lambda: old.lost)
         old.ack()
         send(connect(target.url()), name, b"new")
+        assert collector.get().message.body == b"new"
+
+    def test_a_subscription_that_is_not_renewed_is_a_problem_until_it_is(self, broker, other, name, monkeypatch):
+        monkeypatch.setattr(subscription, "_FIRST_WAIT_SECONDS", 1)  # The other client must take the name first.
+        collector = Collector(broker, name)
+        other.queue_delete(name)
+        other.queue_declare(name, exclusive=True)
+        wait_for(lambda: broker.problem)
+        assert broker.connected
+        assert name in broker.problem
+        other.queue_delete(name)
+        wait_for(lambda: not broker.problem)
+        send(broker, name, b"new")
         assert collector.get().message.body == b"new"
 
     def test_a_queue_that_we_may_not_have_is_refused_and_the_others_still_work(self, broker, other, name):

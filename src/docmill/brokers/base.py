@@ -101,8 +101,9 @@ class Broker(ABC):
 
     @property
     def problem(self) -> str | None:
-        """Why the broker takes no messages although `connected` may be true: a resource alarm, or a full disk.
+        """Why messages cannot move although `connected` may be true.
 
+        That is a resource alarm, a full disk, or a subscription that the broker has ended and will not renew.
         It goes back to None by itself when the trouble is over.
         """
         return None

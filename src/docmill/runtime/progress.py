@@ -15,7 +15,7 @@ class ProgressMonitor:
 
     Work that takes time, such as a call to a worker or the wait for a retry, announces its time limit. The service
     is stalled when it holds messages, every announced limit has run out, and nothing has moved for `stall_seconds`.
-    It is also stalled when the broker takes no messages, or leaves one unconfirmed for that long, or when every try
+    It is also stalled when the broker has a problem, or leaves a message unconfirmed for that long, or when every try
     meets a suspected outage, since such tries can go on for ever.
     """
 
@@ -79,7 +79,7 @@ class ProgressMonitor:
 
         stall = None
         if broker_problem:
-            stall = f"The broker takes no messages: {broker_problem}"
+            stall = f"The broker takes no messages, or delivers none: {broker_problem}"
         elif unconfirmed_seconds > self._stall_seconds:
             stall = f"The broker has left a message unconfirmed, or refused it, for {self._stall_seconds:g} seconds."
         elif self._suspected_outage_seconds > MAX_WAIT_SECONDS + self._stall_seconds:

@@ -88,6 +88,14 @@ class NetworkBroker(Broker):
 
     @property
     def problem(self) -> str | None:
+        # The list is copied, because the adapter's thread changes it.
+        refused = next((each.state.queue for each in self._subscriptions[:] if each.refused), None)
+        return self._blocked_reason or (
+            refused and f"It refuses to deliver from the queue {refused!r}. Check that queue, and our rights to it."
+        )
+
+    @property
+    def _blocked_reason(self) -> str | None:
         connection = self._connection
         return connection.blocked_reason if connection else None
 
@@ -151,7 +159,7 @@ class NetworkBroker(Broker):
         """Run a coroutine and wait for its result, unless the connection is blocked: it would then get no reply."""
         deadline = time.monotonic() + timeout_seconds
         result = None
-        while (problem := self.problem) is None:
+        while (problem := self._blocked_reason) is None:
             result = result or self._dispatcher.submit(work)
             if wait([result], _BLOCKED_POLL_SECONDS).done:
                 return result.result()

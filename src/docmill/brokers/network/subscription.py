@@ -24,6 +24,8 @@ class Subscription(Consumer):
 
     def __init__(self, state: ConsumerState, on_close: Callable[["Subscription"], None]) -> None:
         self.state = state
+        self.refused = False
+        """Whether the broker refused the latest attempt to subscribe again, so that no messages arrive."""
         self._on_close = on_close
         self._connection: Connection | None = None
         self._stream: DeliveryStream | None = None
@@ -55,11 +57,13 @@ class Subscription(Consumer):
         while not self.state.closed:
             try:
                 await self.subscribe(connection)
+                self.refused = False
                 wait_seconds = _FIRST_WAIT_SECONDS
                 await connection.until(lambda: self._stream is None or self._stream.end_reason)
                 cause = self._stream and self._stream.end_reason
             except BrokerError as error:
                 cause = str(error)
+                self.refused = connection.error is None
             if connection.error or self.state.closed:
                 return
             log.warning("The broker ended a subscription; subscribing again", queue=self.state.queue, cause=cause)
