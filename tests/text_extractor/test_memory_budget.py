@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from docmill.stores.base import StoreTimeout
+from docmill.stores.s3.slow_buckets import BucketBusy
 from docmill.text_extractor.memory_budget import MemoryBudget
 
 MB = 1 << 20
@@ -57,3 +58,10 @@ def test_a_timeout_ends_the_wait_of_that_owners_files_only(budget, enqueue):
         raise StoreTimeout
     assert isinstance(same.exception(), StoreTimeout)
     assert other.result() == "b"
+
+
+def test_a_request_that_was_only_held_back_ends_no_wait(budget, enqueue):
+    with pytest.raises(BucketBusy), budget.reserve("a", 300 * MB):
+        same = enqueue("a", 10 * MB)
+        raise BucketBusy
+    assert same.result() == "a"

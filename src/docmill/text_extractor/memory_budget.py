@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from docmill.core.errors import SuspectedOutageError
 from docmill.stores.base import StoreTimeout
 
 # Smaller files need no reservation: each of the extractor's 32 threads holds one, which is 256 MiB in all.
@@ -46,8 +47,9 @@ class MemoryBudget:
         self._acquire(_Reservation(owner, size))
         try:
             yield
-        except StoreTimeout:
-            self._fail_waiting(owner)
+        except StoreTimeout as error:
+            if not isinstance(error, SuspectedOutageError):  # That must cost the waiting files no retry either.
+                self._fail_waiting(owner)
             raise
         finally:
             with self._changed:
