@@ -3,11 +3,12 @@
 import numpy as np
 from PIL import Image
 
-from docmill.extraction.layout import blocks, lay_out
+from docmill.extraction.doubts import mark_words
+from docmill.extraction.layout import blocks, lay_out, text_order
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
-from docmill.extraction.words import Word, with_box
+from docmill.extraction.words import with_box
 from docmill.settings.extraction import Options
 
 
@@ -18,10 +19,8 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
     upright_boxes = np.array([word[1:5] for word in result.words]).T
     reading = options.layout == "reading"
     text = lay_out(texts, upright_boxes, reading=reading)
-    words: tuple[Word, ...] = ()
-    if options.words or options.blocks:
-        words = tuple(with_box(word.plain(), result.source_box(word)) for word in result.words)
-    return Page(
+    words = [with_box(word.plain(), result.source_box(word)) for word in result.words]
+    page = Page(
         number=number,
         text=text,
         method="ocr",
@@ -31,6 +30,8 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
         height=image.height,
         unit="px",
         warnings=result.warnings if text else (*result.warnings, "OCR found no text on the page."),
-        words=words if options.words else (),
         blocks=blocks(texts, upright_boxes, words, reading=reading) if options.blocks else (),
     )
+    order = text_order(texts, upright_boxes, reading=reading)
+    weakest = [result.words[index].weakest_in_number for index in order]
+    return mark_words(page, [words[index] for index in order], weakest, keep=options.words)

@@ -22,6 +22,7 @@ class Page:
     boxes of `words` are in `unit` (a PDF's points, an image's pixels), from the top left corner of the page as a
     viewer shows it. `blocks` is the page's structure, in reading order. `words` and `blocks` are empty unless they
     were asked for. `hidden_words` are those that were left out of the text because a viewer does not show them.
+    `doubtful_numbers` counts the numbers that may be misread, whether or not `words` were asked for.
     """
 
     number: int
@@ -36,6 +37,7 @@ class Page:
     words: tuple[Word, ...] = field(default=(), repr=False)
     blocks: "tuple[Block, ...]" = field(default=(), repr=False, kw_only=True)
     hidden_words: tuple[HiddenWord, ...] = field(default=(), repr=False, kw_only=True)
+    doubtful_numbers: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ _BOX_DECIMALS = 2
 _CONFIDENCE_DECIMALS = 3
 
 
-class Word(NamedTuple):
-    """A word and its box. The origin is the page's top left corner, and y grows downwards."""
+class _WordTuple(NamedTuple):
+    """The six items that a Word unpacks to."""
 
     text: str
     left: float
@@ -16,6 +16,22 @@ class Word(NamedTuple):
     right: float
     bottom: float
     confidence: float = 1.0
+
+
+class Word(_WordTuple):
+    """A word and its box. The origin is the page's top left corner, and y grows downwards.
+
+    It is a tuple of six. Like `os.stat_result`, it has further attributes, which comparing and unpacking ignore.
+    """
+
+    offset: int = 0
+    """Where the word begins in its page's text."""
+
+    doubtful: bool = False
+    """Whether it may be misread, so that a person should check it."""
+
+    from_ocr: bool = False
+    """Whether OCR read it, be that docmill's or a scanner's."""
 
 
 HiddenReason = Literal["covered", "clipped", "no_contrast", "invisible", "hidden_layer", "hidden_field"]

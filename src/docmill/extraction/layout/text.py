@@ -24,6 +24,19 @@ def lay_out(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> st
     return "\n".join([_write(texts, region, right_to_left) for region in regions])
 
 
+def text_order(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> list[int]:
+    """Return the indices of the words in the order in which `lay_out` writes them."""
+    right_to_left = has_right_to_left("".join(texts))
+    indices = []
+    for region in analyze_regions(texts, boxes, reading=reading):
+        order = region.order.tolist()
+        if right_to_left:
+            spans = [order[start:end] for start, end in zip(*group_bounds(region.span_starts), strict=True)]
+            order = [span[i] for span in spans for i in logical_order([texts[index] for index in span])]
+        indices += order
+    return indices
+
+
 def _write(texts: Sequence[str], analysis: Analysis, right_to_left: bool) -> str:
     words = [texts[i] for i in analysis.order.tolist()]
     first, after = group_bounds(analysis.span_starts)

@@ -47,7 +47,7 @@ class OcrResult:
     # Text that runs in another direction is moved to rows below the page. These are the boxes where it really is.
     moved: Mapping[OcrWord, Box] = field(default_factory=dict)
 
-    def source_box(self, word: Word) -> Box:
+    def source_box(self, word: OcrWord) -> Box:
         """Return the left, top, right and bottom of one of `words`, in the pixels of the original image."""
         left, top, right, bottom = self.moved.get(word, word[1:5])
         a, b, c, d, e, f = self.to_source

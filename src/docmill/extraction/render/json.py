@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from docmill.extraction.model import Extraction, Page
+from docmill.extraction.words import Word
 
 # Raise this only for a change that would mislead a reader of the old form. A new field is no such change.
 DETAILS_VERSION = 1
@@ -43,7 +44,19 @@ def _page(page: Page) -> dict[str, Any]:
         "engine": page.engine,
         "confidence": round(page.confidence, 4),
         "warnings": list(page.warnings),
+        "doubtful_numbers": page.doubtful_numbers,
         "text": page.text,
-        "words": [{"text": word.text, "box": list(word[1:5]), "confidence": word.confidence} for word in page.words],
+        "words": [_word(word) for word in page.words],
         **({"hidden_words": hidden} if hidden else {}),
+    }
+
+
+def _word(word: Word) -> dict[str, Any]:
+    return {
+        "text": word.text,
+        "box": list(word[1:5]),
+        "confidence": word.confidence,
+        "offset": word.offset,
+        "doubtful": word.doubtful,
+        "from_ocr": word.from_ocr,
     }

@@ -2,18 +2,25 @@
 
 import math
 from difflib import SequenceMatcher
-from itertools import compress
 
 import numpy as np
 import pypdfium2_raw as pdfium
 from PIL import Image
 
+from docmill.extraction.doubts import mark_words
 from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
 from docmill.extraction.formats.pdf.glyphs import ANGLE_TOLERANCE
 from docmill.extraction.formats.pdf.integrity import check_images
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords, reflect, transform
-from docmill.extraction.formats.pdf.text_layer import layer_page, layer_words, page_blocks, page_text, read_text_layer
+from docmill.extraction.formats.pdf.text_layer import (
+    layer_page,
+    layer_words,
+    page_blocks,
+    page_text,
+    read_text_layer,
+    words_in_text_order,
+)
 from docmill.extraction.layout.arrays import Flags, Floats
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import RENDER_DPI, RENDER_MAX_SIDE, Engine
@@ -61,8 +68,8 @@ def recognize_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
             warnings.append("A font does not say which letters it draws, so its text was read by OCR.")
         groups = _merge([*valid, _orient(page, result, shown, scale).select(is_new)])
         plain_words = (word.plain() for word in result.words)
-        ocr_words = list(map(with_box, plain_words, shown.T.tolist())) if options.words or options.blocks else []
-        return Page(
+        ocr_words = list(map(with_box, plain_words, shown.T.tolist()))
+        recognized = Page(
             number=index + 1,
             text=page_text(groups, options),
             method="mixed" if valid else "ocr",
@@ -72,9 +79,12 @@ def recognize_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
             height=page.height,
             unit="pt",
             warnings=(*warnings, *result.warnings),
-            words=(*valid_words, *compress(ocr_words, is_new)) if options.words else (),
             blocks=page_blocks(page, groups, options, ocr_words) if options.blocks else (),
         )
+        ordered = words_in_text_order(page, groups, options)
+        words = [word if index >= 0 else ocr_words[-index - 1] for word, index in ordered]
+        weakest = [None if index >= 0 else result.words[-index - 1].weakest_in_number for _, index in ordered]
+        return mark_words(recognized, words, weakest, keep=options.words)
 
 
 def _area_around(regions: list[Box], page: PdfPage) -> Box:

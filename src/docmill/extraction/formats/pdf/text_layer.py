@@ -7,6 +7,7 @@ import numpy as np
 import pypdfium2_raw as pdfium
 
 from docmill.extraction import layout
+from docmill.extraction.doubts import mark_words
 from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
 from docmill.extraction.formats.pdf.fast_path import simple_page_words
@@ -87,11 +88,11 @@ def layer_page(page: PdfPage, number: int, groups: list[OrientedWords], warnings
         warnings = ["The page has no text."]
     if "\ufffd" in text:
         warnings = [*warnings, "Some characters have no known letter, and are written as U+FFFD."]
-    words = layer_words(page, groups) if options.words else ()
     blocks = page_blocks(page, groups, options) if options.blocks else ()
-    return Page(
-        number, text, "text", 1.0, "pdfium", page.width, page.height, "pt", tuple(warnings), words, blocks=blocks
-    )
+    result = Page(number, text, "text", 1.0, "pdfium", page.width, page.height, "pt", tuple(warnings), blocks=blocks)
+    if not options.words and "\ufffd" not in text:
+        return result
+    return mark_words(result, [word for word, _ in words_in_text_order(page, groups, options)], keep=options.words)
 
 
 def layer_words(page: PdfPage, groups: list[OrientedWords]) -> tuple[Word, ...]:
@@ -107,6 +108,15 @@ def page_text(groups: list[OrientedWords], options: Options) -> str:
     """Lay out the words of each direction, one direction after the other."""
     reading = options.layout == "reading"
     return "\n".join([layout.lay_out(group.texts, group.boxes, reading=reading) for group in groups if group.texts])
+
+
+def words_in_text_order(page: PdfPage, groups: list[OrientedWords], options: Options) -> list[tuple[Word, int]]:
+    """Return the words in the order of `page_text`, each with its entry in its group's `characters`."""
+    ordered = []
+    for group in groups:
+        pairs = list(zip(layer_words(page, [group]), group.characters.tolist(), strict=True))
+        ordered += [pairs[i] for i in layout.text_order(group.texts, group.boxes, reading=options.layout == "reading")]
+    return ordered
 
 
 def page_blocks(

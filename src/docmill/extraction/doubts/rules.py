@@ -1,0 +1,70 @@
+"""Weighs the evidence on each number of a page, and decides which are doubtful."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from docmill.extraction.doubts.check_digits import verify_check_digits
+from docmill.extraction.doubts.numbers import Number, find_numbers
+from docmill.extraction.doubts.shapes import broken_spans, unusual_numbers, unusual_separators
+from docmill.extraction.doubts.sums import confirmed_amounts, disputed_amounts
+
+
+class _Thresholds(NamedTuple):
+    """The confidence that a number's weakest character needs, unless the page confirms the number."""
+
+    usual: float
+    suspect: float  # This is for a number that the page gives a reason to suspect.
+
+
+_THRESHOLDS = _Thresholds(usual=0.98, suspect=0.999)
+_TESSERACT_THRESHOLDS = _Thresholds(usual=0.9, suspect=0.95)  # It gives even clean print no more than about 0.96.
+_MIN_REPEATED_DIGITS = 3  # Shorter numbers are often equal by chance.
+
+Span = tuple[int, int]
+
+
+def doubtful_spans(text: str, confidences: Sequence[float], engine: str) -> list[Span]:
+    """Return the start and end of each doubtful number, in order.
+
+    `confidences` has a value for each character of the text. It is 1 only where the character is known for certain.
+    """
+    numbers = find_numbers(text, confidences)
+    spans = list(broken_spans(text, numbers))
+    confirmed = confirmed_amounts(numbers)
+    suspects = set(unusual_numbers(numbers))
+    for candidates in disputed_amounts(numbers, confirmed):
+        suspects.update(candidates)
+        weakest = min(candidates, key=lambda number: number.confidence)
+        spans.append((weakest.start, weakest.end))
+    for check in verify_check_digits(text):
+        parts = [number for number in numbers if number.start < check.end and check.start < number.end]
+        if check.passed:
+            confirmed.update(parts)
+        elif check.is_required:
+            spans.append((check.start, check.end))
+        else:
+            suspects.update(parts)
+
+    thresholds = _TESSERACT_THRESHOLDS if engine == "tesseract" else _THRESHOLDS
+
+    def is_trusted(number: Number) -> bool:
+        needed = thresholds.suspect if number in suspects else thresholds.usual
+        return number in confirmed or number.confidence >= needed
+
+    # A weak reading is confirmed by a trusted one of the same number, such as a total that is printed twice.
+    trusted = {number.text for number in numbers if is_trusted(number) and len(number.digits) >= _MIN_REPEATED_DIGITS}
+    # Neither a sum nor a repetition confirms a separator.
+    odd = unusual_separators(numbers)
+    spans += [(number.start, number.end) for number in odd if number.confidence < thresholds.suspect]
+    spans += [(number.start, number.end) for number in numbers if not is_trusted(number) and number.text not in trusted]
+    return _merge([(start, end) for start, end in spans if min(confidences[start:end]) < 1])
+
+
+def _merge(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged

@@ -1,0 +1,145 @@
+"""Checks amounts against each other: a column's total, a quantity times a price, a sum or a difference, and VAT."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from decimal import ROUND_HALF_UP, Decimal
+from itertools import combinations, product
+
+from docmill.extraction.doubts.numbers import Number
+
+# The more combinations are tried, the likelier it is that a misread amount fits one by chance. These bound them.
+_MAX_TERMS = 100
+_MAX_LINES_BETWEEN_TERMS = 4
+_MAX_AMOUNTS_BEFORE_TOTAL = 2  # A subtotal or the VAT may stand between a column and its total.
+_NEARBY_AMOUNTS = 6
+_MAX_NUMBERS_IN_ROW = 12
+_MAX_RATES = 6
+_MIN_TERMS_TO_DISPUTE = 3  # Fewer amounts are often one digit away from a sum by chance.
+
+_QUANTITY = re.compile(r"\d{1,4}(?:[.,]\d{1,3})?")
+_RATE = re.compile(r"\d\d?(?:[.,]\d\d?)?")
+
+
+def confirmed_amounts(numbers: Sequence[Number]) -> set[Number]:
+    """Return the numbers that are part of a calculation that comes out exactly."""
+    amounts = [number for number in numbers if number.is_amount and number.cents]
+    confirmed: set[Number] = set()
+    for column in _columns(amounts):
+        for terms in _column_totals(column):
+            confirmed.update(terms)
+    for quantity, price, amount in _rows(numbers):
+        if _times(quantity, price) == abs(amount.cents):
+            confirmed.update((quantity, price, amount))
+    confirmed.update(*_nearby_sums(amounts))
+    confirmed.update(_taxes(numbers, amounts))
+    return confirmed
+
+
+def disputed_amounts(numbers: Sequence[Number], confirmed: set[Number]) -> Iterator[list[Number]]:
+    """For each calculation that is one digit from coming out, yield the amounts in which that digit could be."""
+    amounts = [number for number in numbers if number.is_amount and number.cents]
+    for column in _columns(amounts):
+        totals = {terms[-1] for terms in _column_totals(column)}
+        running = 0
+        for index, total in enumerate(column[:_MAX_TERMS]):
+            if total in totals and index >= _MIN_TERMS_TO_DISPUTE:
+                break
+            if index >= _MIN_TERMS_TO_DISPUTE and total.cents > max(term.cents for term in column[:index]):
+                excess = total.cents - running
+                suspects = [term for term in column[:index] if _differ_in_one_digit(term.cents, term.cents + excess)]
+                suspects += [total] if _differ_in_one_digit(total.cents, running) else []
+                if suspects := [suspect for suspect in suspects if suspect not in confirmed]:
+                    yield suspects
+            running += total.cents
+    for quantity, price, amount in _rows(numbers):
+        if price in confirmed or amount.line != price.line or quantity.start > price.start:
+            continue
+        right_price = amount.cents / _value(quantity)
+        if amount not in confirmed and _differ_in_one_digit(_times(quantity, price), abs(amount.cents)):
+            yield [price, amount]
+        elif right_price == int(right_price) and _differ_in_one_digit(price.cents, int(right_price)):
+            yield [price]
+
+
+def _columns(amounts: Sequence[Number]) -> list[list[Number]]:
+    """Group the amounts that stand below each other. Those that end their lines are a column, however ragged."""
+    columns: list[list[Number]] = []
+    current: list[list[Number]] = []
+    for amount in amounts:
+        current = [column for column in current if amount.line - column[-1].line <= _MAX_LINES_BETWEEN_TERMS]
+        above = (column for column in current if column[-1].line < amount.line and amount.shares_column(column[-1]))
+        if column := next(above, None):
+            column.append(amount)
+        else:
+            columns.append([amount])
+            current.append(columns[-1])
+    last_in_lines = list({amount.line: amount for amount in amounts}.values())
+    return columns if last_in_lines in columns else [*columns, last_in_lines]
+
+
+def _column_totals(column: Sequence[Number]) -> Iterator[list[Number]]:
+    """Yield each run of two or more amounts, followed by their total."""
+    cents = [amount.cents for amount in column]
+    for last in range(len(column)):
+        totals = {cents[i]: column[i] for i in range(last + 1, min(last + 2 + _MAX_AMOUNTS_BEFORE_TOTAL, len(column)))}
+        running = cents[last]
+        for first in reversed(range(max(last - _MAX_TERMS, 0), last)):
+            running += cents[first]
+            if running in totals:
+                yield [*column[first : last + 1], totals[running]]
+
+
+def _rows(numbers: Sequence[Number]) -> Iterator[tuple[Number, Number, Number]]:
+    """Yield what may be a quantity, a price and an amount. Receipts often print the amount on a line of its own."""
+    by_line = defaultdict(list)
+    for number in numbers:
+        by_line[number.line].append(number)
+    for line, row in by_line.items():
+        row = row[-_MAX_NUMBERS_IN_ROW:]
+        beside = [other[-1] for other in (by_line.get(line - 1), by_line.get(line + 1)) if other]
+        quantities = [number for number in row if _QUANTITY.fullmatch(number.text) and _value(number) not in (0, 1)]
+        prices = [number for number in row if number.is_amount and number.cents > 0]
+        for quantity, price in product(quantities, prices):
+            for amount in row + beside if quantity != price else ():
+                is_last = amount.line != line or amount.start > max(quantity.start, price.start)
+                if is_last and amount.is_amount:
+                    yield quantity, price, amount
+
+
+def _nearby_sums(amounts: Sequence[Number]) -> Iterator[tuple[Number, ...]]:
+    """Yield three amounts of which two add up to the third in any order, as the total, the cash and the change do."""
+    for index, amount in enumerate(amounts):
+        for pair in combinations(amounts[index + 1 : index + _NEARBY_AMOUNTS], 2):
+            smallest, middle, largest = sorted(abs(each.cents) for each in (amount, *pair))
+            if smallest + middle == largest:
+                yield amount, *pair
+
+
+def _taxes(numbers: Sequence[Number], amounts: Sequence[Number]) -> Iterator[Number]:
+    """Yield each amount that is the tax on one nearby, at a printed rate. Rounding hides an error in that other one."""
+    percentages = (number for number in numbers if number.is_percentage)
+    rates = list(dict.fromkeys(_value(number) for number in percentages if _RATE.fullmatch(number.text)))[:_MAX_RATES]
+    shares = [share for rate in rates for share in (rate / 100, rate / (100 + rate))]
+    for index, tax in enumerate(amounts):
+        bases = amounts[max(index - _MAX_AMOUNTS_BEFORE_TOTAL, 0) : index + _MAX_AMOUNTS_BEFORE_TOTAL + 1]
+        if any(_round(base.cents * share) == tax.cents for base in bases for share in shares):
+            yield tax
+
+
+def _times(quantity: Number, price: Number) -> int:
+    return _round(_value(quantity) * price.cents)
+
+
+def _value(number: Number) -> Decimal:
+    return Decimal(number.text.replace(",", "."))
+
+
+def _round(cents: Decimal) -> int:
+    return int(cents.to_integral_value(ROUND_HALF_UP))
+
+
+def _differ_in_one_digit(one: int, other: int) -> bool:
+    first = f"{one:+04}"
+    second = f"{other:+04}"
+    return len(first) == len(second) and sum(a != b for a, b in zip(first, second, strict=True)) == 1
