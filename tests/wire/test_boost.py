@@ -67,6 +67,18 @@ def test_details_and_missing_pages_travel_as_properties():
     assert (event.properties["detailsRef"], event.properties["missingPages"]) == ("d/t.json", "2,5")
 
 
+def test_the_counts_travel_as_properties_and_leave_the_body_alone():
+    event = event_for(command(), success(WARNING_COUNT=["1"], DOUBTFUL_NUMBERS=["3"])).message
+    assert (event.properties["warningCount"], event.properties["doubtfulNumbers"]) == ("1", "3")
+    assert event.body == event_for(command(), success()).message.body
+
+
+def test_the_language_is_the_bodys_or_else_the_propertys():
+    assert fields(command({"ocrLanguage": "dan"}, ocrLanguage="nor"))["OCR_LANGUAGE"] == "nor"
+    assert fields(command({"ocrLanguage": "dan"}, ocrLanguage=None))["OCR_LANGUAGE"] == "dan"
+    assert "OCR_LANGUAGE" not in fields(command(language="sv"))
+
+
 @pytest.mark.parametrize(
     "outcome",
     [

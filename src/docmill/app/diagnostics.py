@@ -25,7 +25,7 @@ from docmill.settings.loading import Config
 from docmill.stores.base import Store, WriteConflict
 from docmill.stores.factory import open_store
 from docmill.stores.s3.store import S3Store
-from docmill.text_extractor.metered_pool import extraction_options
+from docmill.text_extractor.metered_pool import check_tenant_engines, extraction_options
 from docmill.wire.boost import TENANT
 
 _RABBITMQ_CONSUMER_TIMEOUT_SECONDS = 1800  # RabbitMQ's default.
@@ -174,7 +174,7 @@ def check_extraction(settings: ExtractorSettings) -> Iterator[Finding]:
             return
         language = "+".join(options.languages)
         engine = engine_for(options)
-        for warning in engine.warnings:
+        for warning in dict.fromkeys([*engine.warnings, *check_tenant_engines(settings)]):
             yield Finding("warn", warning)
         yield Finding("ok", f"{engine.name} read a sample in {language}: {_excerpt(pool.read(scan).text)}")
 

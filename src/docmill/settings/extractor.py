@@ -8,6 +8,7 @@ from docmill.settings.bucket_rules import parse_tenant_buckets
 from docmill.settings.declaration import Check, setting
 from docmill.settings.extraction import ExtractionSettings
 from docmill.settings.store import StoreSettings
+from docmill.settings.tenant_languages import parse_tenant_languages
 
 
 def _check_patterns(patterns: str) -> str:
@@ -18,6 +19,11 @@ def _check_patterns(patterns: str) -> str:
 
 def _check_tenant_buckets(text: str) -> str:
     parse_tenant_buckets(text)
+    return text
+
+
+def _check_tenant_languages(text: str) -> str:
+    parse_tenant_languages(text)
     return text
 
 
@@ -32,6 +38,9 @@ class ExtractorSettings(ExtractionSettings, StoreSettings):
         None,
         "Restricts each tenant to its own buckets: a template (`boost.app.{tenant}`), "
         "`TENANT=BUCKET` pairs, or both, between commas.",
+    )
+    tenant_languages: Annotated[str, Check(_check_tenant_languages)] | None = setting(
+        None, "Replaces `tesseract_language` for some tenants: `TENANT=swe+eng` pairs, between commas."
     )
     write_details: bool = setting(
         False, "Store a JSON file beside each text, with every page's method, confidence and word boxes."

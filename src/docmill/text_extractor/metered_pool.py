@@ -2,16 +2,18 @@
 
 import collections
 import json
+from dataclasses import replace
 
 import structlog
 
-from docmill.core.errors import ExtractionError
+from docmill.core.errors import ConfigError, ExtractionError
 from docmill.extraction import Extraction, ExtractionPool, Options, Preview, details
 from docmill.extraction.formats.registry import SERVED_TYPES
 from docmill.extraction.model import pages_by_warning
 from docmill.extraction.run import engine_for
 from docmill.isolation import JobError, JobOutOfMemory, JobTimedOut
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.tenant_languages import parse_tenant_languages
 from docmill.text_extractor import metrics
 from docmill.text_extractor.content_types import check_bytes
 from docmill.text_extractor.memory_budget import MemoryBudget
@@ -30,9 +32,9 @@ class MeteredPool:
     def __init__(self, settings: ExtractorSettings) -> None:
         """Raise ConfigError now for an engine or a language that would fail the first scan."""
         self.options = extraction_options(settings)
+        self._tenant_languages = parse_tenant_languages(settings.tenant_languages or "")
         if settings.ocr_mode != "never":
-            engine = engine_for(self.options)
-            for warning in engine.warnings:
+            for warning in dict.fromkeys([*engine_for(self.options).warnings, *check_tenant_engines(settings)]):
                 log.warning("A setting needs attention", problem=warning)
         self._pool = ExtractionPool(self.options, file_types=SERVED_TYPES, on_loss=_count_loss)
         self.memory = MemoryBudget()
@@ -45,14 +47,22 @@ class MeteredPool:
                 "Split the file, or raise the limit.",
             )
 
-    def read(self, data: bytes, content_type: str, tenant: str, document: str | None) -> Extraction:
+    def language_for(self, tenant: str, requested: str | None) -> str:
+        """Return the languages to read with: those of the request, or else the tenant's, or else the service's."""
+        return requested or self._tenant_languages.get(tenant) or "+".join(self.options.languages)
+
+    def read(
+        self, data: bytes, content_type: str, tenant: str, document: str | None, requested_language: str | None = None
+    ) -> Extraction:
         self.check_size(len(data))
         check_bytes(content_type, data)
         with metrics.EXTRACT.time():
-            result = self._pool.read(data, group=tenant)
+            result = self._read_in_language(data, tenant, requested_language)
         for method, count in collections.Counter(page.method for page in result.pages).items():
             metrics.PAGES.labels(method).inc(count)
         metrics.WARNED_PAGES.inc(sum(bool(page.warnings) for page in result.pages))
+        metrics.WARNINGS.inc(sum(len(page.warnings) for page in result.pages))
+        metrics.DOUBTFUL_NUMBERS.inc(sum(page.doubtful_numbers for page in result.pages))
         for warning, pages in pages_by_warning(result).items():
             log.warning("Pages need attention", problem=warning, pages=pages, document=document, tenant=tenant or None)
         return result
@@ -62,6 +72,28 @@ class MeteredPool:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _read_in_language(self, data: bytes, tenant: str, requested: str | None) -> Extraction:
+        if not requested and tenant not in self._tenant_languages:
+            return self._pool.read(data, group=tenant)
+        language = self.language_for(tenant, requested)
+        try:
+            return self._pool.read(data, group=tenant, options=replace(self.options, tesseract_language=language))
+        except ConfigError as error:
+            # Other tenants' documents can still be read, so this fails one document and not the service.
+            raise ExtractionError("BAD_LANGUAGE", f"The file cannot be read in {language}. {error}") from error
+
+
+def check_tenant_engines(settings: ExtractorSettings) -> list[str]:
+    """Raise ConfigError unless each language of `tenant_languages` is installed. Return the engines' warnings."""
+    options = extraction_options(settings)
+    warnings: list[str] = []
+    for tenant, language in parse_tenant_languages(settings.tenant_languages or "").items():
+        try:
+            warnings += engine_for(replace(options, tesseract_language=language)).warnings
+        except ConfigError as error:
+            raise ConfigError(f"tenant_languages names {language} for the tenant {tenant!r}. {error}") from error
+    return warnings
 
 
 def extraction_options(settings: ExtractorSettings) -> Options:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction
@@ -27,16 +27,29 @@ class Summary:
     language: str
     milliseconds: int
     missing_pages: tuple[int, ...] = ()
+    warning_count: int | None = None
+    """This and `doubtful_numbers` are None for a text that was stored without them. Zero would call it checked."""
+    doubtful_numbers: int | None = None
 
     @classmethod
     def of(cls, result: Extraction, milliseconds: int) -> Self:
         method = "ocr" if result.used_ocr else "text"
         confidence = round(float(result.confidence), _CONFIDENCE_DECIMALS)
-        pages = len(result.pages)
-        return cls(pages, method, result.engine, confidence, result.language, milliseconds, result.missing_pages)
+        return cls(
+            pages=len(result.pages),
+            method=method,
+            engine=result.engine,
+            confidence=confidence,
+            language=result.language,
+            milliseconds=milliseconds,
+            missing_pages=result.missing_pages,
+            warning_count=sum(len(page.warnings) for page in result.pages),
+            doubtful_numbers=sum(page.doubtful_numbers for page in result.pages),
+        )
 
 
-def write_metadata(source: ObjectInfo, summary: Summary) -> dict[str, str]:
+def write_metadata(source: ObjectInfo, summary: Summary, ocr_language: str) -> dict[str, str]:
+    """A new key needs no new version, since a reader ignores those that it does not know."""
     metadata = {
         "docmill-version": _VERSION,
         "docmill-source": _encode_key(source.key),
@@ -47,6 +60,9 @@ def write_metadata(source: ObjectInfo, summary: Summary) -> dict[str, str]:
         "docmill-confidence": str(summary.confidence),
         "docmill-language": summary.language,
         "docmill-milliseconds": str(summary.milliseconds),
+        "docmill-warnings": str(summary.warning_count),
+        "docmill-doubtful-numbers": str(summary.doubtful_numbers),
+        "docmill-ocr-language": quote(ocr_language, safe="+/"),
     }
     return metadata | ({"docmill-missing-pages": str(len(summary.missing_pages))} if summary.missing_pages else {})
 
@@ -63,6 +79,8 @@ def read_summary(metadata: Mapping[str, str]) -> Summary | None:
             float(metadata["docmill-confidence"]),
             metadata["docmill-language"],
             int(metadata["docmill-milliseconds"]),
+            warning_count=_optional_count(metadata, "docmill-warnings"),
+            doubtful_numbers=_optional_count(metadata, "docmill-doubtful-numbers"),
         )
     except (KeyError, ValueError):
         return None
@@ -84,6 +102,15 @@ def is_text_of(text: ObjectInfo, key: str) -> bool:
 
 def is_current(text: ObjectInfo, source: ObjectInfo) -> bool:
     return text.metadata.get("docmill-source-etag") == _version_of(source)
+
+
+def ocr_language_of(text: ObjectInfo) -> str:
+    """Return the languages that the text was read with, or nothing if it was stored without them."""
+    return unquote(text.metadata.get("docmill-ocr-language", ""))
+
+
+def _optional_count(metadata: Mapping[str, str], name: str) -> int | None:
+    return int(metadata[name]) if name in metadata else None
 
 
 def _encode_key(key: str) -> str:

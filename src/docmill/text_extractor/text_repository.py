@@ -16,13 +16,21 @@ import structlog
 from docmill.core.errors import ExtractionError, OutageError
 from docmill.extraction import Extraction
 from docmill.extraction.language import detect_language
+from docmill.settings.languages import split_languages
 from docmill.stores.base import Download, ObjectInfo, ObjectNotFound, Store, WriteConflict, check_address
 from docmill.text_extractor import memory_budget, metrics
 from docmill.text_extractor.daemon_executor import DaemonExecutor
 from docmill.text_extractor.metered_pool import MeteredPool, details_json
 from docmill.text_extractor.text_keys import details_key, text_keys
 from docmill.text_extractor.text_lookup import TextLocation, find_text, is_newer
-from docmill.text_extractor.text_metadata import Summary, is_current, read_summary, write_metadata, written_by_docmill
+from docmill.text_extractor.text_metadata import (
+    Summary,
+    is_current,
+    ocr_language_of,
+    read_summary,
+    write_metadata,
+    written_by_docmill,
+)
 
 _TEXT_CONTENT_TYPE = "text/plain; charset=utf-8"
 # A source can lose the race for each of its three possible keys, and can be replaced meanwhile.
@@ -44,6 +52,8 @@ class TextRequest:
     tenant: str = ""
     force: bool = False
     document: str | None = None
+    language: str | None = None
+    """The languages that the request itself names for OCR."""
     started: float = field(default_factory=time.monotonic)
     extraction: Extraction | None = None
     """Kept across write conflicts, so that the source is not extracted twice."""
@@ -111,7 +121,9 @@ class TextRepository:
                 raise ObjectNotFound(request.bucket, request.key)
             if request.extraction is None or request.extracted_etag != source.info.etag:
                 with self._read_source(request.bucket, source) as data:
-                    request.extraction = self._pool.read(data, request.content_type, request.tenant, request.document)
+                    request.extraction = self._pool.read(
+                        data, request.content_type, request.tenant, request.document, request.language
+                    )
                 request.extracted_etag = source.info.etag
         return self._write(request, location, source.info, request.extraction)
 
@@ -127,18 +139,22 @@ class TextRepository:
     def _reuse(self, request: TextRequest, text: ObjectInfo, source: Download | None) -> StoredText | None:
         """Return the existing text unless it is out of date. A text stays valid when its source is deleted."""
         if written_by_docmill(text):
-            return self._reuse_own_text(request.bucket, text, source)
+            return self._reuse_own_text(request, text, source)
         if source and is_newer(self._store, request.bucket, source.info, text):
             return None
         return self._reuse_java_text(request, text, source)
 
-    def _reuse_own_text(self, bucket: str, text: ObjectInfo, source: Download | None) -> StoredText | None:
+    def _reuse_own_text(self, request: TextRequest, text: ObjectInfo, source: Download | None) -> StoredText | None:
         summary = read_summary(text.metadata)
         if summary is None or (source and not is_current(text, source.info)):
             return None
-        details = self._store.stat(bucket, details_key(text.key)) if self._write_details else None
+        if source and request.language and summary.method == "ocr" and ocr_language_of(text) != request.language:
+            return None
+        details = self._store.stat(request.bucket, details_key(text.key)) if self._write_details else None
         if self._write_details and source and not (details and is_current(details, source.info)):
             return None
+        if source and details and ocr_language_of(details) != ocr_language_of(text):
+            return None  # The text was read again in another language, and writing its details failed.
         metrics.TEXTS.labels("reused").inc()
         return StoredText(text.key, summary, None, details.key if details else None)
 
@@ -155,12 +171,13 @@ class TextRepository:
                 )
         used_ocr = preview is not None and preview.used_ocr
         content = self.read_text(request.bucket, text.key)
+        languages = split_languages(self._pool.language_for(request.tenant, request.language))
         summary = Summary(
             pages=preview.page_count if preview else 0,
             method="ocr" if used_ocr else "text",
             engine="java",
             confidence=_JAVA_OCR_CONFIDENCE if used_ocr else 1.0,
-            language=detect_language([content], self._pool.options.languages),
+            language=detect_language([content], languages),
             milliseconds=request.milliseconds,
         )
         metrics.TEXTS.labels("java").inc()
@@ -170,7 +187,7 @@ class TextRepository:
         self, request: TextRequest, location: TextLocation, source: ObjectInfo, result: Extraction
     ) -> StoredText:
         summary = Summary.of(result, request.milliseconds)
-        metadata = write_metadata(source, summary)
+        metadata = write_metadata(source, summary, self._pool.language_for(request.tenant, request.language))
         details = details_key(location.key) if self._write_details else None
         with metrics.UPLOAD.time():
             self._store.put(

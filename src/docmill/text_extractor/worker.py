@@ -10,13 +10,15 @@ from docmill.core.errors import ExtractionError
 from docmill.core.worker import DocumentWorker
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.tenant_languages import normalize_languages
 from docmill.stores.datastore import FileDataStore
 from docmill.stores.factory import open_store
 
 if TYPE_CHECKING:
     from docmill.text_extractor.text_metadata import Summary
 
-_OPTIONAL_OUTPUTS = ("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES")
+_OPTIONAL_OUTPUTS = ("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES", "WARNING_COUNT", "DOUBTFUL_NUMBERS")
+_MAX_QUOTED_CHARACTERS = 60
 
 
 class TextExtractor(DocumentWorker):
@@ -24,9 +26,9 @@ class TextExtractor(DocumentWorker):
 
     The source is FILE (bytes or a storage reference), or the object that BUCKET and KEY name. An object's text is
     also stored beside it, at TEXT_KEY, and is not made again unless the object changes or FORCE is "true".
-    CONTENT_TYPE and TENANT are optional. PAGE_COUNT, METHOD, ENGINE, CONFIDENCE, LANGUAGE and PROCESSING_MS are
-    set too. A file that is refused gives a failure. With the custom data `text_field` = "false", an object's text
-    stays in the store alone.
+    CONTENT_TYPE, TENANT and OCR_LANGUAGE are optional. PAGE_COUNT, METHOD, ENGINE, CONFIDENCE, LANGUAGE,
+    PROCESSING_MS, WARNING_COUNT and DOUBTFUL_NUMBERS are set too. A file that is refused gives a failure. With the
+    custom data `text_field` = "false", an object's text stays in the store alone.
     """
 
     settings: ExtractorSettings
@@ -72,9 +74,10 @@ class TextExtractor(DocumentWorker):
         started = time.monotonic()
         content_type = _first_value(document, "CONTENT_TYPE")
         tenant = _first_value(document, "TENANT")
+        language = _requested_language(document)
         check_declared(content_type)
         with self._load_file(document, tenant) as data:
-            result = self._pool.read(data, content_type, tenant, document.reference)
+            result = self._pool.read(data, content_type, tenant, document.reference, language)
         summary = Summary.of(result, round(1000 * (time.monotonic() - started)))
         details = details_json(result).decode() if self.settings.write_details else None
         _set_outputs(document, summary, TEXT=result.text, DETAILS=details)
@@ -108,6 +111,7 @@ class TextExtractor(DocumentWorker):
             tenant=_first_value(document, "TENANT"),
             force=_first_value(document, "FORCE").lower() == "true",
             document=document.reference,
+            language=_requested_language(document),
         )
         self._rules.check(request.tenant, request.bucket)
         check_declared(request.content_type)
@@ -123,6 +127,16 @@ class TextExtractor(DocumentWorker):
 
 def _first_value(document: Document, name: str) -> str:
     return next(iter(document.field(name).values), "").strip()
+
+
+def _requested_language(document: Document) -> str | None:
+    if not (text := " ".join(document.field("OCR_LANGUAGE").values).strip()):
+        return None
+    try:
+        return normalize_languages(text)
+    except ValueError as error:
+        quoted = repr(text[:_MAX_QUOTED_CHARACTERS])
+        raise ExtractionError("BAD_LANGUAGE", f"The language for OCR cannot be {quoted}: {error}.") from None
 
 
 def _no_source(problem: str) -> ExtractionError:
@@ -142,6 +156,8 @@ def _set_outputs(document: Document, summary: "Summary", **values: str | None) -
         "CONFIDENCE": str(summary.confidence),
         "LANGUAGE": summary.language,
         "PROCESSING_MS": str(summary.milliseconds),
+        "WARNING_COUNT": None if summary.warning_count is None else str(summary.warning_count),
+        "DOUBTFUL_NUMBERS": None if summary.doubtful_numbers is None else str(summary.doubtful_numbers),
     }
     for name, value in values.items():
         if value is not None:

@@ -23,6 +23,7 @@ class Command:
     key: str | None
     content_type: str | None
     force: bool
+    language: str | None
     problem: str | None
 
 
@@ -65,8 +66,9 @@ def read_command(body: Mapping[str, Any], message: Message) -> Command:
     )
     force = str(message.properties.get("force")).strip().lower() == "true"
     content_type = text("contentType")
+    language = text("ocrLanguage") or text("ocrLanguage", source=message.properties)
     problem = f"This is not a command: {'; '.join(problems)}. Fix its sender." if problems else None
-    return Command(document, entity, tenant, bucket, key, content_type, force, problem)
+    return Command(document, entity, tenant, bucket, key, content_type, force, language, problem)
 
 
 def _bucket(location: str) -> str | None:

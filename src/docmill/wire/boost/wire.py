@@ -15,6 +15,12 @@ TENANT = "{tenant}"
 _TENANT_IN_QUEUE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _MAX_LISTED_PAGES = 100  # All properties must fit in one frame of the protocol.
 _NO_TEXT_FIELD = {"text_field": "false"}  # An event points to the stored text, and never carries it.
+_PROPERTY_BY_FIELD = {
+    "ENGINE": "engine",
+    "DETAILS_KEY": "detailsRef",
+    "WARNING_COUNT": "warningCount",
+    "DOUBTFUL_NUMBERS": "doubtfulNumbers",
+}
 
 
 class BoostWire(Wire):
@@ -50,6 +56,7 @@ class BoostWire(Wire):
             "CONTENT_TYPE": command.content_type,
             "TENANT": command.tenant,
             "FORCE": "true" if command.force else None,
+            "OCR_LANGUAGE": command.language,
         }
         fields = {name: [{"data": value}] for name, value in values.items() if value}
         document = {"reference": command.document, "fields": fields}
@@ -72,9 +79,7 @@ class BoostWire(Wire):
             "processingTimeMs": int(result["PROCESSING_MS"]),
             "success": True,
         }
-        properties = {"engine": result["ENGINE"]}
-        if "DETAILS_KEY" in result:
-            properties["detailsRef"] = result["DETAILS_KEY"]
+        properties = {name: result[field] for field, name in _PROPERTY_BY_FIELD.items() if field in result}
         if missing := [value["data"] for value in fields.get("MISSING_PAGES", ())]:
             ellipsis = ",..." if len(missing) > _MAX_LISTED_PAGES else ""
             properties["missingPages"] = ",".join(missing[:_MAX_LISTED_PAGES]) + ellipsis
