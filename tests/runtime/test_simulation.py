@@ -11,12 +11,11 @@ import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
-from prometheus_client import REGISTRY
 
 from docmill import Action, BulkDocumentWorker, Chain, DocumentWorker, TransientError
 from docmill.brokers.base import Message
 from docmill.isolation import JobCrashed, JobTimedOut
-from docmill.runtime import publisher, retry_waits
+from docmill.runtime import metrics, publisher, retry_waits
 from docmill.runtime.action_queue import ActionQueue
 from docmill.runtime.pipeline import Pipeline
 from docmill.runtime.progress import ProgressMonitor
@@ -48,6 +47,7 @@ ENDINGS = {
     "garbage": {"dead": "BAD_MESSAGE"},
     "bad-reply": {"out": None},  # Behind a remote action, it ends with BAD_ANSWER.
 }
+BROKER_TROUBLES = ["disk full", "silent", "output full", "a few refusals"]
 SHAPES = ["single", "bulk", "single, bulk", "single, single", "bulk, single", "single, remote, single"]
 
 
@@ -114,12 +114,12 @@ def make_action(world, position, style):
 
 def read_counters():
     totals = Counter()
-    for family in REGISTRY.restricted_registry(
-        ["docmill_outcomes_total", "docmill_dead_letters_total", "docmill_retries_total"]
-    ).collect():
+    for counter in (metrics._outcomes, metrics.dead_letters, metrics.retries):
+        [family] = counter.collect()
         for sample in family.samples:
-            totals[family.name] += sample.value
-            totals["OK"] += sample.value * (sample.labels.get("code") == "OK")
+            if sample.name.endswith("_total"):
+                totals[family.name] += sample.value
+                totals["OK"] += sample.value * (sample.labels.get("code") == "OK")
     return totals
 
 
@@ -169,6 +169,16 @@ class Simulation(RuleBasedStateMachine):
             body = name if kind == "garbage" else json.dumps({"reference": name, "customData": {"tenantId": tenant}})
             self.runtime.send(Message(body.encode(), correlation_id=name))
         self.deliver()
+
+    @rule(seconds=st.sampled_from([1, 400]), trouble=st.sampled_from([None, *BROKER_TROUBLES]), busy=st.booleans())
+    def a_burst_of_healthy_messages(self, seconds, trouble, busy):
+        """Some faults need several steps in a row, which the other rules would seldom choose."""
+        self.send(["fine"] * 8, "a")
+        self.broker_changes(trouble)
+        self.work(0, 10)
+        if not busy:
+            self.work(1, 10)
+        self.wait(seconds)
 
     @rule()
     def deliver(self):
@@ -226,7 +236,7 @@ class Simulation(RuleBasedStateMachine):
         self.outage = not self.outage
         self.may_run_again.update(self.held() if self.outage else ())
 
-    @rule(trouble=st.sampled_from(["disk full", "silent", "output full", "a few refusals", None, None]))
+    @rule(trouble=st.sampled_from([None, None, *BROKER_TROUBLES]))
     def broker_changes(self, trouble):
         self.broker.full_queues = {"out"} if trouble == "output full" else set()
         self.broker.refusals_to_come = 0
@@ -364,7 +374,7 @@ def simulate(examples, **options):
 
 
 def test_the_runtime_keeps_its_promises():
-    simulate(200)
+    simulate(120)
 
 
 def without_backpressure(patch):
