@@ -1,15 +1,16 @@
 """Extracts files on this machine, with no broker, for `docmill extract` and `docmill inspect`."""
 
-import itertools
-import math
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from docmill.app.input_files import STDIN
 from docmill.app.read_ahead import read_ahead
+from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction, ExtractionPool, Options
 
 _FILES_AHEAD_PER_PROCESS = 8  # With this many, one long file rarely leaves the other processes idle.
@@ -18,7 +19,12 @@ OnPage = Callable[[int, int, int], object]
 """Gets a file's index, the number of its pages that are done, and its page count."""
 
 
-def open_pool(config: Path | None, overrides: Mapping[str, Any], on_warning: Callable[[str], object]) -> ExtractionPool:
+def open_pool(
+    config: Path | None,
+    overrides: Mapping[str, Any],
+    on_warning: Callable[[str], object],
+    timeout_seconds: float | None = None,
+) -> ExtractionPool:
     """`overrides` win over `DOCMILL_*` environment variables, and those over the settings file, if one is named."""
     options = Options()
     if config or any(name.startswith("DOCMILL_") for name in os.environ):
@@ -30,8 +36,8 @@ def open_pool(config: Path | None, overrides: Mapping[str, Any], on_warning: Cal
         for warning in loaded.warnings:
             on_warning(warning)
         options = Options.from_settings(loaded.parse(ExtractorSettings))
-    # No broker waits for an acknowledgement, so a file may take any time.
-    return ExtractionPool(replace(options, document_timeout_seconds=math.inf, **overrides))
+    # No broker waits for an acknowledgement, so a file may take any time unless the caller gives a limit.
+    return ExtractionPool(replace(options, **overrides).with_timeout(timeout_seconds))
 
 
 def extract_in_order(
@@ -40,26 +46,9 @@ def extract_in_order(
     """Yield each file's index with a call that returns its result or raises its error."""
 
     def extract(index: int) -> Extraction:
-        return pool.read(files[index], on_page=partial(on_page, index))
+        if files[index] == STDIN and sys.stdin is None:
+            raise ExtractionError("FILE_UNREADABLE", "Standard input is closed. Name a file.")
+        return pool.read(sys.stdin.buffer if files[index] == STDIN else files[index], on_page=partial(on_page, index))
 
-    threads = min(pool.options.processes, len(files))
+    threads = max(min(pool.options.processes, len(files)), 1)
     return read_ahead(extract, range(len(files)), threads=threads, ahead=_FILES_AHEAD_PER_PROCESS * threads)
-
-
-def output_paths(files: Sequence[Path], folder: Path, suffix: str) -> list[Path]:
-    """Name each output after its file's stem, unless it would replace an earlier output or an input."""
-    resolved = folder.resolve()
-    inputs = (Path(os.path.realpath(file)) for file in files if file.name.casefold().endswith(suffix))
-    taken = {file.name.casefold() for file in inputs if file.parent == resolved}
-    paths = []
-    for file in files:
-        name = next(name for name in _candidate_names(file, suffix) if name.casefold() not in taken)
-        taken.add(name.casefold())
-        paths.append(folder / name)
-    return paths
-
-
-def _candidate_names(file: Path, suffix: str) -> Iterator[str]:
-    yield file.stem + suffix
-    yield file.name + suffix
-    yield from (f"{file.name}.{number}{suffix}" for number in itertools.count(2))

@@ -46,7 +46,11 @@ def _enum_of(choices: tuple[str, ...]) -> Any:
 
 @with_flags(*FLAGS)
 def command(
-    files: Annotated[list[Path], typer.Argument(help=f"{type_names()} files.", readable=False)], **flags: Any
+    files: Annotated[
+        list[Path],
+        typer.Argument(help=f"{type_names()} files, folders of them, or - for standard input.", readable=False),
+    ],
+    **flags: Any,
 ) -> None:
     """Print the text of documents and scans, with a form feed between pages."""
     raise typer.Exit(extract_files(files, flags))

@@ -33,6 +33,13 @@ FLAGS = {
     "--jobs": Flag(int, "The number of pages to read at a time.", "one for each core", "processes"),
     "--allow-partial": Flag(bool, "Continue past unreadable pages.", setting="allow_partial"),
     "--include-hidden-text": Flag(bool, "Keep text that a PDF does not show.", setting="include_hidden_text"),
+    "--pages": Flag(str, "The pages to read, such as 1-3,7,10-.", "all"),
+    "--password": Flag(str, "The password of encrypted PDFs. Other users of this machine can see a command line."),
+    "--password-file": Flag(Path, "A file whose first line is that password."),
+    "--skip-done": Flag(bool, "With --out: skip each file whose output is newer than it."),
+    "--timeout": Flag(int, "The seconds that one file may take.", "no limit"),
+    "--max-pages": Flag(int, "Refuse a file with more pages.", setting="max_pages"),
+    "--max-file-bytes": Flag(int, "Refuse a larger file.", setting="max_file_bytes"),
     "--config": Flag(Path, "Use this settings file, limits included. No other is read."),
 }
 
@@ -54,7 +61,7 @@ def quick_parse(arguments: list[str]) -> tuple[list[Path], dict[str, Any]] | Non
     remaining = iter(arguments)
     for argument in remaining:
         flag = FLAGS.get(argument)
-        if not argument.startswith("-"):
+        if argument == "-" or not argument.startswith("-"):
             files.append(Path(argument))
         elif flag and flag.kind is bool:
             values[parameter_name(argument)] = True

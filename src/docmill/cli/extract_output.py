@@ -10,27 +10,33 @@ from pathlib import Path
 from typing import Any
 
 from docmill.app.atomic_file import write_atomically
-from docmill.app.local_extraction import OnPage, extract_in_order, open_pool, output_paths
+from docmill.app.input_files import find_files, is_done, output_paths
+from docmill.app.local_extraction import OnPage, extract_in_order, open_pool
 from docmill.cli.extract_flags import setting_overrides
 from docmill.cli.output import print_problem
 from docmill.core.errors import ConfigError, DocmillError
 from docmill.extraction import Extraction
 from docmill.extraction.model import embedded_files, pages_by_warning
 from docmill.extraction.render.registry import RENDERERS
+from docmill.settings.page_ranges import parse_page_ranges
 
 
-def extract_files(files: list[Path], flags: Mapping[str, Any]) -> int:
+def extract_files(paths: list[Path], flags: Mapping[str, Any]) -> int:
     """Print or save each file's result. Return the exit status, which is 1 if any file failed."""
     renderer = RENDERERS[flags.get("format") or "text"]
     overrides = setting_overrides(flags) | {"words": renderer.needs_words, "blocks": renderer.needs_blocks}
+    overrides["password"] = _password(flags)
+    if flags.get("pages") is not None:
+        overrides["page_ranges"] = parse_page_ranges(flags["pages"])
     config = flags.get("config")
     folder = flags.get("out")
     if not folder and sys.stdout is None:
         raise ConfigError("There is nowhere to print the text, because stdout is closed. Use --out FOLDER.")
-    status = 0
+    if flags.get("skip_done") and not folder:
+        raise ConfigError("--skip-done compares each file with its output, so it needs --out FOLDER.")
     separator = b""
-    with open_pool(config, overrides, partial(print_problem, config or "settings")) as pool:
-        targets = _prepare_targets(files, folder, renderer.suffix) if folder else None
+    with open_pool(config, overrides, partial(print_problem, config or "settings"), flags.get("timeout")) as pool:
+        files, targets, status = _plan(paths, folder, renderer.suffix, skip_done=bool(flags.get("skip_done")))
         with _progress_bar(len(files), visible=bool(folder) and sys.stderr.isatty()) as on_page:
             for index, extract in extract_in_order(pool, files, on_page):
                 file = files[index]
@@ -38,6 +44,7 @@ def extract_files(files: list[Path], flags: Mapping[str, Any]) -> int:
                     result = extract()
                     chunks = renderer.render(result, str(file))
                     if targets:
+                        targets[index].parent.mkdir(parents=True, exist_ok=True)
                         write_atomically(targets[index], chunks)
                     else:
                         sys.stdout.buffer.writelines(chain([separator], chunks))
@@ -55,17 +62,45 @@ def extract_files(files: list[Path], flags: Mapping[str, Any]) -> int:
     return status
 
 
-def _prepare_targets(files: list[Path], folder: Path, suffix: str) -> list[Path]:
+def _password(flags: Mapping[str, Any]) -> str | None:
+    file: Path | None = flags.get("password_file")
+    if file is None:
+        return flags.get("password")
+    try:
+        return file.expanduser().read_text("utf-8-sig").partition("\n")[0]
+    except (OSError, ValueError, RuntimeError):
+        raise ConfigError(f"--password-file: {file} cannot be read. Save the password in it as UTF-8.") from None
+
+
+def _plan(
+    paths: list[Path], folder: Path | None, suffix: str, *, skip_done: bool
+) -> tuple[list[Path], list[Path], int]:
+    """Return the files to read, their outputs if there is a folder for them, and the exit status so far."""
+    folder = folder and _create_folder(folder)
+    errors: list[OSError] = []
+    files = find_files(paths, folder, suffix, errors.append)
+    for error in errors:
+        print_problem(error.filename, f"The folder cannot be read: {error.strerror}.")
+    if not files:
+        print_problem(paths[0], "There is no file in the folder.")
+    status = 1 if errors or not files else 0
+    if folder is None:
+        return [file.path for file in files], [], status
+    pairs = list(zip(files, output_paths(files, folder, suffix, repeatable=skip_done), strict=True))
+    pairs = [(file, target) for file, target in pairs if not (skip_done and is_done(file, target))]
+    for file, target in pairs:
+        if target.name != file.stem + suffix:
+            print_problem(file.path, f"Another file has the same stem, so its text goes to {target}.")
+    return [file.path for file, _ in pairs], [target for _, target in pairs], status
+
+
+def _create_folder(folder: Path) -> Path:
     try:
         folder = folder.expanduser()
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError) as error:
         raise ConfigError(f"--out must be a folder that can be written to: {error}.") from error
-    targets = output_paths(files, folder, suffix)
-    for file, target in zip(files, targets, strict=True):
-        if target.name != file.stem + suffix:
-            print_problem(file, f"Another file has the same stem, so its text goes to {target}.")
-    return targets
+    return folder
 
 
 def _print_result_warnings(file: Path, result: Extraction) -> None:

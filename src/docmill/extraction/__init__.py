@@ -4,16 +4,19 @@ ExtractionPool owns the child processes. For each file it starts an ExtractionRu
 call one of the `formats`. The functions in `render` turn the result into an output.
 """
 
-import math
+import io
 import os
+from collections.abc import Callable, Coroutine, Iterable
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal, ParamSpec
 
 from docmill.core.forking import FORK_LOCK
 from docmill.extraction.model import Extraction, Page, Preview
 from docmill.extraction.render.json import details
 from docmill.extraction.words import Word
 from docmill.settings.extraction import Options
+from docmill.settings.page_ranges import parse_page_ranges
 
 if TYPE_CHECKING:
     from docmill.extraction.pool import ExtractionPool
@@ -28,11 +31,15 @@ else:
         return ExtractionPool
 
 
-__all__ = ["Extraction", "ExtractionPool", "Options", "Page", "Preview", "Word", "details", "extract"]
+__all__ = ["Extraction", "ExtractionPool", "Options", "Page", "Preview", "Word", "details", "extract", "extract_async"]
+
+_Arguments = ParamSpec("_Arguments")
+_cancelled: ContextVar[list[bool]] = ContextVar("cancelled")
+"""In a thread of `extract_async`, a list that stays empty for as long as the task waits."""
 
 
 def extract(
-    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes],
     *,
     lang: str = "eng",
     engine: Literal["auto", "rapidocr", "tesseract"] = "auto",
@@ -41,12 +48,22 @@ def extract(
     allow_partial: bool = False,
     words: bool = False,
     include_hidden_text: bool = False,
+    pages: str | Iterable[int] | None = None,
+    password: str | None = None,
+    timeout_seconds: float | None = None,
+    max_pages: int | None = None,
+    max_file_bytes: int | None = None,
+    max_pixels: int | None = None,
 ) -> Extraction:
-    """Read the text of a PDF or an image, given as a path or as bytes.
+    """Read the text of a file, given as a path, as bytes, or as a file object in binary mode.
 
     `lang` is one language or several, as "eng+swe". `words` keeps each page's words with their boxes. A page that
     cannot be read fails the whole file, unless `allow_partial` is set. Text that a PDF holds but does not show is left
     out, unless `include_hidden_text` is set.
+
+    `pages` picks pages, as "1-3,7,10-" or as numbers from 1, and `password` opens an encrypted PDF. `timeout_seconds`
+    and the three limits hold for this call only. By default a call may take any time, and the limits are those of the
+    settings with the same names.
 
     The file is opened in other processes, which stay for the next call and end with this one. Any thread may call.
     Raise ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
@@ -55,6 +72,7 @@ def extract(
     with FORK_LOCK:
         from docmill.extraction.pool import ExtractionPool
 
+    limits: dict[str, Any] = {"max_pages": max_pages, "max_file_bytes": max_file_bytes, "max_pixels": max_pixels}
     options = Options(
         tesseract_language=lang,
         ocr_engine=engine,
@@ -63,7 +81,40 @@ def extract(
         allow_partial=allow_partial,
         words=words,
         include_hidden_text=include_hidden_text,
-        document_timeout_seconds=math.inf,
+        page_ranges=() if pages is None else parse_page_ranges(pages),
+        password=password,
+        **{name: limit for name, limit in limits.items() if limit is not None},
     )
-    data = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else Path(source)
-    return ExtractionPool.shared().read(data, options=options)
+    options = options.with_timeout(timeout_seconds)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError('The file is open in text mode. Open it with "rb".')
+    if isinstance(source, bytes | bytearray | memoryview):
+        source = bytes(source)
+    elif isinstance(source, str | os.PathLike):
+        source = Path(source)
+    return ExtractionPool.shared().read(source, options=options, on_page=_raise_if_cancelled)
+
+
+def _raise_if_cancelled(*_: object) -> None:
+    if _cancelled.get(None):
+        raise InterruptedError("Nobody waits for this extraction any more.")
+
+
+def _in_a_thread(function: Callable[_Arguments, Extraction]) -> Callable[_Arguments, Coroutine[Any, Any, Extraction]]:
+    async def extract_async(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Extraction:
+        """Do as `extract` does, without blocking the event loop. If the task is cancelled, no further page is read."""
+        import asyncio  # It is slow to import, and the caller has done so already.
+
+        cancelled: list[bool] = []
+        token = _cancelled.set(cancelled)
+        try:
+            return await asyncio.to_thread(function, *arguments, **options)
+        finally:
+            cancelled.append(True)
+            _cancelled.reset(token)
+
+    extract_async.__wrapped__ = function  # type: ignore[attr-defined]  # This gives it the same signature in help().
+    return extract_async
+
+
+extract_async = _in_a_thread(extract)

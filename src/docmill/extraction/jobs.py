@@ -45,6 +45,7 @@ def parse(
     handle: SourceHandle, file_types: Sequence[FileType], pages: range | None, max_embedded_bytes: int, options: Options
 ) -> list[Progress]:
     """Parse some pages. A file's first job has None for `pages`, and reads the embedded files and the first pages.
+    If only some pages are asked for, it reads none.
 
     Each result is reported before the next page is begun, so the parent knows on which page a process died. The
     last results are returned.
@@ -52,7 +53,8 @@ def parse(
     file = open_handle(handle)
     file_type, file_format = _choose_format(file, file_types)
     pages_per_job = file_format.pages_per_job or options.max_pages
-    wanted = range(1, 1 + pages_per_job) if pages is None else pages
+    first_pages = range(1, 1 if options.page_ranges else 1 + pages_per_job)
+    wanted = first_pages if pages is None else pages
     items = file_format.parse(file, wanted, options)
     while isinstance(item := next(items, None), EmbeddedFile):
         if pages is None:

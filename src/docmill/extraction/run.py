@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from queue import Empty, SimpleQueue
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from docmill.core.errors import CrashError, ExtractionError, OutageError
 from docmill.extraction.budget import Budget, BudgetExceeded
 from docmill.extraction.failures import explain
-from docmill.extraction.formats.base import NeedsOcr, UnreadablePage
+from docmill.extraction.formats.base import NeedsOcr, UnreadablePage, existing_pages
 from docmill.extraction.formats.detect import matching_types, unsupported_type
 from docmill.extraction.formats.registry import FileType
 from docmill.extraction.jobs import EmbeddedData, FileInfo, Progress
@@ -21,7 +21,7 @@ from docmill.extraction.sources import Source, open_source
 from docmill.isolation import Job, Pool
 from docmill.settings.extraction import Options
 
-File = bytes | PathLike[str]
+File = bytes | PathLike[str] | IO[bytes]
 OnPage = Callable[[int, int], object]
 
 _UNKNOWN_MEDIA_TYPE = "application/octet-stream"
@@ -67,6 +67,7 @@ class ExtractionRun:
         self._submitted: dict[Job, _PageRange] = {}
         self._finished: SimpleQueue[Job] = SimpleQueue()
         self._is_cancelled = False
+        self._page_count = 0  # It counts only the pages that are asked for.
         self._pages: dict[int, Page] = {}
         self._embedded: deque[EmbeddedData] = deque()
         self._crashed_pages: set[int] = set()
@@ -82,7 +83,7 @@ class ExtractionRun:
                 on_page(len(self._pages), self._page_count)
         if self._page_errors and len(self._page_errors) == self._page_count and not self._embedded:
             raise self._page_errors[0]
-        pages = tuple(self._pages[number] for number in range(1, self._page_count + 1))
+        pages = tuple(self._pages[number] for number in sorted(self._pages))
         children = tuple(self._read_embedded(self._embedded.popleft()) for _ in range(len(self._embedded)))
         return Extraction(pages, self._file_types[0].media_type, self._options.languages, children=children)
 
@@ -109,10 +110,6 @@ class ExtractionRun:
         self._is_cancelled = True
         for job in self._submitted:
             job.cancel()
-
-    @property
-    def _page_count(self) -> int:
-        return self._info.page_count if self._info else 0
 
     def _submit_parse_jobs(self) -> None:
         submitted = sum(not page_range.is_ocr for page_range in self._submitted.values())
@@ -214,9 +211,16 @@ class ExtractionRun:
         self._info = info
         self._file_types = (info.file_type,)
         all_pages = range(1, info.page_count + 1)
+        selected = [existing_pages(pages, info.page_count) for pages in self._options.page_ranges] or [all_pages]
+        self._page_count = sum(map(len, selected))
+        if all_pages and not self._page_count:
+            raise ExtractionError("NO_SUCH_PAGE", f"The file's last page is {info.page_count}. Ask for earlier pages.")
         step = info.pages_per_job
-        self._ranges_to_parse.extend(all_pages[start : start + step] for start in range(step, info.page_count, step))
-        return all_pages[:step]
+        ranges = [pages[start : start + step] for pages in selected for start in range(0, len(pages), step)]
+        had_pages = bool(ranges) and not self._options.page_ranges
+        first_job_pages = ranges.pop(0) if had_pages else range(0)
+        self._ranges_to_parse.extend(ranges)
+        return first_job_pages
 
     def _keep_page(self, result: Page | NeedsOcr | UnreadablePage) -> None:
         if isinstance(result, NeedsOcr):
@@ -248,7 +252,8 @@ class ExtractionRun:
         try:
             if isinstance(embedded.content, ExtractionError):
                 raise embedded.content
-            with start_run(embedded.content, self._context, self._depth + 1) as run:
+            context = self._context._replace(options=replace(self._options, page_ranges=()))
+            with start_run(embedded.content, context, self._depth + 1) as run:
                 return replace(run.read(), name=embedded.name)
         except BudgetExceeded:
             raise

@@ -32,11 +32,14 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def open_source(file: bytes | os.PathLike[str], max_bytes: int) -> Iterator[Source]:
+def open_source(file: bytes | os.PathLike[str] | IO[bytes], max_bytes: int) -> Iterator[Source]:
     """In the parent: open a file, and refuse it if it is unreadable, empty or too large."""
     with ExitStack() as stack:
         if isinstance(file, bytes):
             source = _from_bytes(file)
+        elif not isinstance(file, os.PathLike):
+            with _explaining_os_errors():
+                source = _from_stream(file, max_bytes)
         else:
             with _explaining_os_errors():
                 source = _from_file(stack.enter_context(open(file, "rb")), max_bytes)  # noqa: PTH123
@@ -59,10 +62,18 @@ def _from_bytes(data: bytes) -> Source:
     return Source(len(data), handle, lambda index: data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES])
 
 
+def _from_stream(stream: IO[bytes], max_bytes: int) -> Source:
+    """Read from the stream's position to its end, or to just past the limit. One read may give only a part."""
+    data = io.BytesIO()
+    while data.tell() <= max_bytes and (chunk := stream.read(_SMALL_FILE_BYTES)):
+        data.write(chunk)
+    return _from_bytes(data.getvalue())
+
+
 def _from_file(file: IO[bytes], max_bytes: int) -> Source:
     status = os.fstat(file.fileno())
     if not stat.S_ISREG(status.st_mode):  # A pipe has no size, and can be read only once.
-        return _from_bytes(file.read(max_bytes + 1))
+        return _from_stream(file, max_bytes)
     if status.st_size <= _SMALL_FILE_BYTES:
         return _from_bytes(file.read())
     return Source(status.st_size, status.st_size, partial(_read_chunk, file))

@@ -1,6 +1,7 @@
 """How files are read, and the limits past which they are refused."""
 
-from dataclasses import dataclass, fields
+import math
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
@@ -16,6 +17,8 @@ Layout = Literal["physical", "reading"]
 ENGINES = get_args(EngineName)
 OCR_MODES = get_args(OcrMode)
 LAYOUTS = get_args(Layout)
+
+_JOB_GRACE_SECONDS = 1  # A page's limit ends this much after the file's, so that the error names the right one.
 
 
 # Only its subclasses are instantiated, and each generated method would add to the start-up time of every process.
@@ -73,11 +76,27 @@ class Options(ExtractionSettings):
     blocks: bool = False
     """Whether each page gets its headings, paragraphs, lists and tables. Plain text does not need them."""
 
+    page_ranges: tuple[range, ...] = ()
+    """The pages to read, in order. With none, all are read. Embedded files are always read whole."""
+
+    password: str | None = field(default=None, repr=False)
+    """The password of an encrypted PDF."""
+
     @classmethod
     def from_settings(cls, settings: ExtractionSettings, *, words: bool = False) -> Self:
         """Copy only what extraction reads, so that no secret reaches a process that opens untrusted files."""
-        values = {field.name: getattr(settings, field.name) for field in fields(ExtractionSettings)}
+        values = {each.name: getattr(settings, each.name) for each in fields(ExtractionSettings)}
         return cls(words=words, **values)
+
+    def with_timeout(self, seconds: float | None) -> Self:
+        """Return a copy with a time limit for the whole file, or with none. No page's job outlasts it for long."""
+        limit = math.inf if seconds is None else seconds
+        return replace(
+            self,
+            document_timeout_seconds=limit,
+            parse_timeout_seconds=min(self.parse_timeout_seconds, limit + _JOB_GRACE_SECONDS),
+            ocr_timeout_seconds=min(self.ocr_timeout_seconds, limit + _JOB_GRACE_SECONDS),
+        )
 
     def __post_init__(self) -> None:
         _check_choice("engine", self.ocr_engine, ENGINES)
@@ -87,10 +106,10 @@ class Options(ExtractionSettings):
             check_languages(self.tesseract_language)
         except ValueError as error:
             raise ConfigError(f"The language cannot be {self.tesseract_language!r}: {error}.") from None
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if "gt" in field.metadata and not value > field.metadata["gt"]:
-                raise ConfigError(f"{field.name} must be above {field.metadata['gt']}, and is {value}.")
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            if "gt" in declared.metadata and not value > declared.metadata["gt"]:
+                raise ConfigError(f"{declared.name} must be above {declared.metadata['gt']}, and is {value}.")
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -125,10 +125,13 @@ def damaged_page(cause: str) -> ExtractionError:
 
 
 @contextmanager
-def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
+def open_pdf(source: bytes | IO[bytes], password: str | None = None) -> Iterator[Pdf]:
     with ExitStack() as stack:
         access = FileAccess(source)
-        handle = stack.enter_context(access.load())
+        handle = stack.enter_context(access.load(password.encode(errors="replace") if password else None))
+        if not handle and password and pdfium.FPDF_GetLastError() == pdfium.FPDF_ERR_PASSWORD:
+            # A file that only restricts printing or copying opens with no password, and not with a wrong one.
+            handle = stack.enter_context(access.load(None))
         if not handle:
             raise _open_error(pdfium.FPDF_GetLastError())
         stack.callback(pdfium.FPDF_CloseDocument, handle)
@@ -146,7 +149,9 @@ def open_pdf(source: bytes | IO[bytes]) -> Iterator[Pdf]:
 def _open_error(error: int) -> ExtractionError:
     if error in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
         return ExtractionError(
-            "PASSWORD_PROTECTED", "The PDF is encrypted, and needs a password or a key. Send a copy that is not locked."
+            "PASSWORD_PROTECTED",
+            "The PDF is encrypted, and needs the right password or a key. "
+            "Give the password, or send a copy that is not locked.",
         )
     return ExtractionError("CORRUPT_FILE", "The PDF is corrupt or cut off, and cannot be opened. Get a new copy of it.")
 

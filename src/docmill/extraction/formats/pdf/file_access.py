@@ -25,11 +25,11 @@ class FileAccess:
         """Whether a stream seems damaged, as an encrypted one does. In a large file, only those read so far count."""
 
     @contextmanager
-    def load(self) -> Iterator[Any]:
+    def load(self, password: bytes | None) -> Iterator[Any]:
         """Yield PDFium's document, or a null handle. Close the document inside the block."""
         if isinstance(source := self._source, bytes):
             self._check_streams(source)
-            yield pdfium.FPDF_LoadMemDocument64(source, len(source), None)
+            yield pdfium.FPDF_LoadMemDocument64(source, len(source), password)
             return
 
         def read(_: Any, position: int, target: Any, size: int) -> int:
@@ -44,7 +44,7 @@ class FileAccess:
 
         callback = dict(pdfium.FPDF_FILEACCESS._fields_)["m_GetBlock"](read)
         access = pdfium.FPDF_FILEACCESS(m_FileLen=source.seek(0, io.SEEK_END), m_GetBlock=callback)
-        yield pdfium.FPDF_LoadCustomDocument(access, None)
+        yield pdfium.FPDF_LoadCustomDocument(access, password)
 
     def tail(self) -> bytes:
         if isinstance(self._source, bytes):

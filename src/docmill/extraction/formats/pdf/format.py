@@ -38,7 +38,7 @@ class PdfFormat(Format):
     pages_per_job = 100
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
-        with _open(file) as pdf:
+        with _open(file, options) as pdf:
             yield PageCount(pdf.page_count)
             for number in existing_pages(pages, pdf.page_count):
                 yield _parse_page(pdf, number, options)
@@ -46,20 +46,20 @@ class PdfFormat(Format):
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         from PIL.Image import fromarray
 
-        with _open(file) as pdf, pdf.page(number - 1) as page:
+        with _open(file, options) as pdf, pdf.page(number - 1) as page:
             scale = (longest_side or _DEFAULT_LONGEST_SIDE) / max(page.width, page.height)
             return fromarray(page.render(scale, colour=True))
 
     def recognize(self, file: IO[bytes], number: int, options: Options, engine: "Engine") -> Page:
         from docmill.extraction.formats.pdf.recognition import recognize_page
 
-        with _open(file) as pdf:
+        with _open(file, options) as pdf:
             return recognize_page(pdf, number - 1, options, engine)
 
 
-def _open(file: IO[bytes]) -> AbstractContextManager[Pdf]:
+def _open(file: IO[bytes], options: Options) -> AbstractContextManager[Pdf]:
     """PDFium reads bytes in memory faster than it reads a stream. `getvalue` makes no copy."""
-    return open_pdf(file.getvalue() if isinstance(file, io.BytesIO) else file)
+    return open_pdf(file.getvalue() if isinstance(file, io.BytesIO) else file, options.password)
 
 
 def _parse_page(pdf: Pdf, number: int, options: Options) -> PageResult:
