@@ -45,7 +45,7 @@ def refusal(read, data, **options):
     ("data", "code", "fix"),
     [
         (b"", "EMPTY_FILE", "again"),
-        (b"Dear customer", "UNSUPPORTED_TYPE", "Send a PDF"),
+        (bytes(range(256)), "UNSUPPORTED_TYPE", "Send a PDF"),
         (zipped(invoice_pdf()), "UNSUPPORTED_TYPE", "Send a PDF"),
         (locked_pdf(), "PASSWORD_PROTECTED", "not locked"),
         (invoice_pdf()[:200], "CORRUPT_FILE", "new copy"),

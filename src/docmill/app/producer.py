@@ -12,6 +12,7 @@ from docmill.app.request_reply import send_requests
 from docmill.brokers.base import Broker, Message
 from docmill.core.errors import ConfigError, ExtractionError
 from docmill.extraction.formats.detect import detect_media_type
+from docmill.extraction.formats.registry import SERVED_TYPES
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
 from docmill.stores.base import ObjectNotFound, check_bucket
@@ -77,7 +78,7 @@ class Producer:
         key = f"{document}/{file.name}"
         try:
             data = file.read_bytes()
-            content_type = detect_media_type(data) or mimetypes.guess_type(file)[0] or UNKNOWN
+            content_type = detect_media_type(data, SERVED_TYPES) or mimetypes.guess_type(file)[0] or UNKNOWN
             self._upload(key, data, content_type)
         except (OSError, ExtractionError) as error:
             on_not_sent(file, f"Not sent: {error.strerror if isinstance(error, OSError) else error}")

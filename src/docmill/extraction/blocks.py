@@ -1,5 +1,7 @@
 """The structure of a page: headings, paragraphs, list items, tables and figures, each made of lines of words."""
 
+import re
+import unicodedata
 from dataclasses import KW_ONLY, dataclass
 
 from docmill.extraction.words import Word
@@ -8,6 +10,9 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom on the source page, in the same unit and from the same corner as its words' boxes."""
 
 Line = tuple[Word, ...]
+
+# Control characters other than white space, soft hyphens, spaces of no width, and halves of surrogate pairs.
+_UNPRINTED = "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class _Text:
     @property
     def text(self) -> str:
         """The words, with a space between each two and a line feed between each two lines."""
-        return "\n".join(" ".join(word.text for word in line) for line in self.lines)
+        return "\n".join([" ".join([word.text for word in line]) for line in self.lines])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +44,17 @@ class Heading(_Text):
 @dataclass(frozen=True, kw_only=True)
 class Paragraph(_Text):
     """Running text, or any text that is none of the other blocks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preformatted(Paragraph):
+    """A paragraph whose spaces may align it, as in a text file. Its text is its `source`, with those spaces."""
+
+    source: str
+
+    @property
+    def text(self) -> str:
+        return self.source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,4 +108,12 @@ Block = Heading | Paragraph | ListItem | Table | Figure
 
 def lines_from_text(text: str) -> tuple[Line, ...]:
     """Split text into lines of words, for a format that has no geometry. Each side of such a word's box is 0."""
-    return tuple(tuple(Word(word, 0.0, 0.0, 0.0, 0.0) for word in line.split()) for line in text.splitlines())
+    lines = printed_text(text).splitlines()
+    return tuple([tuple([Word(word, 0.0, 0.0, 0.0, 0.0) for word in line.split()]) for line in lines])
+
+
+def printed_text(text: str) -> str:
+    """Drop the characters that show nothing, and join each letter with its accents."""
+    if text.isascii() and text.isprintable():
+        return text
+    return unicodedata.normalize("NFC", re.sub(_UNPRINTED, "", text))

@@ -48,8 +48,8 @@ def test_a_format_with_its_own_structure_gets_aligned_text(read):
 
 
 def test_the_refusal_names_the_registered_types(read):
-    with pytest.raises(ExtractionError, match="GIF, sheets, ZIP, zipped scan or careless"):
-        read(b"Dear customer")
+    with pytest.raises(ExtractionError, match=", sheets, ZIP, zipped scan or careless"):
+        read(b"\0\1\2")
 
 
 def test_a_format_that_only_draws_its_pages_gets_ocr_and_page_images(reader):
@@ -78,7 +78,7 @@ def test_a_format_that_breaks_the_interface_never_passes_for_a_success(read, mis
 
 def test_embedded_files_are_read_and_the_bad_ones_are_named(read):
     inner = zipped({"scan.png": image_file("Total due"), "secret.pdf": locked_pdf()})
-    members = {"a.pdf": text_pdf("one", "two"), "inner.zip": inner, "notes": b"Dear", "empty": b"", "locked": b"x"}
+    members = {"a.pdf": text_pdf("one", "two"), "inner.zip": inner, "notes": b"\0\1\2", "empty": b"", "locked": b"x"}
     result = read(zipped(members))
 
     assert result.pages == ()

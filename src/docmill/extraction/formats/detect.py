@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from docmill.core.errors import ExtractionError
-from docmill.extraction.formats.registry import FILE_TYPES, FileType, type_names
+from docmill.extraction.formats.registry import FILE_TYPES, PDF, FileType, type_names
 
 
 def matching_types(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> tuple[FileType, ...]:
@@ -12,6 +12,8 @@ def matching_types(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> 
 
     A signature cannot tell DOCX from ZIP, so `Format.accepts` chooses among these, in a child process.
     """
+    if data.startswith(b"%PDF-") and PDF in file_types:
+        return (PDF,)  # Compiling the other signatures would add to the start-up time for the commonest file.
     return tuple(file_type for file_type in reversed(file_types) if re.match(file_type.signature, data, re.DOTALL))
 
 

@@ -22,7 +22,8 @@ class FileType(NamedTuple):
     """Other media types that senders declare for it."""
 
 
-_IMAGE = "docmill.extraction.formats.image:ImageFormat"
+_FORMATS = "docmill.extraction.formats"
+_IMAGE = f"{_FORMATS}.image:ImageFormat"
 
 PDF = FileType(
     "PDF",
@@ -50,13 +51,31 @@ GIF = FileType("GIF", "image/gif", rb"GIF8[79]a", _IMAGE)
 SERVED_TYPES = (PDF, PNG, JPEG, TIFF, BMP, GIF)
 """The types that the service takes. Its consumers expect every other type to be refused, so this never grows."""
 
+# The first bytes hold no control character, or else they are UTF-16 or UTF-32. The format then checks the rest.
+_TEXT = rb"(?![^\0-\x08]{0,15}[\0-\x08])|\xff\xfe|\xfe\xff|(?:\0{0,3}[^\0-\x08]){4}"
+_MARKUP = rb"[\s\0\xef\xbb\xbf\xfe\xff]*<"  # A tag, after any byte order mark.
+
+TEXT = FileType("text", "text/plain", _TEXT, f"{_FORMATS}.text:TextFormat")
+CSV = FileType("CSV", "text/csv", _TEXT, f"{_FORMATS}.csv:CsvFormat", aliases=("text/tab-separated-values",))
+HTML = FileType("HTML", "text/html", _MARKUP, f"{_FORMATS}.html:HtmlFormat", aliases=("application/xhtml+xml",))
+RTF = FileType(
+    "RTF", "application/rtf", rb"(?:\xef\xbb\xbf)?\s*\{\\rtf", f"{_FORMATS}.rtf:RtfFormat", aliases=("text/rtf",)
+)
+
 FILE_TYPES: tuple[FileType, ...] = (
+    # These come first so that they are tried last: a PDF may follow a web server's error message.
+    TEXT,
+    CSV,
+    HTML,
     *SERVED_TYPES,
+    RTF,
     # Add new types here. If several signatures match a file, the later type is tried first.
 )
 
 
 def type_names(file_types: Sequence[FileType] = FILE_TYPES) -> str:
     """List the types for a help text or an error, as in "PDF, PNG or GIF"."""
-    *others, last = (file_type.name for file_type in file_types)
+    # The commonest types lead, whatever the order in which they are tried.
+    ordered = sorted(file_types, key=lambda file_type: file_type not in SERVED_TYPES)
+    *others, last = (file_type.name for file_type in ordered)
     return f"{', '.join(others)} or {last}" if others else last

@@ -7,6 +7,7 @@ from docmill.extraction.blocks import Block, Cell, ListItem, Table
 
 _CELL_GAP = "  "  # Two spaces always mean a new cell, as in the text of a PDF.
 _LIST_INDENT = "  "
+_MAX_COLUMN_WIDTH = 200  # A wider cell moves the rest of its own line. Otherwise one note would pad every row.
 
 
 def blocks_to_text(blocks: Iterable[Block]) -> str:
@@ -14,7 +15,7 @@ def blocks_to_text(blocks: Iterable[Block]) -> str:
     lines: list[str] = []
     previous: Block | None = None
     for block in blocks:
-        if not block.words:
+        if not has_words(block):
             continue
         if previous and not (isinstance(previous, ListItem) and isinstance(block, ListItem)):
             lines.append("")
@@ -23,9 +24,13 @@ def blocks_to_text(blocks: Iterable[Block]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
+def has_words(block: Block) -> bool:
+    return any(any(cell.lines) for cell in block.cells) if isinstance(block, Table) else any(block.lines)
+
+
 def _lines(block: Block) -> list[str]:
     if isinstance(block, Table):
-        return _table_lines([cell for cell in block.cells if cell.words])
+        return _table_lines([cell for cell in block.cells if any(cell.lines)])
     lines = block.text.split("\n")
     if isinstance(block, ListItem):
         marker = f"{_LIST_INDENT * (block.level - 1)}{block.marker} "
@@ -35,22 +40,24 @@ def _lines(block: Block) -> list[str]:
 
 def _table_lines(cells: Sequence[Cell]) -> list[str]:
     """Align the columns on the left. Empty rows and columns take no room."""
-    offsets = _column_offsets(cells)
+    texts = [cell.text.split("\n") for cell in cells]
+    offsets = _column_offsets(cells, texts)
     lines: dict[tuple[int, int], str] = {}  # The key is a row, and a line within that row.
-    for cell in sorted(cells, key=lambda cell: cell.column):
-        for index, text in enumerate(cell.text.split("\n")):
+    for cell, cell_lines in zip(cells, texts, strict=True):
+        for index, text in enumerate(cell_lines):
             if text:
                 before = lines.get((cell.row, index))
                 lines[cell.row, index] = (before + _CELL_GAP if before else "").ljust(offsets[cell.column]) + text
     return [lines[key] for key in sorted(lines)]
 
 
-def _column_offsets(cells: Sequence[Cell]) -> dict[int, int]:
+def _column_offsets(cells: Sequence[Cell], texts: Sequence[list[str]]) -> dict[int, int]:
     """Start each column to the right of every cell that ends before it."""
     widths: dict[tuple[int, int], int] = defaultdict(int)  # The key is the column after a cell, and the cell's first.
-    for cell in cells:
+    for cell, cell_lines in zip(cells, texts, strict=True):
         span = (cell.column + cell.column_span, cell.column)
-        widths[span] = max(widths[span], *map(len, cell.text.split("\n")))
+        width = max(map(len, cell_lines))
+        widths[span] = max(widths[span], width if width <= _MAX_COLUMN_WIDTH else 0)
     spans = deque(sorted(widths))
     offsets: dict[int, int] = {}
     offset = 0
