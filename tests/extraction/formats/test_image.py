@@ -5,6 +5,7 @@ import struct
 
 import pytest
 from PIL import Image
+from PIL.TiffImagePlugin import AppendingTiffWriter
 
 from docmill.extraction import Options
 from docmill.extraction.formats.base import PageCount
@@ -42,3 +43,29 @@ def test_counting_stops_just_past_the_limit(make):
 
     assert next(ImageFormat().parse(file, range(0), Options(max_pages=10))) == PageCount(11)
     assert file.tell() < len(data) / 20
+
+
+def tiff_with(*frames):
+    """Each frame is a width and a NewSubfileType."""
+    file = io.BytesIO()
+    with AppendingTiffWriter(file) as writer:
+        for width, kind in frames:
+            Image.new("L", (width, 8)).save(writer, "TIFF", tiffinfo={254: kind})
+            writer.newFrame()
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("frames", "widths"),
+    [
+        ([(90, 0), (9, 1)], [90]),
+        ([(9, 1), (90, 0)], [90]),
+        ([(90, 2), (9, 3), (80, 2), (8, 3)], [90, 80]),
+        ([(90, 1), (80, 1)], [90, 80]),
+    ],
+)
+def test_a_tiffs_thumbnails_are_not_pages(frames, widths):
+    data = tiff_with(*frames)
+    assert next(ImageFormat().parse(io.BytesIO(data), range(0), Options())) == PageCount(len(widths))
+    pages = [ImageFormat().rasterize(io.BytesIO(data), number + 1, Options()) for number in range(len(widths))]
+    assert [page.width for page in pages] == widths
