@@ -50,9 +50,24 @@ class LineBox(NamedTuple):
         sin = math.sin(self.angle)
         return self.x + along * cos - down * sin, self.y + along * sin + down * cos
 
+    def points(self, offsets: Array) -> Array:
+        """Convert many points as `point` does. Each is a row."""
+        cos = math.cos(self.angle)
+        sin = math.sin(self.angle)
+        converted: Array = offsets @ np.array([[cos, sin], [-sin, cos]]) + self.point(0, 0)
+        return converted
+
     def part(self, left: float, top: float, right: float, bottom: float) -> "LineBox":
         """Return a rectangle that is measured from this one's top left corner. It may reach outside this one."""
         return LineBox(*self.point((left + right) / 2, (top + bottom) / 2), right - left, bottom - top, self.angle)
+
+    def surroundings(self) -> "LineBox":
+        """Return this rectangle with a margin of its own height on each side."""
+        return self._replace(length=self.length + 2 * self.height, height=3 * self.height)
+
+    def centred_in(self, other: "LineBox") -> "LineBox":
+        """Return a level rectangle of this size, in the middle of the other one's crop."""
+        return LineBox(other.length / 2, other.height / 2, self.length, self.height, 0)
 
     def corners(self) -> Array:
         corners = (0, 0), (self.length, 0), (self.length, self.height), (0, self.height)

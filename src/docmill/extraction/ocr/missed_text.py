@@ -27,7 +27,7 @@ def find_missed_lines(ink: InkAnalysis, page: DeskewedPage, known: list[LineBox]
     covered = np.zeros(ink.mask.shape, np.uint8)
     for box in known:
         cv2.fillConvexPoly(covered, np.rint(box.corners() * ink.scale).astype(np.int32), (1,))
-    centres = ink.components[:, :2] + ink.components[:, 2:] / 2
+    centres = ink.centres
     columns, rows = (centres * ink.scale).astype(int).T
     uncovered = covered[rows, columns] == 0
     centres = page.from_image(centres[uncovered])
@@ -42,7 +42,7 @@ def find_missed_lines(ink: InkAnalysis, page: DeskewedPage, known: list[LineBox]
         return []
     boxes = []
     for left, top, right, bottom in _join_into_rows(letters, cap_height)[:_MAX_LINES]:
-        x, y = (page.to_image @ [(left + right) / 2, (top + bottom) / 2, 1]).tolist()
+        x, y = page.to_image(np.array([left + right, top + bottom]) / 2).tolist()
         height = bottom - top
         boxes.append(LineBox(x, y, right - left + _EXTRA_LENGTH * height, _BOX_HEIGHT * height, page.angle))
     return boxes

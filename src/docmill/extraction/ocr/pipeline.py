@@ -11,10 +11,11 @@ from PIL import Image
 
 from docmill.extraction.greyscale import to_greyscale
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
+from docmill.extraction.ocr.dot_matrix import join_dots
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, Engine
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.pixels import Array, resize
-from docmill.extraction.ocr.result import OcrResult, text_confidence
+from docmill.extraction.ocr.result import Box, OcrResult, text_confidence
 
 _MAX_SIDE = 32_000  # OpenCV cannot rotate a larger image.
 # A fax's pixels are two or four times as tall as they are wide. Other ratios of resolutions are errors in the file.
@@ -33,9 +34,11 @@ def recognize_image(image: Image.Image, engine: Engine) -> OcrResult:
     """Return the words in an image of any mode and orientation. An engine is loaded once in each process."""
     cv2.setNumThreads(1)
     pixels = _square_pixels(image)
-    ink = InkAnalysis(pixels)
+    pixels, ink = join_dots(pixels, InkAnalysis(pixels))
     page = _load_backend(engine).recognize(pixels, ink) if ink.letter_size else DeskewedPage(pixels.shape, 0)
-    stretch = np.array([[image.width / pixels.shape[1]], [image.height / pixels.shape[0]]])
+    if page.unread:
+        page.warn(f"{len(page.unread)} of {page.detected_lines} lines that look like print could not be read.")
+    unread = np.array(page.unread).reshape(-1, 4, 2)
     return OcrResult(
         words=page.words,
         width=page.width,
@@ -44,10 +47,15 @@ def recognize_image(image: Image.Image, engine: Engine) -> OcrResult:
         engine=engine.name,
         rotation=round(-math.degrees(page.angle), 2) % 360,
         warnings=(*page.warnings, *engine.page_warnings),
-        source_size=image.size,
-        to_source=tuple((page.to_image * stretch).ravel().tolist()),
-        moved=page.moved,
+        source_boxes=dict(zip(page.words, _source_boxes(page.word_corners(), pixels, image), strict=True)),
+        unread_boxes=tuple(_source_boxes(unread, pixels, image)),
     )
+
+
+def _source_boxes(corners: Array, pixels: Array, image: Image.Image) -> list[Box]:
+    """Return the box in `image` around each group of four corners in `pixels`."""
+    corners = np.clip(corners * image.size / pixels.shape[::-1], 0, image.size)
+    return list(map(tuple, np.hstack([corners.min(axis=1), corners.max(axis=1)]).tolist()))
 
 
 def _square_pixels(image: Image.Image) -> Array:

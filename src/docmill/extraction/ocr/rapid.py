@@ -1,42 +1,68 @@
-"""The RapidOCR backend: detect a page's lines, find its orientation, and recognize each line."""
+"""The RapidOCR backend: detect a page's lines, work out how the paper lies, and recognize each line."""
 
+import math
+from collections import Counter
+from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from docmill.extraction.ocr import separation
+from docmill.extraction.ocr.baselines import Baseline, looks_flat, measure_baselines
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.detector import Detector
+from docmill.extraction.ocr.dewarping import DewarpedImage
 from docmill.extraction.ocr.duplicates import without_duplicates
 from docmill.extraction.ocr.engines import Engine, model_files
 from docmill.extraction.ocr.ink import InkAnalysis
+from docmill.extraction.ocr.large_sheets import text_areas
 from docmill.extraction.ocr.line_box import LineBox
-from docmill.extraction.ocr.line_crop import LineCrop, crop_line
-from docmill.extraction.ocr.missed_text import find_missed_lines
+from docmill.extraction.ocr.line_reader import LineReader, crop_origin
 from docmill.extraction.ocr.orientation import align, find_page_angle, is_rotated
 from docmill.extraction.ocr.pixels import Array
-from docmill.extraction.ocr.recognizer import DESCENT, RecognizedLine, Recognizer
+from docmill.extraction.ocr.recognizer import RecognizedLine, Recognizer
+from docmill.extraction.ocr.separation import Cut, centres_of, part_numbers
+from docmill.extraction.ocr.show_through import find_show_through, is_faint
+from docmill.extraction.ocr.surface import Surface, fit_surface
 
-# A detected line with a lower mean confidence is dropped.
-_MIN_CONFIDENCE = 0.55
-_MIN_SHORT_LINE_CONFIDENCE = 0.8  # A speck can pass for a character or two.
 _MIN_WARNING_ASPECT = 5  # Dropping a shorter box gives no warning, since it is often a logo or a stain.
+_MIN_DEWARPING_BEND = 1.0  # In cap heights. With less, the lines are read well as they are, and only the words move.
+_MIN_DEWARPED_LINES = 0.5  # If dewarping leaves a smaller share of the lines, the surface was wrong.
 
-# A line with low confidence is tried in other directions.
-_MAX_CONFIDENCE_TO_ROTATE = 0.75
-_MIN_ROTATED_CONFIDENCE = 0.8
-_MIN_ROTATED_CHARACTERS = 3
-_MIN_ROTATED_INK_SHARE = 0.6  # Digits stacked in a column have more white between them. They count as missed text.
-_TALL_ASPECT = 1.8  # A box this much higher than long may be vertical text.
-_LINE_ASPECT = 3  # A box this elongated is a line of text along its longer side.
+# These decide whether to look for a receipt that lies in another direction.
+_MIN_ROTATED_LINES = 2
+_MAX_UPSIDE_DOWN_CONFIDENCE = 0.92
+_MIN_SAMPLE_CHARACTERS = 4
+_UPSIDE_DOWN_SAMPLES = 2
 
-# Text that the detector missed needs stronger evidence.
-_MIN_MISSED_WIDTH = 0.22  # In cap heights. Anything narrower is a piece of a ruled line.
-_ROW_TOLERANCE = 0.3  # In cap heights, for both the baseline and the size.
-_MIN_ISOLATED_ASPECT = 2.5  # Anything shorter counts only in a row with other text.
-_MIN_MISSED_FIRST_CONFIDENCE = 0.3  # Below this, a second pass is wasted.
-_MIN_MISSED_CONFIDENCE = 0.9
-_MIN_LONE_DIGIT_CONFIDENCE = 0.8
-_MIN_LONE_ZERO_CONFIDENCE = 0.2  # With no neighbours, the model divides a zero's probability with O and o.
+_DOUBTFUL_ROWS = "The paper is curled or creased, and some amounts may stand on the wrong row. Check them in the image."
+_SHOW_THROUGH = "Faint mirrored text, which shows through from the other side of the paper, was left out."
+
+
+class _Region(NamedTuple):
+    """An image, or one of several receipts in it."""
+
+    reader: LineReader
+    boxes: list[LineBox]
+    ink: InkAnalysis
+    contains: Callable[[Array], Array] = lambda points: np.ones(len(points), bool)
+    is_dewarped: bool = False
+    has_show_through: bool = False
+
+    def part(self, cuts: list[Cut], number: int) -> "_Region":
+        """Return one of the parts that the cuts divide this region into."""
+
+        def contains(points: Array) -> Array:
+            inside: Array = self.contains(points) & (part_numbers(cuts, points) == number)
+            return inside
+
+        return self.within(contains)
+
+    def within(self, contains: Callable[[Array], Array]) -> "_Region":
+        boxes = list(compress(self.boxes, contains(centres_of(self.boxes))))
+        return self._replace(boxes=boxes, ink=self.ink.select(contains(self.ink.centres)), contains=contains)
 
 
 class RapidBackend:
@@ -48,113 +74,126 @@ class RapidBackend:
         self._recognizer = Recognizer(recognizer, engine.languages)
 
     def recognize(self, pixels: Array, ink: InkAnalysis) -> DeskewedPage:
-        boxes = self._detector.detect(pixels, ink)
-        return _PageRecognition(self._recognizer, pixels, ink).run(boxes)
+        return self._read(self._detect(pixels, ink))
 
+    def _detect(self, pixels: Array, ink: InkAnalysis) -> _Region:
+        boxes = []
+        for area in text_areas(pixels, ink):
+            found = self._detector.detect(area.pixels, area.ink)
+            boxes += [box._replace(x=box.x + area.left, y=box.y + area.top) for box in found]
+        return _Region(LineReader(self._recognizer, pixels), boxes, ink)
 
-class _PageRecognition:
-    """The recognition of one page. It caches first passes, because finding the orientation reads some lines early."""
+    def _read(self, region: _Region) -> DeskewedPage:
+        """Each costly step comes after a cheap test, so that a flat scan of one paper pays for none of them."""
+        reader = region.reader
+        page = DeskewedPage(reader.pixels.shape, find_page_angle(region.boxes, reader.confidence_of))
+        boxes = [align(box, page.angle) for box in region.boxes]
+        if mirrored := set(find_show_through(boxes, reader.pixels, reader.confidence_of, reader.confidence_in)):
+            kept = [detected for detected, box in zip(region.boxes, boxes, strict=True) if box not in mirrored]
+            page = self._read(region._replace(boxes=kept, has_show_through=True))
+            page.warn(_SHOW_THROUGH)
+            return page
 
-    def __init__(self, recognizer: Recognizer, pixels: Array, ink: InkAnalysis) -> None:
-        self._recognizer = recognizer
-        self._pixels = pixels
-        self._ink = ink
-        self._first_passes: dict[LineBox, RecognizedLine | None] = {}
+        def text_of(box: LineBox) -> str:
+            return reader.text_of(align(box, page.angle))
 
-    def run(self, boxes: list[LineBox]) -> DeskewedPage:
-        page = DeskewedPage(self._pixels.shape, find_page_angle(boxes, self._first_pass_confidence))
-        horizontal: list[RecognizedLine] = []
-        rotated: list[RecognizedLine] = []
-        illegible = 0
-        for detected in boxes:
-            box = align(detected, page.angle)
-            line = self._recognize_line(box)
-            if line and _is_legible(line):
-                (rotated if is_rotated(line.crop.box, page.angle) else horizontal).append(line)
-            elif box.length > _MIN_WARNING_ASPECT * box.height:
-                illegible += 1
-        if horizontal:
-            horizontal += self._recognize_missed_text(page, horizontal, rotated)
-        page.words = without_duplicates([line.words(*_origin(line.crop, page)) for line in horizontal])
-        for line in rotated:
-            page.append_rotated_line(line.words(0, line.crop.baseline), line.crop.box)
-        if illegible:
-            page.warnings.append(f"{illegible} of {len(boxes)} lines that look like print could not be read.")
+        if cuts := separation.cut_at_background(region.boxes, page.angle, reader.pixels, text_of):
+            return self._read_parts(region, cuts, page)
+        surface = None
+        if not looks_flat(region.boxes, reader.pixels, page):
+            baselines = measure_baselines(region.boxes, reader.pixels, page)
+            if cuts := separation.cut_by_tilt(region.boxes, page.angle, baselines, text_of):
+                return self._read_parts(region, cuts, page)
+            surface = fit_surface(baselines)
+            if surface and surface.has_doubtful_rows:
+                page.warn(_DOUBTFUL_ROWS)
+            if surface and self._read_dewarped(region, page, surface, baselines):
+                return page
+
+        legible = {box: line for box in boxes if (line := reader.read(box))}
+        if cuts := _cut_by_direction(region, legible, page.angle):
+            return self._read_parts(region, cuts, page)
+        _place_lines(region, list(legible.values()), page, surface)
+        if cuts := separation.cut_by_rows(region.boxes, page):
+            return self._read_parts(region, cuts, page)
+        illegible = [box for box in boxes if box not in legible]
+        page.unread = [box.corners() for box in illegible if box.length > _MIN_WARNING_ASPECT * box.height]
+        page.detected_lines = len(boxes)
         return page
 
-    def _first_pass(self, box: LineBox) -> RecognizedLine | None:
-        if box not in self._first_passes:
-            crop = crop_line(box, self._pixels)
-            self._first_passes[box] = self._recognizer.first_pass(crop) if crop else None
-        return self._first_passes[box]
+    def _read_parts(self, region: _Region, cuts: list[Cut], whole: DeskewedPage) -> DeskewedPage:
+        """Read each part in its own direction, and put the parts below each other."""
+        page = DeskewedPage(region.reader.pixels.shape, whole.angle)
+        for number in range(len(cuts) + 1):
+            page.append_page(self._read(region.part(cuts, number)))
+        return page
 
-    def _first_pass_confidence(self, box: LineBox) -> float:
-        line = self._first_pass(box)
-        return line.confidence if line else 0.0
+    def _read_dewarped(self, region: _Region, page: DeskewedPage, surface: Surface, baselines: list[Baseline]) -> bool:
+        """If the page is bent enough, fill it with the words of a dewarped copy. Say whether that was done."""
+        if region.is_dewarped or surface.bend < _MIN_DEWARPING_BEND:
+            return False
+        dewarped = DewarpedImage(page, surface, baselines, region.boxes)
+        pixels = dewarped.render(region.reader.pixels, dark_on_light=region.ink.dark_on_light)
+        ink = InkAnalysis(pixels)
+        if not ink.letter_size:
+            return False
+        height, width = region.reader.pixels.shape
 
-    def _recognize_line(self, box: LineBox) -> RecognizedLine | None:
-        """Read a box in the page's direction. If that goes badly, try the other directions that its shape allows."""
-        line = None if box.height > _LINE_ASPECT * box.length else self._first_pass(box)
-        if line:
-            line = self._recognizer.second_pass(line)
-        is_tall = box.height > _TALL_ASPECT * box.length
-        is_long = box.length > _LINE_ASPECT * box.height
-        if (line and line.confidence > _MAX_CONFIDENCE_TO_ROTATE) or not (is_tall or is_long):
-            return line
-        rotations = [box.rotated(1), box.rotated(3)] if is_tall else [box.rotated(2)]
-        best = self._first_pass(max(rotations, key=self._first_pass_confidence))
-        if best is None or best.confidence < _MIN_ROTATED_CONFIDENCE or len(best.characters) < _MIN_ROTATED_CHARACTERS:
-            return line
-        if best.crop.has_ink[best.crop.left : best.crop.right].mean() < _MIN_ROTATED_INK_SHARE:
-            return line
-        return self._recognizer.second_pass(best)
+        def contains(points: Array) -> Array:
+            originals = dewarped.to_image(points)
+            inside: Array = region.contains(originals) & ((originals >= 0) & (originals < (width, height))).all(axis=1)
+            return inside
 
-    def _recognize_missed_text(
-        self, page: DeskewedPage, horizontal: list[RecognizedLine], rotated: list[RecognizedLine]
-    ) -> list[RecognizedLine]:
-        baselines = np.array([_origin(line.crop, page)[1] for line in horizontal])
-        cap_heights = np.array([line.crop.cap_height for line in horizontal])
-        tolerances = _ROW_TOLERANCE * cap_heights
-        known = [_ink_box(line.crop) for line in horizontal + rotated]
-        found = []
-        for box in find_missed_lines(self._ink, page, known, float(np.median(cap_heights))):
-            crop = crop_line(box, self._pixels)
-            if crop is None or crop.right - crop.left < _MIN_MISSED_WIDTH * crop.cap_height:
-                continue
-            same_baseline = abs(baselines - _origin(crop, page)[1]) < tolerances
-            same_size = abs(cap_heights - crop.cap_height) < tolerances
-            if not (same_baseline & same_size).any() and box.length < _MIN_ISOLATED_ASPECT * box.height:
-                continue
-            line = self._recognizer.first_pass(crop)
-            if line.confidence > _MIN_MISSED_FIRST_CONFIDENCE:
-                found.append(self._recognizer.second_pass(line))
-        return [line for line in found if _is_clearly_text(line)]
+        flat = self._detect(pixels, ink)._replace(is_dewarped=True).within(contains)
+        if len(flat.boxes) < _MIN_DEWARPED_LINES * len(baselines):
+            return False
+        page.append_page(self._read(flat), dewarped.to_image)
+        return True
 
 
-def _is_legible(line: RecognizedLine) -> bool:
-    return line.confidence > (_MIN_CONFIDENCE if len(line.characters) > 2 else _MIN_SHORT_LINE_CONFIDENCE)
+def _cut_by_direction(region: _Region, lines: dict[LineBox, RecognizedLine], angle: float) -> list[Cut]:
+    """If some lines read better in another direction, look for a part of the page that lies that way."""
+    reader = region.reader
+    other_angle = _other_direction(reader, lines, angle)
+    if other_angle is None:
+        return []
+    pairs = {box: (align(box, other_angle), align(box, angle)) for box in region.boxes}
+    leads = np.array([separation.lead(*map(reader.confidence_of, pairs[box])) for box in region.boxes])
+    return separation.cut_by_direction(
+        region.boxes, angle, leads, lambda box: reader.text_of(max(pairs[box], key=reader.confidence_of))
+    )
 
 
-def _is_clearly_text(line: RecognizedLine) -> bool:
-    """Say whether a line is clear enough to keep although the detector saw nothing there."""
-    if len(line.characters) == 1:
-        [only] = line.characters
-        if only.text in "0Oo":
-            return only.digit_confidence > _MIN_LONE_ZERO_CONFIDENCE
-        if only.digit_confidence > _MIN_LONE_DIGIT_CONFIDENCE:
-            return True
-    has_content = any(character.text.isalnum() or character.text in "€£$" for character in line.characters)
-    return has_content and line.confidence > _MIN_MISSED_CONFIDENCE
+def _other_direction(reader: LineReader, lines: dict[LineBox, RecognizedLine], angle: float) -> float | None:
+    """Return the direction of several rotated lines. Failing that, try the most doubtful lines upside down."""
+    turns = Counter(round((line.crop.box.angle - angle) / (math.pi / 2)) % 4 for line in lines.values())
+    most = max((1, 2, 3), key=lambda quarter_turns: turns[quarter_turns])
+    if turns[most] >= _MIN_ROTATED_LINES:
+        return angle + most * math.pi / 2
+    long_enough = [box for box, line in lines.items() if len(line.characters) >= _MIN_SAMPLE_CHARACTERS]
+    doubtful = [box for box in long_enough if lines[box].confidence < _MAX_UPSIDE_DOWN_CONFIDENCE]
+    for box in sorted(doubtful, key=lambda box: lines[box].confidence)[:_UPSIDE_DOWN_SAMPLES]:
+        if separation.lead(reader.confidence_of(box.rotated(2)), lines[box].confidence) > separation.CLEAR_LEAD:
+            return angle + math.pi
+    return None
 
 
-def _ink_box(crop: LineCrop) -> LineBox:
-    """Return the box of a line's ink, with room for accents and descenders."""
-    margin = DESCENT * crop.cap_height
-    return crop.box.part(crop.left - margin, crop.top - margin, crop.right + margin, crop.baseline + margin)
-
-
-def _origin(crop: LineCrop, page: DeskewedPage) -> tuple[float, float]:
-    """Return the crop's left edge and baseline on the page, as if the line were levelled about its middle."""
-    middle = (crop.left + crop.right) / 2
-    x, y = page.from_image(np.array(crop.box.point(middle, crop.baseline))).tolist()
-    return x - middle, y
+def _place_lines(region: _Region, lines: list[RecognizedLine], page: DeskewedPage, surface: Surface | None) -> None:
+    """Put the words of the lines on the page, and those that the detector missed."""
+    horizontal = [line for line in lines if not is_rotated(line.crop.box, page.angle)]
+    rotated = [line for line in lines if is_rotated(line.crop.box, page.angle)]
+    if horizontal:
+        missed = region.reader.read_missed_text(region.ink, page, horizontal, rotated)
+        if region.has_show_through:
+            missed = [line for line in missed if not is_faint(line.crop.box, region.reader.pixels)]
+        horizontal += missed
+    placed = []
+    for line in horizontal:
+        crop = line.crop
+        x, y = crop_origin(crop, page)
+        if surface:
+            y = float(surface.to_level(np.array([(x + (crop.left + crop.right) / 2, y)]))[0, 1])
+        placed.append(page.place(line.words(0, crop.baseline), crop.box, x, y - crop.baseline))
+    page.words = without_duplicates(placed)
+    for line in rotated:
+        page.append_rotated_line(line.words(0, line.crop.baseline), line.crop.box)

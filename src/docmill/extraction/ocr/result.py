@@ -1,7 +1,7 @@
 """What OCR gives for one image."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from docmill.extraction.words import Word
@@ -42,19 +42,12 @@ class OcrResult:
     engine: str
     rotation: float
     warnings: tuple[str, ...]
-    source_size: tuple[int, int]
-    to_source: tuple[float, ...]  # The first two rows of an affine matrix.
-    # Text that runs in another direction is moved to rows below the page. These are the boxes where it really is.
-    moved: Mapping[OcrWord, Box] = field(default_factory=dict)
+    source_boxes: Mapping[OcrWord, Box]
+    unread_boxes: tuple[Box, ...] = ()  # The lines that look like print and could not be read, in the original image.
 
     def source_box(self, word: OcrWord) -> Box:
         """Return the left, top, right and bottom of one of `words`, in the pixels of the original image."""
-        left, top, right, bottom = self.moved.get(word, word[1:5])
-        a, b, c, d, e, f = self.to_source
-        corners = [(x, y) for x in (left, right) for y in (top, bottom)]
-        xs = [min(max(a * x + b * y + c, 0.0), self.source_size[0]) for x, y in corners]
-        ys = [min(max(d * x + e * y + f, 0.0), self.source_size[1]) for x, y in corners]
-        return min(xs), min(ys), max(xs), max(ys)
+        return self.source_boxes[word]
 
 
 def text_confidence(words: Sequence[OcrWord]) -> float:

@@ -1,0 +1,142 @@
+"""Read the detected lines of one image, and decide which readings are text."""
+
+import numpy as np
+
+from docmill.extraction.ocr.deskewed_page import DeskewedPage
+from docmill.extraction.ocr.ink import InkAnalysis
+from docmill.extraction.ocr.lighting import crop_without_shadow
+from docmill.extraction.ocr.line_box import LineBox
+from docmill.extraction.ocr.line_crop import LineCrop, crop_line
+from docmill.extraction.ocr.missed_text import find_missed_lines
+from docmill.extraction.ocr.pixels import Array
+from docmill.extraction.ocr.recognizer import DESCENT, RecognizedLine, Recognizer
+
+# A detected line with a lower mean confidence is dropped.
+_MIN_CONFIDENCE = 0.55
+_MIN_SHORT_LINE_CONFIDENCE = 0.8  # A speck can pass for a character or two.
+
+_MAX_CONFIDENCE_TO_RELIGHT = 0.9  # A line with less is read again if a shadow falls on a part of it.
+
+# A line with low confidence is tried in other directions.
+_MAX_CONFIDENCE_TO_ROTATE = 0.75
+_MIN_ROTATED_CONFIDENCE = 0.8
+_MIN_ROTATED_CHARACTERS = 3
+_MIN_ROTATED_INK_SHARE = 0.6  # Digits stacked in a column have more white between them. They count as missed text.
+_TALL_ASPECT = 1.8  # A box this much higher than long may be vertical text.
+_LINE_ASPECT = 3  # A box this elongated is a line of text along its longer side.
+
+# Text that the detector missed needs stronger evidence.
+_MIN_MISSED_WIDTH = 0.22  # In cap heights. Anything narrower is a piece of a ruled line.
+_ROW_TOLERANCE = 0.3  # In cap heights, for both the baseline and the size.
+_MIN_ISOLATED_ASPECT = 2.5  # Anything shorter counts only in a row with other text.
+_MIN_MISSED_FIRST_CONFIDENCE = 0.3  # Below this, a second pass is wasted.
+_MIN_MISSED_CONFIDENCE = 0.9
+_MIN_LONE_DIGIT_CONFIDENCE = 0.8
+_MIN_LONE_ZERO_CONFIDENCE = 0.2  # With no neighbours, the model divides a zero's probability with O and o.
+
+
+class LineReader:
+    """It caches its readings, because the steps that find a page's geometry read some lines early."""
+
+    def __init__(self, recognizer: Recognizer, pixels: Array) -> None:
+        self.pixels = pixels
+        self._recognizer = recognizer
+        self._first_passes: dict[LineBox, RecognizedLine | None] = {}
+        self._lines: dict[LineBox, RecognizedLine | None] = {}
+
+    def _first_pass(self, box: LineBox) -> RecognizedLine | None:
+        if box not in self._first_passes:
+            crop = crop_line(box, self.pixels)
+            line = self._recognizer.first_pass(crop) if crop else None
+            confidence = line.confidence if line else 0.0
+            if confidence < _MAX_CONFIDENCE_TO_RELIGHT and (crop := crop_without_shadow(box, self.pixels)):
+                relit = self._recognizer.first_pass(crop)
+                line = relit if relit.confidence > confidence else line
+            self._first_passes[box] = line
+        return self._first_passes[box]
+
+    def confidence_of(self, box: LineBox) -> float:
+        line = self._first_pass(box)
+        return line.confidence if line else 0.0
+
+    def confidence_in(self, crop: LineCrop) -> float:
+        return self._recognizer.first_pass(crop).confidence
+
+    def text_of(self, box: LineBox) -> str:
+        line = self._first_pass(box)
+        return "".join(character.text for character in line.characters) if line else ""
+
+    def read(self, box: LineBox) -> RecognizedLine | None:
+        """Return None if the box is not legible in any direction."""
+        if box not in self._lines:
+            line = self._recognize(box)
+            self._lines[box] = line if line and _is_legible(line) else None
+        return self._lines[box]
+
+    def _recognize(self, box: LineBox) -> RecognizedLine | None:
+        """Read a box in the page's direction. If that goes badly, try the other directions that its shape allows."""
+        line = None if box.height > _LINE_ASPECT * box.length else self._first_pass(box)
+        if line:
+            line = self._recognizer.second_pass(line)
+        is_tall = box.height > _TALL_ASPECT * box.length
+        is_long = box.length > _LINE_ASPECT * box.height
+        if (line and line.confidence > _MAX_CONFIDENCE_TO_ROTATE) or not (is_tall or is_long):
+            return line
+        rotations = [box.rotated(1), box.rotated(3)] if is_tall else [box.rotated(2)]
+        best = self._first_pass(max(rotations, key=self.confidence_of))
+        if best is None or best.confidence < _MIN_ROTATED_CONFIDENCE or len(best.characters) < _MIN_ROTATED_CHARACTERS:
+            return line
+        if best.crop.has_ink[best.crop.left : best.crop.right].mean() < _MIN_ROTATED_INK_SHARE:
+            return line
+        return self._recognizer.second_pass(best)
+
+    def read_missed_text(
+        self, ink: InkAnalysis, page: DeskewedPage, horizontal: list[RecognizedLine], rotated: list[RecognizedLine]
+    ) -> list[RecognizedLine]:
+        """Return the text in the ink that none of the lines covers."""
+        baselines = np.array([crop_origin(line.crop, page)[1] for line in horizontal])
+        cap_heights = np.array([line.crop.cap_height for line in horizontal])
+        tolerances = _ROW_TOLERANCE * cap_heights
+        known = [_ink_box(line.crop) for line in horizontal + rotated]
+        found = []
+        for box in find_missed_lines(ink, page, known, float(np.median(cap_heights))):
+            crop = crop_line(box, self.pixels)
+            if crop is None or crop.right - crop.left < _MIN_MISSED_WIDTH * crop.cap_height:
+                continue
+            same_baseline = abs(baselines - crop_origin(crop, page)[1]) < tolerances
+            same_size = abs(cap_heights - crop.cap_height) < tolerances
+            if not (same_baseline & same_size).any() and box.length < _MIN_ISOLATED_ASPECT * box.height:
+                continue
+            line = self._recognizer.first_pass(crop)
+            if line.confidence > _MIN_MISSED_FIRST_CONFIDENCE:
+                found.append(self._recognizer.second_pass(line))
+        return [line for line in found if _is_clearly_text(line)]
+
+
+def _is_legible(line: RecognizedLine) -> bool:
+    return line.confidence > (_MIN_CONFIDENCE if len(line.characters) > 2 else _MIN_SHORT_LINE_CONFIDENCE)
+
+
+def _is_clearly_text(line: RecognizedLine) -> bool:
+    """Say whether a line is clear enough to keep although the detector saw nothing there."""
+    if len(line.characters) == 1:
+        [only] = line.characters
+        if only.text in "0Oo":
+            return only.digit_confidence > _MIN_LONE_ZERO_CONFIDENCE
+        if only.digit_confidence > _MIN_LONE_DIGIT_CONFIDENCE:
+            return True
+    has_content = any(character.text.isalnum() or character.text in "€£$" for character in line.characters)
+    return has_content and line.confidence > _MIN_MISSED_CONFIDENCE
+
+
+def _ink_box(crop: LineCrop) -> LineBox:
+    """Return the box of a line's ink, with room for accents and descenders."""
+    margin = DESCENT * crop.cap_height
+    return crop.box.part(crop.left - margin, crop.top - margin, crop.right + margin, crop.baseline + margin)
+
+
+def crop_origin(crop: LineCrop, page: DeskewedPage) -> tuple[float, float]:
+    """Return the crop's left edge and baseline on the page, as if the line were levelled about its middle."""
+    middle = (crop.left + crop.right) / 2
+    x, y = page.from_image(np.array(crop.box.point(middle, crop.baseline))).tolist()
+    return x - middle, y
