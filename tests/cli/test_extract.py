@@ -38,7 +38,7 @@ def test_text_goes_to_stdout_with_form_feeds(run):
 
 
 def test_a_refused_file_gets_one_line_and_the_others_are_done(run, tmp_path):
-    (tmp_path / "bad\nname.pdf").write_text("Dear customer")
+    (tmp_path / "bad\nname.pdf").write_bytes(bytes(range(256)))
     done = run("extract", "a.pdf", "bad\nname.pdf", "b.pdf", "--out", "texts")
     assert done.returncode == 1
     [line] = done.stderr.splitlines()

@@ -46,7 +46,7 @@ def refusal(read, data, **options):
     [
         (b"", "EMPTY_FILE", "again"),
         (bytes(range(256)), "UNSUPPORTED_TYPE", "Send a PDF"),
-        (zipped(invoice_pdf()), "UNSUPPORTED_TYPE", "Send a PDF"),
+        (zipped(invoice_pdf())[:-30], "CORRUPT_FILE", "archive is damaged"),
         (locked_pdf(), "PASSWORD_PROTECTED", "not locked"),
         (invoice_pdf()[:200], "CORRUPT_FILE", "new copy"),
         (image_file("cut off")[:400], "CORRUPT_FILE", "new copy"),

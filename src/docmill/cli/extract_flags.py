@@ -31,6 +31,7 @@ FLAGS = {
     "--format": Flag(str, _FORMAT_HELP, "text", choices=tuple(RENDERERS)),
     "--out": Flag(Path, "Write one file for each input to this folder, such as STEM.txt."),
     "--jobs": Flag(int, "The number of pages to read at a time.", "one for each core", "processes"),
+    "--attachments": Flag(bool, "Read the files inside any document, as is done for mail.", setting="attachments"),
     "--allow-partial": Flag(bool, "Continue past unreadable pages.", setting="allow_partial"),
     "--include-hidden-text": Flag(bool, "Keep text that a PDF does not show.", setting="include_hidden_text"),
     "--pages": Flag(str, "The pages to read, such as 1-3,7,10-.", "all"),

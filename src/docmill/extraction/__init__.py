@@ -48,6 +48,7 @@ def extract(
     allow_partial: bool = False,
     words: bool = False,
     include_hidden_text: bool = False,
+    attachments: bool = False,
     pages: str | Iterable[int] | None = None,
     password: str | None = None,
     timeout_seconds: float | None = None,
@@ -60,6 +61,9 @@ def extract(
     `lang` is one language or several, as "eng+swe". `words` keeps each page's words with their boxes. A page that
     cannot be read fails the whole file, unless `allow_partial` is set. Text that a PDF holds but does not show is left
     out, unless `include_hidden_text` is set.
+
+    The files in a mail, an archive or a PDF portfolio become the result's `children`. Those in any other document do so
+    with `attachments`, and are otherwise named in a warning.
 
     `pages` picks pages, as "1-3,7,10-" or as numbers from 1, and `password` opens an encrypted PDF. `timeout_seconds`
     and the three limits hold for this call only. By default a call may take any time, and the limits are those of the
@@ -81,6 +85,7 @@ def extract(
         allow_partial=allow_partial,
         words=words,
         include_hidden_text=include_hidden_text,
+        attachments=attachments,
         page_ranges=() if pages is None else parse_page_ranges(pages),
         password=password,
         **{name: limit for name, limit in limits.items() if limit is not None},

@@ -1,31 +1,28 @@
 """The limits that one input shares with all the files that are embedded in it."""
 
+import threading
 import time
 
-from docmill.core.errors import ExtractionError, TransientError
+from docmill.core.errors import TransientError
+from docmill.extraction.budget_errors import BudgetExceeded, nested_too_deep, too_many_bytes, too_many_files
 from docmill.settings.extraction import Options
-
-MAX_DEPTH = 10  # A forwarded mail that holds a zip of PDFs with attachments has a depth of 4.
-MAX_EMBEDDED_FILES = 1000  # Each file costs a job, and an archive can list millions of empty ones.
 
 # Whoever runs the extraction has the same time limit, and would blame the file. So a file that was mostly waiting
 # for a process gives up a little earlier, with an error that leads to a retry.
 _EARLY_TIMEOUT_SHARE = 0.9
 
 
-class BudgetExceeded(ExtractionError):
-    """The input as a whole is past a limit. This refuses all of it, not only the embedded file that was being read."""
-
-
 class Budget:
-    """Counts what an input has used: pages, embedded files, their decompressed bytes, and time."""
+    """Counts what an input has used: pages, embedded files, their decompressed bytes and pixels, and time."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
         self.started_at = time.monotonic()
         self.queued_seconds = 0.0
         self.embedded_bytes_left = options.max_file_bytes
-        self._embedded_files_left = MAX_EMBEDDED_FILES
+        self._embedded_files_left = options.max_attachments
+        self._embedded_pixels_left = options.max_attachment_pixels
+        self._lock = threading.Lock()  # Embedded files are counted on the threads of the pool.
         self._pages_left = options.max_pages
 
     def add_pages(self, count: int) -> None:
@@ -39,21 +36,23 @@ class Budget:
 
     def add_embedded_file(self, size: int, depth: int) -> None:
         """Count a file. One that is embedded in the input itself has a depth of 1."""
-        self._embedded_files_left -= 1
-        self.embedded_bytes_left -= size
-        if depth > MAX_DEPTH:
-            raise BudgetExceeded(
-                "FILE_TOO_LARGE", f"The file has files nested more than {MAX_DEPTH} deep. Send them one by one."
-            )
+        with self._lock:
+            self._embedded_files_left -= 1
+            self.embedded_bytes_left -= size
+        if depth > self._options.max_attachment_depth:
+            raise nested_too_deep(self._options)
         if self._embedded_files_left < 0:
-            raise BudgetExceeded(
-                "FILE_TOO_LARGE", f"The file holds more than {MAX_EMBEDDED_FILES} embedded files. Split it."
-            )
+            raise too_many_files(self._options)
         if self.embedded_bytes_left < 0:
+            raise too_many_bytes(self._options)
+
+    def add_embedded_pixels(self, count: int) -> None:
+        self._embedded_pixels_left -= count
+        if self._embedded_pixels_left < 0:
             raise BudgetExceeded(
-                "FILE_TOO_LARGE",
-                f"The embedded files have more than {self._options.max_file_bytes} bytes when decompressed. "
-                "Split the file, or raise max_file_bytes.",
+                "TOO_MANY_PIXELS",
+                f"The images in the file have more than {self._options.max_attachment_pixels} pixels together. "
+                "Split it, or raise max_attachment_pixels.",
             )
 
     def check_time(self) -> None:

@@ -8,6 +8,7 @@ from functools import cache
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction.budget_errors import BudgetExceeded, too_many_bytes
 from docmill.extraction.formats.base import EmbeddedFile, Format, PageCount, PageResult, Parsed, existing_pages
 from docmill.extraction.formats.detect import unsupported_type
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from docmill.extraction.ocr.engines import Engine
 
 _JPEG_QUALITY = 80
+_READ_BYTES = 1 << 16
+_MAX_NAME_CHARACTERS = 500  # This is more than a path on Windows. A sender can write a name of any length.
 
 
 class FileInfo(NamedTuple):
@@ -38,7 +41,13 @@ class EmbeddedData(NamedTuple):
     content: bytes | ExtractionError
 
 
-Progress = FileInfo | EmbeddedData | PageResult
+class SkippedFile(NamedTuple):
+    """An EmbeddedFile that nobody asked for."""
+
+    name: str
+
+
+Progress = FileInfo | EmbeddedData | SkippedFile | PageResult
 
 
 def parse(
@@ -56,9 +65,10 @@ def parse(
     first_pages = range(1, 1 if options.page_ranges else 1 + pages_per_job)
     wanted = first_pages if pages is None else pages
     items = file_format.parse(file, wanted, options)
+    embedded = _EmbeddedReader(max_embedded_bytes, options)
     while isinstance(item := next(items, None), EmbeddedFile):
         if pages is None:
-            report([_read_embedded(item, max_embedded_bytes)])
+            report([embedded.read(item)])
     if not isinstance(item, PageCount):
         raise TypeError(f"{file_type.format} must yield the PageCount before any page")
     if item.total > options.max_pages:
@@ -66,17 +76,16 @@ def parse(
             "TOO_MANY_PAGES", f"The file has more than {options.max_pages} pages. Split it, or raise max_pages."
         )
     unsent: list[Progress] = [FileInfo(file_type, item.total, pages_per_job, file_format.unit)]
-    results = _page_results(items, file_type)
     for number in existing_pages(wanted, item.total):
         if item.total > 1:  # Most files have one page, and those need no report.
             report(unsent)
             unsent = []
-        result = next((result for result in results if result.number == number), None)
+        files, result = _next_page(items, number, file_type)
         if result is None:
             raise TypeError(f"{file_type.format} yielded no result for page {number}")
-        unsent.append(result)
-    for _ in results:  # Let the format finish, and close what it has opened.
-        pass
+        unsent += [*map(embedded.read, files), result]
+    if _next_page(items, None, file_type)[0]:  # This lets the format finish, and close what it has opened.
+        raise TypeError(f"{file_type.format} yielded an embedded file after its last page")
     return unsent
 
 
@@ -123,21 +132,52 @@ def _load_format(path: str) -> Format:
     return file_format
 
 
-def _read_embedded(embedded: EmbeddedFile, max_bytes: int) -> EmbeddedData:
-    """Read at most one byte too many, which tells the parent that the budget is spent."""
-    if isinstance(embedded.content, ExtractionError):
-        return EmbeddedData(embedded.name, embedded.content)
-    try:
-        return EmbeddedData(embedded.name, embedded.content.read(max_bytes + 1))
-    except MemoryError:
-        raise
-    except Exception:  # Each decompressor has errors of its own.
-        error = ExtractionError("CORRUPT_FILE", "The embedded file is damaged or cut off. Get a new copy of it.")
-        return EmbeddedData(embedded.name, error)
-
-
-def _page_results(items: Iterator[Parsed], file_type: FileType) -> Iterator[PageResult]:
+def _next_page(
+    items: Iterator[Parsed], number: int | None, file_type: FileType
+) -> tuple[list[EmbeddedFile], PageResult | None]:
+    """Skip to a page. Return the files that belong to it, and its result."""
+    files: list[EmbeddedFile] = []
     for item in items:
-        if isinstance(item, EmbeddedFile | PageCount):
-            raise TypeError(f"{file_type.format} must yield only pages after the PageCount")
-        yield item
+        if isinstance(item, PageCount):
+            raise TypeError(f"{file_type.format} must yield the PageCount only once")
+        if isinstance(item, EmbeddedFile):
+            files.append(item)
+        elif item.number == number:
+            return files, item
+        else:
+            files = []
+    return files, None
+
+
+class _EmbeddedReader:
+    """Reads the embedded files of one job, and stops at the first byte past the budget."""
+
+    def __init__(self, max_bytes: int, options: Options) -> None:
+        self._bytes_left = max_bytes
+        self._options = options
+
+    def read(self, embedded: EmbeddedFile) -> EmbeddedData | SkippedFile:
+        # A name must be fit to be written as UTF-8, whatever its sender put in it.
+        name = embedded.name[:_MAX_NAME_CHARACTERS].encode(errors="replace").decode().strip() or "attachment"
+        if not (embedded.is_content or self._options.attachments):
+            return SkippedFile(name)
+        if isinstance(embedded.content, ExtractionError):
+            return EmbeddedData(name, embedded.content)
+        try:
+            return EmbeddedData(name, self._read_stream(embedded.content))
+        except (MemoryError, BudgetExceeded):
+            raise
+        except ExtractionError as error:
+            return EmbeddedData(name, error)
+        except Exception:  # Each decompressor has errors of its own.
+            message = "The embedded file is damaged or cut off. Get a new copy of it."
+            return EmbeddedData(name, ExtractionError("CORRUPT_FILE", message))
+
+    def _read_stream(self, stream: IO[bytes]) -> bytes:
+        data = io.BytesIO()
+        while chunk := stream.read(_READ_BYTES):
+            self._bytes_left -= len(chunk)
+            if self._bytes_left < 0:
+                raise too_many_bytes(self._options)
+            data.write(chunk)
+        return data.getvalue()

@@ -44,8 +44,10 @@ class Page:
 class Extraction:
     """A file's text, page by page. `media_type` is what its bytes showed it to be.
 
-    `children` are the files that are embedded in it, each with its `name`. Their text is not part of `text`. A child
-    that could not be read has no pages, and its `error` is a code, a colon and a message.
+    `children` are the files that are embedded in it, each with its `name` and a `path` such as "scans.zip/1.png",
+    which no sibling shares. The sender chose both, so never use them as paths on a disk. Their text is not part of
+    `text`. A child that could not be read has no pages, and its `error` is a code, a colon and a message.
+    `skipped_attachments` names the files that were left unopened because `attachments` was not set.
     """
 
     pages: tuple[Page, ...]
@@ -53,7 +55,9 @@ class Extraction:
     _languages: tuple[str, ...] = field(default=("eng",), repr=False)
     children: tuple["Extraction", ...] = field(default=(), kw_only=True)
     name: str = field(default="", kw_only=True)
+    path: str = field(default="", kw_only=True)
     error: str | None = field(default=None, kw_only=True)
+    skipped_attachments: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def text(self) -> str:
@@ -84,6 +88,17 @@ class Extraction:
         return tuple(page.number for page in self.pages if page.method == "missing")
 
     @property
+    def warnings(self) -> tuple[str, ...]:
+        """The warnings of all its pages, each one once. A child has its own."""
+        return tuple(pages_by_warning(self))
+
+    @property
+    def unread_attachments(self) -> int:
+        """How many embedded files, at any depth, were skipped or could not be read."""
+        below = sum(1 if child.error else child.unread_attachments for child in self.children)
+        return len(self.skipped_attachments) + below
+
+    @property
     def language(self) -> str:
         """The text's language, as Tesseract spells it. If the text is too short to tell, the first one asked for."""
         return detect_language((page.text for page in self.pages), self._languages)
@@ -97,6 +112,7 @@ class Preview(NamedTuple):
 
     page_count: int
     used_ocr: bool
+    attachment_count: int = 0
 
 
 def pages_by_warning(result: Extraction) -> dict[str, list[int]]:
@@ -111,5 +127,6 @@ def pages_by_warning(result: Extraction) -> dict[str, list[int]]:
 def embedded_files(result: Extraction, prefix: str = "") -> Iterator[tuple[str, Extraction]]:
     """Yield the embedded files at every depth, each with a path such as "scans.zip/receipt.png"."""
     for child in result.children:
-        yield prefix + child.name, child
-        yield from embedded_files(child, f"{prefix}{child.name}/")
+        path = child.path or prefix + child.name
+        yield path, child
+        yield from embedded_files(child, f"{path}/")

@@ -1,4 +1,4 @@
-"""Schedules the jobs that read one file: parsing in ranges of pages, then OCR page by page, then embedded files."""
+"""Schedules the jobs that read one input and its attachments: parsing in ranges of pages, and OCR page by page."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,13 +9,14 @@ from queue import Empty, SimpleQueue
 from typing import IO, NamedTuple
 
 from docmill.core.errors import CrashError, ExtractionError, OutageError
-from docmill.extraction.budget import Budget, BudgetExceeded
+from docmill.extraction.budget import Budget
+from docmill.extraction.budget_errors import BudgetExceeded
 from docmill.extraction.failures import explain
-from docmill.extraction.formats.base import NeedsOcr, UnreadablePage, existing_pages
-from docmill.extraction.formats.detect import matching_types, unsupported_type
+from docmill.extraction.file_progress import FileProgress
+from docmill.extraction.formats.base import NeedsOcr, PageResult, UnreadablePage
 from docmill.extraction.formats.registry import FileType
-from docmill.extraction.jobs import EmbeddedData, FileInfo, Progress
-from docmill.extraction.model import Extraction, Page, Preview
+from docmill.extraction.jobs import EmbeddedData, FileInfo, Progress, SkippedFile
+from docmill.extraction.model import Extraction, Preview, embedded_files
 from docmill.extraction.ocr.engines import Engine, choose_engine
 from docmill.extraction.sources import Source, open_source
 from docmill.isolation import Job, Pool
@@ -24,14 +25,13 @@ from docmill.settings.extraction import Options
 File = bytes | PathLike[str] | IO[bytes]
 OnPage = Callable[[int, int], object]
 
-_UNKNOWN_MEDIA_TYPE = "application/octet-stream"
 _OCR_JOBS_IN_FLIGHT = 2  # For each process one job runs and one waits, so that it is never idle.
 _TIME_CHECK_SECONDS = 0.2  # The longest time between two checks of the time limit.
 _MIN_TIME_CHECKS = 50  # A short time limit is checked more often.
 
 
 class RunContext(NamedTuple):
-    """What the run for an input shares with the runs for its embedded files."""
+    """What a run needs from the pool that starts it."""
 
     options: Options
     file_types: Sequence[FileType]
@@ -44,59 +44,60 @@ class RunContext(NamedTuple):
 class _PageRange(NamedTuple):
     """The pages of one job, and what it has reported. `pages` is None until the file's first job has opened it."""
 
+    file: FileProgress
     pages: range | None
     is_ocr: bool
     reports: list[Progress]
 
 
 class ExtractionRun:
-    """Reads one file, on the caller's thread. All that depends on the file's type happens in `jobs`."""
+    """Reads one input, on the caller's thread. All that depends on a file's type happens in `jobs`.
 
-    def __init__(self, source: Source, context: RunContext, depth: int) -> None:
-        self._source = source
+    Attachments are read side by side. None gets OCR before all are parsed, so an input that is past its budget is
+    refused before the costly work begins.
+    """
+
+    def __init__(self, source: Source, context: RunContext) -> None:
         self._context = context
         self._options = context.options
-        self._depth = depth
-        self._file_types = matching_types(source.read_chunk(0), context.file_types)
-        if not self._file_types:
-            raise unsupported_type(context.file_types)
-        self._info: FileInfo | None = None
+        self._input = FileProgress(context.options)
+        self._input.open(source, context.file_types)
         self._engine: Engine | None = None
-        self._ranges_to_parse: deque[range | None] = deque([None])
-        self._pages_to_ocr: deque[int] = deque()
+        self._ranges_to_parse: deque[tuple[FileProgress, range | None]] = deque([(self._input, None)])
+        self._pages_to_ocr: deque[tuple[FileProgress, int]] = deque()
         self._submitted: dict[Job, _PageRange] = {}
         self._finished: SimpleQueue[Job] = SimpleQueue()
         self._is_cancelled = False
-        self._page_count = 0  # It counts only the pages that are asked for.
-        self._pages: dict[int, Page] = {}
-        self._embedded: deque[EmbeddedData] = deque()
-        self._crashed_pages: set[int] = set()
-        self._page_errors: list[ExtractionError | CrashError] = []
+        self._opens_attachments = True
+        self._page_count = 0
+        self._pages_done = 0
 
     def read(self, on_page: OnPage | None = None) -> Extraction:
-        """Read every page, and then every embedded file."""
+        """Read every page of the input and of its attachments."""
         while self._ranges_to_parse or self._pages_to_ocr or self._submitted:
             self._submit_parse_jobs()
             self._submit_ocr_jobs()
-            self._collect_one_job()
+            if self._submitted:
+                self._collect_one_job()
             if on_page and self._page_count:
-                on_page(len(self._pages), self._page_count)
-        if self._page_errors and len(self._page_errors) == self._page_count and not self._embedded:
-            raise self._page_errors[0]
-        pages = tuple(self._pages[number] for number in sorted(self._pages))
-        children = tuple(self._read_embedded(self._embedded.popleft()) for _ in range(len(self._embedded)))
-        return Extraction(pages, self._file_types[0].media_type, self._options.languages, children=children)
+                on_page(self._pages_done, self._page_count)
+        result = self._input.result()
+        if not result.pages:
+            _refuse_if_nothing_was_read(result)
+        return result
 
     def preview(self) -> Preview:
-        """Parse until a page needs OCR, or to the end."""
+        """Parse the input until a page needs OCR, or to the end. Its attachments are only counted."""
+        self._opens_attachments = False
         while not self._pages_to_ocr and (self._ranges_to_parse or self._submitted):
             self._submit_parse_jobs()
             self._collect_one_job()
-        return Preview(self._page_count, bool(self._pages_to_ocr))
+        attachment_count = len(self._input.children) + len(self._input.skipped_names)
+        return Preview(self._page_count, bool(self._pages_to_ocr), attachment_count)
 
     def page_images(self, numbers: Sequence[int], longest_side: int) -> list[bytes]:
         jobs = {
-            self._submit("draw_page", _single_page(number), number, self._options, longest_side): number
+            self._submit("draw_page", self._input, _single_page(number), number, self._options, longest_side): number
             for number in numbers
         }
         for _ in jobs:
@@ -111,34 +112,45 @@ class ExtractionRun:
         for job in self._submitted:
             job.cancel()
 
+    def _count_submitted(self, *, is_ocr: bool) -> int:
+        return sum(page_range.is_ocr == is_ocr for page_range in self._submitted.values())
+
     def _submit_parse_jobs(self) -> None:
-        submitted = sum(not page_range.is_ocr for page_range in self._submitted.values())
-        for _ in range(min(len(self._ranges_to_parse), self._context.parse_pool.size - submitted)):
-            pages = self._ranges_to_parse.popleft()
-            self._submit("parse", pages, pages, self._context.budget.embedded_bytes_left, self._options)
+        while self._ranges_to_parse and self._count_submitted(is_ocr=False) < self._context.parse_pool.size:
+            file, pages = self._ranges_to_parse.popleft()
+            if not file.error:
+                self._submit("parse", file, pages, pages, self._context.budget.embedded_bytes_left, file.options)
 
     def _submit_ocr_jobs(self) -> None:
-        if not self._pages_to_ocr:
-            return
-        if self._options.ocr_mode == "never":
-            raise ExtractionError("OCR_DISABLED", "An image needs OCR, which is off. Set ocr_mode (--ocr) to auto.")
-        self._engine = self._engine or engine_for(self._options)
-        submitted = sum(page_range.is_ocr for page_range in self._submitted.values())
-        for _ in range(min(len(self._pages_to_ocr), _OCR_JOBS_IN_FLIGHT * self._context.ocr_pool.size - submitted)):
-            number = self._pages_to_ocr.popleft()
-            self._submit("recognize", _single_page(number), number, self._options, self._engine, is_ocr=True)
+        is_parsing = self._count_submitted(is_ocr=False) > 0
+        max_jobs = _OCR_JOBS_IN_FLIGHT * self._context.ocr_pool.size
+        while self._pages_to_ocr and self._count_submitted(is_ocr=True) < max_jobs:
+            file, number = self._pages_to_ocr[0]
+            if is_parsing and file is not self._input:
+                return
+            self._pages_to_ocr.popleft()
+            if self._options.ocr_mode == "never":
+                message = "An image needs OCR, which is off. Set ocr_mode (--ocr) to auto."
+                self._fail_file(file, ExtractionError("OCR_DISABLED", message))
+            if not file.error:
+                self._engine = self._engine or engine_for(self._options)
+                self._submit("recognize", file, _single_page(number), number, file.options, self._engine, is_ocr=True)
 
-    def _submit(self, function: str, pages: range | None, *arguments: object, is_ocr: bool = False) -> Job:
+    def _submit(
+        self, function: str, file: FileProgress, pages: range | None, *arguments: object, is_ocr: bool = False
+    ) -> Job:
         """Queue a function of `jobs`. It gets the file and its possible types, and then `arguments`."""
-        page_range = _PageRange(pages, is_ocr, [])
+        source = file.source
+        assert source is not None
+        page_range = _PageRange(file, pages, is_ocr, [])
         job = Job(
             f"docmill.extraction.jobs:{function}",
-            self._source.handle,
-            self._file_types,
+            source.handle,
+            file.file_types,
             *arguments,
             timeout_seconds=self._options.ocr_timeout_seconds if is_ocr else self._options.parse_timeout_seconds,
             on_done=self._finished.put,
-            on_ask=self._read_chunk,
+            on_ask=lambda index: self._read_chunk(source, index),
             on_report=lambda progress: self._keep_report(page_range, progress),
         )
         pool = self._context.ocr_pool if is_ocr else self._context.parse_pool
@@ -148,10 +160,10 @@ class ExtractionRun:
         self._submitted[job] = page_range
         return job
 
-    def _read_chunk(self, index: int) -> bytes:
+    def _read_chunk(self, source: Source, index: int) -> bytes:
         """This runs on a thread of the pool, where an error ends the job."""
         self._raise_if_cancelled()
-        return self._source.read_chunk(index)
+        return source.read_chunk(index)
 
     def _keep_report(self, page_range: _PageRange, progress: list[Progress]) -> None:
         """This runs on a thread of the pool too, so a decompression bomb is stopped while it is being read."""
@@ -159,7 +171,7 @@ class ExtractionRun:
         for item in progress:
             if isinstance(item, EmbeddedData):
                 size = len(item.content) if isinstance(item.content, bytes) else 0
-                self._context.budget.add_embedded_file(size, self._depth + 1)
+                self._context.budget.add_embedded_file(size, page_range.file.depth + 1)
         page_range.reports.extend(progress)
 
     def _raise_if_cancelled(self) -> None:
@@ -183,92 +195,110 @@ class ExtractionRun:
 
     def _collect_one_job(self) -> None:
         job = self._wait_for_job()
-        pages, is_ocr, reports = self._submitted.pop(job)
+        page_range = self._submitted.pop(job)
+        if isinstance(job.error, BudgetExceeded):
+            raise job.error
         if not job.error:
-            reports += [job.result] if is_ocr else job.result
+            self._keep_report(page_range, [job.result] if page_range.is_ocr else job.result)
+        if page_range.file.error:
+            return
+        try:
+            self._keep_results(page_range, job.error)
+        except (ExtractionError, CrashError) as error:
+            self._fail_file(page_range.file, error)
+
+    def _keep_results(self, page_range: _PageRange, error: Exception | None) -> None:
+        file, pages, is_ocr, reports = page_range
+        if error and pages is None and not any(isinstance(item, FileInfo) for item in reports):
+            self._fail_page(file, None, error, is_ocr=False)
+            return
+        position = pages.start if pages else 0
         pages_done = 0
         for item in reports:
             if isinstance(item, EmbeddedData):
-                self._embedded.append(item)
+                file.children.append((position, self._add_attachment(item, file.depth + 1)))
+            elif isinstance(item, SkippedFile):
+                file.skipped_names.append((position, item.name))
             elif isinstance(item, FileInfo):
-                pages = pages or self._plan_ranges(item)
+                pages = pages or self._plan_ranges(file, item)
             else:
-                self._keep_page(item)
+                self._keep_page(file, item)
                 pages_done += 1
-        if not job.error:
+        if not error:
             return
         unread = pages[pages_done:] if pages else None
         if not unread:
-            error = explain(job.error, None, is_ocr=is_ocr)
-            raise error from (None if error is job.error else job.error)
-        self._fail_page(unread[0], job.error, is_ocr=is_ocr)
+            explained = explain(error, None, is_ocr=is_ocr)
+            raise explained from (None if explained is error else error)
+        self._fail_page(file, unread[0], error, is_ocr=is_ocr)
         if unread[1:]:
-            self._ranges_to_parse.appendleft(unread[1:])
+            self._ranges_to_parse.appendleft((file, unread[1:]))
 
-    def _plan_ranges(self, info: FileInfo) -> range:
+    def _add_attachment(self, embedded: EmbeddedData, depth: int) -> FileProgress:
+        options = replace(self._options, page_ranges=()) if self._options.page_ranges else self._options
+        file = FileProgress(options, embedded.name, depth)
+        if isinstance(embedded.content, ExtractionError):
+            file.error = embedded.content
+        elif self._opens_attachments:
+            try:
+                with open_source(embedded.content, options.max_file_bytes) as source:  # Bytes need no closing.
+                    file.open(source, self._context.file_types)
+                self._ranges_to_parse.append((file, None))
+            except ExtractionError as error:
+                file.error = error
+        return file
+
+    def _plan_ranges(self, file: FileProgress, info: FileInfo) -> range:
         """Queue the pages that the first job did not have, and return those that it had."""
         self._context.budget.add_pages(info.page_count)
-        self._info = info
-        self._file_types = (info.file_type,)
-        all_pages = range(1, info.page_count + 1)
-        selected = [existing_pages(pages, info.page_count) for pages in self._options.page_ranges] or [all_pages]
-        self._page_count = sum(map(len, selected))
-        if all_pages and not self._page_count:
-            raise ExtractionError("NO_SUCH_PAGE", f"The file's last page is {info.page_count}. Ask for earlier pages.")
-        step = info.pages_per_job
-        ranges = [pages[start : start + step] for pages in selected for start in range(0, len(pages), step)]
-        had_pages = bool(ranges) and not self._options.page_ranges
-        first_job_pages = ranges.pop(0) if had_pages else range(0)
-        self._ranges_to_parse.extend(ranges)
-        return first_job_pages
+        first, others = file.plan_ranges(info)
+        self._page_count += file.page_count
+        self._ranges_to_parse.extend((file, pages) for pages in others)
+        return first
 
-    def _keep_page(self, result: Page | NeedsOcr | UnreadablePage) -> None:
+    def _keep_page(self, file: FileProgress, result: PageResult) -> None:
         if isinstance(result, NeedsOcr):
-            self._pages_to_ocr.append(result.number)
+            # An image that is past max_pixels is never decoded, and fails alone.
+            if file is not self._input and result.pixels <= self._options.max_pixels:
+                self._context.budget.add_embedded_pixels(result.pixels)
+            self._pages_to_ocr.append((file, result.number))
         elif isinstance(result, UnreadablePage):
-            self._fail_page(result.number, result.error, is_ocr=False)
+            self._fail_page(file, result.number, result.error, is_ocr=False)
         else:
-            self._pages[result.number] = result
+            file.pages[result.number] = result
+            self._pages_done += 1
 
-    def _fail_page(self, number: int, cause: Exception, *, is_ocr: bool) -> None:
-        """Fail the file or, if a partial result is allowed, leave a page that says what is missing."""
+    def _fail_page(self, file: FileProgress, number: int | None, cause: Exception, *, is_ocr: bool) -> None:
+        """Raise, try again, or leave a missing page. `number` is None if the job had not come to any page."""
         error = explain(cause, number, is_ocr=is_ocr)
-        if not self._options.allow_partial or not isinstance(error, ExtractionError | CrashError):
-            raise error from (None if error is cause else cause)
-        if isinstance(error, CrashError) and number not in self._crashed_pages:
-            # The process may have been killed for a reason that has nothing to do with this page, so try once more.
-            self._crashed_pages.add(number)
-            if is_ocr:
-                self._pages_to_ocr.append(number)
+        may_be_missing = self._options.allow_partial and number is not None
+        # The process may have been killed for a reason that has nothing to do with this page. Our caller can retry
+        # a whole input, but would never retry a success with a gap in it.
+        is_retried_here = may_be_missing or file is not self._input
+        if isinstance(error, CrashError) and is_retried_here and number not in file.crashed_pages:
+            file.crashed_pages.add(number)
+            if number and is_ocr:
+                self._pages_to_ocr.append((file, number))
             else:
-                self._ranges_to_parse.append(_single_page(number))
-            return
-        assert self._info is not None
-        self._page_errors.append(error)
-        self._pages[number] = Page(number, "", "missing", 0.0, "none", 0, 0, self._info.unit, (_describe(error),))
+                self._ranges_to_parse.append((file, _single_page(number) if number else None))
+        elif number and may_be_missing and isinstance(error, ExtractionError | CrashError):
+            file.add_missing_page(number, error)
+            self._pages_done += 1
+        else:
+            raise error from (None if error is cause else cause)
 
-    def _read_embedded(self, embedded: EmbeddedData) -> Extraction:
-        """An embedded file that is refused is named in the result, and the others are still read."""
-        try:
-            if isinstance(embedded.content, ExtractionError):
-                raise embedded.content
-            context = self._context._replace(options=replace(self._options, page_ranges=()))
-            with start_run(embedded.content, context, self._depth + 1) as run:
-                return replace(run.read(), name=embedded.name)
-        except BudgetExceeded:
-            raise
-        except (ExtractionError, CrashError) as error:
-            if isinstance(error, CrashError) and not self._options.allow_partial:
-                raise  # Another attempt may succeed.
-            languages = self._options.languages
-            return Extraction((), _UNKNOWN_MEDIA_TYPE, languages, name=embedded.name, error=_describe(error))
+    def _fail_file(self, file: FileProgress, error: ExtractionError | CrashError) -> None:
+        """An attachment that cannot be read is named in the result, and the others are still read."""
+        if file is self._input or isinstance(error, BudgetExceeded):
+            raise error
+        file.error = file.error or error
 
 
 @contextmanager
-def start_run(file: File, context: RunContext, depth: int = 0) -> Iterator[ExtractionRun]:
+def start_run(file: File, context: RunContext) -> Iterator[ExtractionRun]:
     """Open a file for one run. At the end of the block, the run's remaining jobs are cancelled."""
     with open_source(file, context.options.max_file_bytes) as source:
-        run = ExtractionRun(source, context, depth)
+        run = ExtractionRun(source, context)
         try:
             yield run
         finally:
@@ -285,9 +315,17 @@ def engine_for(options: Options) -> Engine:
     )
 
 
+def _refuse_if_nothing_was_read(archive: Extraction) -> None:
+    """An archive has no text of its own, so it is no success unless one of its files was read."""
+    files = [file for _, file in embedded_files(archive)]
+    if any(file.pages for file in files):
+        return
+    for file in files:
+        if file.error:
+            code, _, message = file.error.partition(": ")
+            raise ExtractionError(code, f"None of the files in it could be read. {file.path!r}: {message}")
+    raise ExtractionError("EMPTY_FILE", "The archive holds no files. Send it again.")
+
+
 def _single_page(number: int) -> range:
     return range(number, number + 1)
-
-
-def _describe(error: ExtractionError | CrashError) -> str:
-    return f"{error.code}: {error}"

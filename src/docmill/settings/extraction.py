@@ -46,13 +46,26 @@ class ExtractionSettings(ProcessLimits):
     include_hidden_text: bool = setting(
         False, "Text that a PDF holds but does not show, such as a covered amount, stays in the text."
     )
+    attachments: bool = setting(
+        False, "Read the files inside any document. Those in mail, archives and PDF portfolios are always read."
+    )
     allow_partial: bool = setting(
         False, "A page that cannot be read is named as missing, instead of failing its document."
     )
 
-    max_file_bytes: int = setting(512 << 20, "A larger file is refused before it is downloaded.", gt=0)
+    max_file_bytes: int = setting(
+        512 << 20,
+        "A larger file is refused before it is downloaded, and so is one whose attachments are larger together.",
+        gt=0,
+    )
     max_pages: int = setting(10_000, "A file with more pages is refused.", gt=0)
     max_pixels: int = setting(200_000_000, "An image with more pixels is refused.", gt=0)
+    # A forwarded mail that holds a zip of PDFs with attachments has a depth of 4. Results are built by recursion.
+    max_attachment_depth: int = setting(10, "A file whose attachments are nested deeper is refused.", gt=0, le=40)
+    max_attachments: int = setting(1000, "A file with more attachments, at all depths together, is refused.", gt=0)
+    max_attachment_pixels: int = setting(
+        4_000_000_000, "A file whose attached images have more pixels together is refused.", gt=0
+    )
     parse_timeout_seconds: float = seconds(60, "The time limit for one page's text layer.")
     ocr_timeout_seconds: float = seconds(120, "The time limit for one page's OCR.")
     temp_dir: Path | None = setting(None, "The temporary folder of the processes that read files.")

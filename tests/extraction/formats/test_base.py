@@ -12,12 +12,13 @@ import pytest
 from docmill.core.errors import CrashError, ExtractionError
 from docmill.extraction import ExtractionPool, Options, details
 from docmill.extraction.blocks import Heading, Table
-from docmill.extraction.budget import MAX_DEPTH, MAX_EMBEDDED_FILES
 from docmill.extraction.model import embedded_files
 from docmill.extraction.render.registry import RENDERERS
 from tests.extraction.formats.toys import TOY_TYPES
 from tests.support.files import image_file, locked_pdf, slow_pdf, text_pdf
 
+MAX_DEPTH = Options().max_attachment_depth
+MAX_EMBEDDED_FILES = Options().max_attachments
 PRICES = b"SHEETS\nPrices\nItem;Amount\nCopy paper;546.00"
 
 
@@ -102,12 +103,23 @@ def test_an_embedded_file_that_fails_its_checksum_is_named(read):
     assert good.text.startswith("Prices")
 
 
-def test_a_crash_in_an_embedded_file_is_left_for_a_retry_unless_a_partial_result_is_allowed(read):
-    data = zipped({"bad": b"SHEETS\ncrash", "good": PRICES})
-    with pytest.raises(CrashError):
-        read(data)
+def test_an_embedded_file_that_keeps_crashing_is_reported_beside_the_rest(read):
+    bad, good = read(zipped({"bad": b"SHEETS\ncrash", "good": PRICES})).children
 
-    assert [bool(child.error) for child in read(data, allow_partial=True).children] == [True, False]
+    assert bad.error.startswith("PROCESS_CRASHED: ")
+    assert good.text.startswith("Prices")
+
+
+def test_an_embedded_file_gets_a_second_try_after_a_crash(read, tmp_path):
+    (child,) = read(zipped({"a": f"SHEETS\ncrash once\n{tmp_path / 'crashed'}".encode()})).children
+
+    assert (tmp_path / "crashed").exists()
+    assert child.text.startswith("crash once")
+
+
+def test_a_crash_in_the_input_itself_is_left_to_the_caller(read):
+    with pytest.raises(CrashError):
+        read(b"SHEETS\ncrash")
 
 
 def test_both_outputs_hold_the_embedded_files(read):
@@ -128,16 +140,16 @@ def test_nesting_has_a_limit(read):
 
 
 def test_the_number_of_files_is_counted_over_the_whole_input(read):
-    half = zipped({str(number): b"" for number in range(MAX_EMBEDDED_FILES // 2 - 1)})
+    half = zipped({"first": PRICES} | {str(number): b"" for number in range(MAX_EMBEDDED_FILES // 2 - 2)})
     assert len(list(embedded_files(read(zipped({"a": half, "b": half}))))) == MAX_EMBEDDED_FILES
-    with pytest.raises(ExtractionError, match="embedded files"):
+    with pytest.raises(ExtractionError, match="max_attachments"):
         read(zipped({"a": half, "b": half, "c": b""}))
 
 
 @pytest.mark.parametrize(
     ("members", "setting", "size", "code"),
     [
-        ({"a": bytes(50_000), "b": bytes(50_000)}, "max_file_bytes", 100_000, "FILE_TOO_LARGE"),
+        ({"a": b"a" * 50_000, "b": bytes(50_000)}, "max_file_bytes", 100_000, "FILE_TOO_LARGE"),
         ({"a": text_pdf("1", "2"), "b": text_pdf("3", "4")}, "max_pages", 4, "TOO_MANY_PAGES"),
     ],
     ids=["bytes", "pages"],

@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from pathlib import Path
 
 from PIL import Image
 
@@ -22,6 +23,9 @@ class Sheets(Format):
             title, *rows = texts[number - 1].splitlines()
             if title == "crash":
                 os._exit(1)
+            if title == "crash once" and not Path(rows[0]).exists():
+                Path(rows[0]).touch()
+                os._exit(1)
             cells = tuple(
                 Cell(lines_from_text(text), row=row, column=column)
                 for row, line in enumerate(rows)
@@ -36,7 +40,9 @@ class Archive(Format):
             for name in archive.namelist():
                 is_locked = name.startswith("locked")
                 yield EmbeddedFile(
-                    name, ExtractionError("PASSWORD_PROTECTED", "It is locked.") if is_locked else archive.open(name)
+                    name,
+                    ExtractionError("PASSWORD_PROTECTED", "It is locked.") if is_locked else archive.open(name),
+                    True,
                 )
         yield PageCount(0)
 

@@ -18,10 +18,13 @@ class EmbeddedFile(NamedTuple):
     """An attachment, or a member of an archive. It is extracted as a file of its own.
 
     `content` is an open stream, which is read no further than the budget allows, or the reason why there is none.
+    `is_content` marks what its parent was sent for, as in a mail, an archive or a portfolio. Any other embedded file is
+    read only with the setting `attachments`, and is otherwise named in a warning.
     """
 
     name: str
     content: IO[bytes] | ExtractionError
+    is_content: bool = False
 
 
 class PageCount(NamedTuple):
@@ -31,9 +34,10 @@ class PageCount(NamedTuple):
 
 
 class NeedsOcr(NamedTuple):
-    """A page that `Format.recognize` must read, as a job of its own."""
+    """A page that `Format.recognize` must read, as a job of its own. `pixels` is an image's size."""
 
     number: int
+    pixels: int = 0
 
 
 class UnreadablePage(NamedTuple):
@@ -69,7 +73,8 @@ class Format(ABC):
         """Yield any embedded files, then the PageCount, and then a PageResult for each of `pages`, in order.
 
         `pages` may reach past the file's end. Results for other pages are ignored, so a format need not look at
-        `pages` at all. Embedded files come first so that a page that fails cannot hide them.
+        `pages` at all. Embedded files come first so that a page that fails cannot hide them. One that belongs to a
+        page comes just before that page's result.
         """
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
@@ -87,3 +92,9 @@ class Format(ABC):
 def existing_pages(pages: range, page_count: int) -> range:
     """Return those of `pages` that a file with that many pages has."""
     return range(pages.start, min(pages.stop, page_count + 1))
+
+
+def link_not_followed() -> ExtractionError:
+    return ExtractionError(
+        "UNSUPPORTED_TYPE", "It is only a link to a file, and none is followed. Send the file itself."
+    )

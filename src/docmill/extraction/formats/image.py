@@ -33,9 +33,10 @@ class ImageFormat(Format):
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
         with _open(file) as image:
+            pixels = image.width * image.height  # The first frame stands for all.
             count = _count_pages(image, stop_at=options.max_pages + 1)
         yield PageCount(count)
-        yield from map(NeedsOcr, existing_pages(pages, count))
+        yield from (NeedsOcr(number, pixels) for number in existing_pages(pages, count))
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> Image.Image:
         with _open(file) as image:

@@ -62,6 +62,45 @@ RTF = FileType(
     "RTF", "application/rtf", rb"(?:\xef\xbb\xbf)?\s*\{\\rtf", f"{_FORMATS}.rtf:RtfFormat", aliases=("text/rtf",)
 )
 
+_MBOX_LINE = rb"From [^\n]{1,300}\n"
+EML = FileType(
+    "EML",
+    "message/rfc822",
+    rb"(?:\xef\xbb\xbf)?[\r\n]*(?:%s)?[A-Za-z][!-9;-~]{0,80}:" % _MBOX_LINE,
+    f"{_FORMATS}.mail.eml:EmlFormat",
+    aliases=("multipart/signed", "multipart/related"),
+)
+MBOX = FileType("mbox", "application/mbox", _MBOX_LINE, f"{_FORMATS}.mail.eml:MboxFormat")
+MSG = FileType("MSG", "application/vnd.ms-outlook", rb"\xd0\xcf\x11\xe0", f"{_FORMATS}.mail.msg:MsgFormat")
+TNEF = FileType(
+    "winmail.dat",
+    "application/vnd.ms-tnef",
+    rb"\x78\x9f\x3e\x22",
+    f"{_FORMATS}.mail.tnef:TnefFormat",
+    aliases=("application/ms-tnef",),
+)
+SIGNED = FileType(
+    "S/MIME",
+    "application/pkcs7-mime",
+    # These are the object ids of signed and of encrypted data. A PDF in such a wrapper opens as a PDF.
+    rb"0[\x80-\x84].{0,4}\x06(?:\x09\*\x86H\x86\xf7\r\x01\x07[\x02\x03]|\x0b\*\x86H\x86\xf7\r\x01\t\x10\x01\x17)"
+    rb"(?!.{0,1000}%PDF-)",
+    f"{_FORMATS}.archives.signed:SignedFormat",
+    aliases=("application/x-pkcs7-mime",),
+)
+ZIP = FileType(
+    "ZIP",
+    "application/zip",
+    rb"(?:PK00|PK\x07\x08)?PK\x03\x04|PK\x05\x06",
+    f"{_FORMATS}.archives.zip:ZipFormat",
+    aliases=("application/x-zip-compressed", "application/x-zip"),
+)
+TAR = FileType("tar", "application/x-tar", rb".{257}ustar(?:\x0000|  \0)", f"{_FORMATS}.archives.tar:TarFormat")
+_COMPRESSED = f"{_FORMATS}.archives.tar:CompressedFormat"
+GZIP = FileType("gzip", "application/gzip", rb"\x1f\x8b\x08", _COMPRESSED, aliases=("application/x-gzip",))
+BZIP2 = FileType("bzip2", "application/x-bzip2", rb"BZh[1-9]1AY&SY", _COMPRESSED)
+XZ = FileType("xz", "application/x-xz", rb"\xfd7zXZ\0", _COMPRESSED)
+
 FILE_TYPES: tuple[FileType, ...] = (
     # These come first so that they are tried last: a PDF may follow a web server's error message.
     TEXT,
@@ -69,6 +108,8 @@ FILE_TYPES: tuple[FileType, ...] = (
     HTML,
     *SERVED_TYPES,
     RTF,
+    *(EML, MBOX, MSG, TNEF, SIGNED),
+    *(ZIP, TAR, GZIP, BZIP2, XZ),  # Office files are ZIP files too, and so must come after these.
     # Add new types here. If several signatures match a file, the later type is tried first.
 )
 

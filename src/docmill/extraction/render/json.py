@@ -20,7 +20,14 @@ def render_json(result: Extraction, file_name: str) -> Iterator[bytes]:
 
 def details(result: Extraction) -> dict[str, Any]:
     """Return the result as plain data. The fields for embedded files are left out where they would be empty."""
-    optional = {"name": result.name, "error": result.error, "children": list(map(details, result.children))}
+    optional = {
+        "name": result.name,
+        "path": result.path,
+        "error": result.error,
+        "unread_attachments": result.unread_attachments,
+        "skipped_attachments": list(result.skipped_attachments),
+        "children": list(map(details, result.children)),
+    }
     return {
         "version": DETAILS_VERSION,
         "media_type": result.media_type,

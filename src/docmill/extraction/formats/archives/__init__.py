@@ -1,0 +1,1 @@
+"""Archives and other wrappers around files. Their members are read in memory, and never written to disk."""

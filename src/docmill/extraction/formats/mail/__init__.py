@@ -1,0 +1,1 @@
+"""Mail. `eml`, `msg` and `tnef` each turn their kind of file into a `Mail`, which gives one page and attachments."""
