@@ -31,6 +31,29 @@ def references(messages):
     return [json.loads(message.body)["reference"] for message in messages]
 
 
+def test_a_passing_check_clears_the_error_of_a_failed_start():
+    start_errors = []
+
+    class Worker(DocumentWorker):
+        def start(self):
+            if start_errors:
+                raise start_errors.pop()
+
+        def process_document(self, document):
+            pass
+
+    with InProcessRuntime(Worker, WIRE) as runtime:
+        [(action, executor)] = runtime.slots
+        executor.close(0)  # The next call starts the worker again, as it does after a crash.
+        start_errors.append(ValueError("no model"))
+        action.health.check(executor)
+        assert "no model" in action.health.start_error
+
+        action.health.check(executor)
+
+        assert (action.health.outage, action.health.start_error) == (None, None)
+
+
 def test_waits_double_up_to_a_minute():
     times = []
 

@@ -39,7 +39,7 @@ class HealthMonitor:
         self.recoveries = 0
         """How many outages have ended."""
         self.start_error: str | None = None
-        """Why the worker last failed to start, if waiting is unlikely to fix that."""
+        """Why the worker failed to start, if waiting is unlikely to fix that. A passing check clears it."""
         self._action_name = action_name
         self._queue = queue
         self._progress = progress
@@ -101,6 +101,7 @@ class HealthMonitor:
             changed = (reason is None) != (self.outage is None)
             self.outage = reason
             if reason is None:
+                self.start_error = None
                 self.recoveries += changed
                 self._next_check = now + self._interval_seconds
             else:
