@@ -4,7 +4,7 @@ import platform
 import re
 from pathlib import Path
 
-from docmill.core.cores import usable_cores
+from docmill.core.machine import usable_cores
 
 
 def processor():

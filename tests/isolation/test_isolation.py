@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from docmill.core.cores import usable_cores
+from docmill.core.machine import usable_cores
 from docmill.isolation import Child, Job, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError
 from tests.support import PROJECT
 from tests.support.running import wait_for

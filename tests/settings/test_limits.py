@@ -1,6 +1,6 @@
 import pytest
 
-from docmill.core.cores import container_memory_bytes
+from docmill.core.machine import container_memory_bytes
 from docmill.settings import limits
 
 

@@ -32,5 +32,5 @@ class Demo:
         """Start the service, send it the files, and yield their events."""
         timeout = self._settings.document_timeout_seconds + _START_ALLOWANCE_SECONDS
         with connect(self._config) as broker, running(self._config, EXTRACTOR, boost_wire(self._config)):
-            logs.configure("error", json=False, file=None, stream=2)  # A refused file is reported by its event.
+            logs.configure_for_command("error")  # A refused file is reported by its event.
             yield from self.producer.send(broker, files, timeout_seconds=timeout, on_not_sent=on_not_sent)

@@ -44,7 +44,7 @@ def command(
         raise ConfigError("There is nothing to compare with. Give --pattern REGEX, or --patterns FILE.")
     loaded = load(config)
     print_warnings(loaded.warnings)
-    logs.configure("warning", json=False, file=None, stream=2)
+    logs.configure_for_command("warning")
     comparison = Comparison(loaded.parse(ExtractorSettings), sources)
     for document in comparison.run(locations, limit):
         if lines := list(_describe_document(document)):

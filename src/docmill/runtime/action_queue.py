@@ -9,6 +9,7 @@ from docmill.runtime.in_flight import InFlightMessage
 
 # A tenant may hold this many slots for each one that stays free, which is three quarters of them at most.
 _SLOTS_PER_FREE_SLOT = 3
+_WAITING_CALLS_PER_SLOT = 2  # This keeps the slots busy, and leaves little finished work waiting.
 
 
 class HealthCheckDue:
@@ -18,7 +19,7 @@ class HealthCheckDue:
 class ActionQueue:
     """A thread-safe FairQueue that gives messages to an action's slots, which are its processes or threads.
 
-    It applies backpressure: no message starts while the queue of the `next_queue` action is full. With
+    It applies backpressure: no message starts while `next_queue`, that of the next action, is full. With
     `limit_tenants`, no tenant takes all the slots, so that another tenant's message finds one free.
     """
 
@@ -175,7 +176,7 @@ class ActionQueue:
         return self._next is None or self._next._accepts(tenant)
 
     def _room(self) -> int:
-        return 2 * self._slots * self.messages_per_call - len(self._waiting)
+        return _WAITING_CALLS_PER_SLOT * self._slots * self.messages_per_call - len(self._waiting)
 
     def _accepts(self, tenant: Hashable) -> bool:
         if self._room() > 0:

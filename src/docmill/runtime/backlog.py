@@ -57,15 +57,15 @@ class Backlog:
         self._last_full = -math.inf
         self._last_rotation = -math.inf
 
-    def tick(self, undecided: Collection[InFlightMessage], failing_tenants: Collection[str]) -> None:
-        """Move what has to move, given the messages that are queued or in work."""
-        if not undecided:
+    def tick(self, in_progress: Collection[InFlightMessage], failing_tenants: Collection[str]) -> None:
+        """Move what has to move, given the messages that are queued or being processed."""
+        if not in_progress:
             self._completed_samples.clear()
             return
         now = self._now()
         rate = self._measure_rate(now)
 
-        from_input = [message for message in undecided if message.queue == self._input.queue]
+        from_input = [message for message in in_progress if message.queue == self._input.queue]
         if self._input.is_full(from_input):
             if now - self._last_full > _RATE_PERIOD_SECONDS:
                 self._full_since = now
@@ -76,7 +76,7 @@ class Backlog:
         # A tenant whose bucket is silent would hold up the backlog for hours, so its messages go to the end of it.
         if failing_tenants and now - self._last_rotation >= _ROTATION_INTERVAL_SECONDS:
             self._last_rotation = now
-            from_backlog = [message for message in undecided if message.queue == self._backlog.queue]
+            from_backlog = [message for message in in_progress if message.queue == self._backlog.queue]
             if self._backlog.is_full(from_backlog):
                 self._move_overflow([message for message in from_backlog if message.tenant in failing_tenants])
 

@@ -1,4 +1,4 @@
-"""Lets a health route or a metrics scrape use a call that may block, and still answer at once."""
+"""Lets a health route or a metrics scrape use a call that may block, and still respond at once."""
 
 import threading
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 Value = TypeVar("Value")
 
 MAX_WAIT_SECONDS = 0.4
-"""A route that waits this long twice still answers within a second."""
+"""A route that waits this long twice still responds within a second."""
 
 
 class BoundedCall(Generic[Value]):

@@ -71,18 +71,8 @@ class ProcessExecutor:
         )
         self._child.spawn()
 
-    def call(
-        self,
-        method: str,
-        *arguments: object,
-        timeout_seconds: float,
-        on_ask: Callback = None,
-        on_report: Callback = None,
-    ) -> Any:
-        function = "docmill.runtime.worker_process:call"
-        return self._child.call(
-            function, method, *arguments, timeout_seconds=timeout_seconds, on_ask=on_ask, on_report=on_report
-        )
+    def call(self, method: str, *arguments: object, **options: Any) -> Any:
+        return self._child.call("docmill.runtime.worker_process:call", method, *arguments, **options)
 
     def abort(self) -> None:
         self._worker_started = False

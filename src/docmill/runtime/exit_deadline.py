@@ -5,7 +5,7 @@ import os
 import threading
 
 CLEAN_UP_SECONDS = 9.5
-"""What a stop may take beyond the time that documents in work get."""
+"""What a stop may take beyond the time that documents in progress get."""
 _EXIT_SECONDS = 1.5  # This is for exit handlers, and for threads that are about to end by themselves.
 
 

@@ -23,13 +23,17 @@ if TYPE_CHECKING:
 _EXIT_FLUSH_SECONDS = 1.0  # A working destination takes a full buffer in far less.
 _MAX_WAIT_SECONDS = 0.25  # This is enough for the writer's thread to get its turn on a busy machine.
 _MAX_WAIT_SHARE = 0.02  # In the long run, a slow destination costs a process at most this share of its time.
+_STDOUT_FD = 1
+_STDERR_FD = 2
 _ENCODING = sys.getfilesystemencoding()
 
 _writers: list[LogWriter] = []
 _console_renderer = structlog.dev.ConsoleRenderer(colors=False, repr_native_str=True, sort_keys=False)
 
 
-def configure(level: str, *, json: bool, file: Path | None, stream: int = 1, main_process: bool = False) -> None:
+def configure(
+    level: str, *, json: bool, file: Path | None, stream: int = _STDOUT_FD, main_process: bool = False
+) -> None:
     """Set up our own log, and that of libraries and workers that use `logging`.
 
     A service's main process never waits for a line to be written, and counts dropped lines in a metric. Any other
@@ -63,6 +67,11 @@ def configure(level: str, *, json: bool, file: Path | None, stream: int = 1, mai
         logging.getLogger(library).setLevel(logging.CRITICAL)
     atexit.unregister(flush)
     atexit.register(flush, _EXIT_FLUSH_SECONDS)
+
+
+def configure_for_command(level: str) -> None:
+    """Send the log to stderr as text, since a command's stdout is for its results."""
+    configure(level, json=False, file=None, stream=_STDERR_FD)
 
 
 def flush(timeout_seconds: float) -> bool:

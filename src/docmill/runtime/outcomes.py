@@ -13,7 +13,7 @@ from docmill.runtime.progress import ProgressMonitor
 from docmill.runtime.publisher import Publication, ResultPublisher
 from docmill.runtime.retries import RetryPolicy, backoff_seconds, suspected_outage_wait_seconds
 from docmill.runtime.retry_waits import RetryWaits
-from docmill.runtime.tracing import Tracer
+from docmill.runtime.tracing import REQUEUED, Tracer
 from docmill.wire.base import (
     CRASHES,
     REDELIVERIES,
@@ -153,7 +153,7 @@ class OutcomeHandler:
         copy = message.delivery.message
         if message.unbatched:
             copy = with_properties(copy, {UNBATCHED: True})
-        self._tracer.end(message, "HANDED_BACK", ())
+        self._tracer.end(message, REQUEUED, ())
         self._publisher.publish(message, self._copy(message, Outgoing(queue, copy), on_confirmed))
 
     def _retry(self, message: InFlightMessage, copy: Outgoing, seconds: float, cause: str, reason: str) -> None:

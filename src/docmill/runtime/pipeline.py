@@ -1,4 +1,4 @@
-"""The way of a message: it is decoded, passed from action to action, and given its outcome."""
+"""The path of a message: it is decoded, passed from action to action, and given its outcome."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -68,7 +68,7 @@ class Pipeline:
         policy = RetryPolicy(settings.retry_limit)
         self.progress = ProgressMonitor(settings.stall_timeout_seconds, now)
         self.publisher = ResultPublisher(
-            broker, wire, policy, self.progress, max_bytes=max_bytes, on_backpressure=self._hold_actions, now=now
+            broker, wire, policy, self.progress, max_bytes=max_bytes, on_backpressure=self._pause_actions, now=now
         )
         self._retry_waits = RetryWaits(
             wire.input_queue, self.publisher, max_bytes=int(_PARKED_SHARE_OF_BYTES * max_bytes), wall_clock=wall_clock
@@ -129,7 +129,7 @@ class Pipeline:
             for message in action.queue.remove(must_requeue):
                 self._outcomes.requeue(message)
         if self._backlog and not self._paused:
-            self._backlog.tick(self.publisher.undecided(), self._retry_waits.failing_tenants)
+            self._backlog.tick(self.publisher.in_progress(), self._retry_waits.failing_tenants)
         self.progress.update(
             held=self.publisher.held,
             unconfirmed_seconds=self.publisher.unconfirmed_seconds,
@@ -222,10 +222,10 @@ class Pipeline:
                 for consumer in self._consumers.values():
                     (consumer.pause if paused else consumer.resume)()
 
-    def _hold_actions(self, held: bool) -> None:
+    def _pause_actions(self, paused: bool) -> None:
         """Results can be far larger than their tasks, so no work starts while too many bytes are unconfirmed."""
         for action in self.local_actions:
-            action.queue.set_paused("unconfirmed results", held)
+            action.queue.set_paused("unconfirmed results", paused)
 
     def _receive(self, queue: str, delivery: Delivery) -> None:
         message = InFlightMessage(delivery, queue, self._now())

@@ -14,6 +14,8 @@ _WORKER_METHODS = ("start", "process_document", "process_documents", "check_heal
 
 _DEFAULT_PREFETCH = 128
 _PREFETCH_PER_SLOT = 4
+_MIN_BATCHES_PER_SLOT = 2  # One fills while the last one is being published.
+_DEFAULT_BATCHES_PER_SLOT = 3  # A further one is on its way from the broker.
 _MAX_PREFETCH = 65535  # AMQP 0-9-1 has 16 bits for it.
 
 
@@ -49,8 +51,9 @@ def plan_actions(
 def prefetch_for(plans: Sequence[ActionPlan], settings: RuntimeSettings) -> int:
     """Return the prefetch limit. Whatever is set, each slot can fill a batch while its last one is being published."""
     batched = sum(plan.slots * plan.batch_size for plan in plans)
-    default = max(_DEFAULT_PREFETCH, 3 * batched, *(_PREFETCH_PER_SLOT * plan.slots for plan in plans))
-    return min(max(settings.prefetch or default, 2 * batched), _MAX_PREFETCH)
+    most_slots = max(plan.slots for plan in plans)
+    default = max(_DEFAULT_PREFETCH, _DEFAULT_BATCHES_PER_SLOT * batched, _PREFETCH_PER_SLOT * most_slots)
+    return min(max(settings.prefetch or default, _MIN_BATCHES_PER_SLOT * batched), _MAX_PREFETCH)
 
 
 def _plan_local(action: ActionSpec, settings: RuntimeSettings, worker_settings: object) -> ActionPlan:

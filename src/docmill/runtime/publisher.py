@@ -64,7 +64,7 @@ class ResultPublisher:
         self._now = now
         self._lock = threading.Lock()
         self._held: set[InFlightMessage] = set()
-        self._decided: set[InFlightMessage] = set()
+        self._in_progress: set[InFlightMessage] = set()
         # Since when each has been unconfirmed, and its size. The oldest comes first.
         self._unconfirmed: dict[InFlightMessage, tuple[float, int]] = {}
         self._unconfirmed_bytes = 0
@@ -88,21 +88,22 @@ class ResultPublisher:
             oldest = next(iter(self._unconfirmed.values()), None)
         return self._now() - oldest[0] if oldest else 0
 
-    def undecided(self) -> set[InFlightMessage]:
-        """Return the messages that are still queued or in work."""
+    def in_progress(self) -> set[InFlightMessage]:
+        """Return the held messages that are queued or being processed, and so neither wait nor have an outcome."""
         with self._lock:
-            return self._held - self._decided
+            return self._in_progress.copy()
 
     def hold(self, message: InFlightMessage) -> None:
         """Begin to track a message that has arrived."""
         with self._lock:
             self._held.add(message)
+            self._in_progress.add(message)
 
     def publish(self, message: InFlightMessage, publication: Publication) -> None:
         """Publish, and then acknowledge the message."""
         size = sum([len(each.message.body) for each in publication.outgoing])
         with self._lock:
-            self._decided.add(message)
+            self._in_progress.discard(message)
             self._unconfirmed[message] = (self._now(), size)
             self._count_bytes(size)
         self._publish_next(message, publication)
@@ -112,13 +113,13 @@ class ResultPublisher:
 
         def end_wait() -> None:
             with self._lock:
-                self._decided.discard(message)
+                self._in_progress.add(message)
             self._progress.finish(message)
             self._progress.record_progress()
             then()
 
         with self._lock:
-            self._decided.add(message)
+            self._in_progress.discard(message)
         self._progress.allow(message, seconds)
         self._start_timer(seconds, end_wait)
 
@@ -171,9 +172,8 @@ class ResultPublisher:
         _log.warning("The broker refused a message", queue=outgoing.queue, reason=str(error), **message.log_fields)
         wait_seconds = backoff_seconds(publication.refusals)
         publication.refusals += 1
-        final = isinstance(error, MessageTooLargeError) or not self._policy.allows_publishing_again(
-            publication.refusals
-        )
+        too_large = isinstance(error, MessageTooLargeError)
+        final = too_large or not self._policy.allows_publishing_again(publication.refusals)
         if final and publication.fallback and (replacement := publication.fallback(outgoing, error)):
             self._publish_next(message, replacement)
             return
@@ -185,7 +185,6 @@ class ResultPublisher:
     def _forget(self, message: InFlightMessage) -> None:
         with self._lock:
             self._held.discard(message)
-            self._decided.discard(message)
             self._count_bytes(-self._unconfirmed.pop(message)[1])
 
     def _count_bytes(self, change: int) -> None:

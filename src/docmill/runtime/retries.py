@@ -9,7 +9,7 @@ _MAX_DOUBLINGS = 10  # More cannot change the wait, and a forged counter could o
 _JITTER = 0.25  # Each wait is up to this share shorter, so that messages that failed together return apart.
 
 _MAX_CRASHES = 3  # One crash may be bad luck, and each further one costs a process.
-_MAX_BATCH_RETRIES = 2
+_MAX_BATCH_RETRIES = 2  # An error that outlasts these is more likely one document's than a service's.
 _MAX_REDELIVERIES = 50  # Every restart redelivers all that was prefetched, so this is generous.
 _MAX_REFUSALS = 12  # Their waits add up to about five minutes.
 
@@ -25,7 +25,7 @@ _MIN_SUSPECTED_OUTAGE_WAIT_SECONDS = 5.0  # These tries are not counted, so this
 
 def backoff_seconds(attempt: int) -> float:
     """Return the wait after a failed attempt, counted from 0. It doubles up to a minute, and has jitter."""
-    longest = min(FIRST_WAIT_SECONDS * 2.0 ** min(attempt, _MAX_DOUBLINGS), MAX_WAIT_SECONDS)
+    longest: float = min(FIRST_WAIT_SECONDS * 2 ** min(attempt, _MAX_DOUBLINGS), MAX_WAIT_SECONDS)
     return longest * random.uniform(1 - _JITTER, 1)
 
 

@@ -29,11 +29,11 @@ _BUSY_TICK_SECONDS = 0.05
 _IDLE_TICK_SECONDS = 0.2
 _QUICK_TICK_SECONDS = 0.02  # This is for the start and the stop, when someone waits.
 _STUCK_LOOP_SECONDS = 30  # The main loop never waits for anything, so this much silence is a fault.
-_BLOCKING_THREADS = 8
+_BLOCKING_THREADS = 8  # They connect, ask for a job's status, and run the conditions of remote actions.
 _CONNECT_SECONDS = 1
 _WAITING_LOG_INTERVAL_SECONDS = 30
 
-# The steps of a stop, after the documents in work have had stop_timeout_seconds.
+# The steps of a stop, after the documents in progress have had stop_timeout_seconds.
 _SLOT_END_SECONDS = 0.3
 _CLEAN_UP_SECONDS = 4  # Workers close, and meanwhile the broker confirms what is requeued.
 
@@ -123,14 +123,14 @@ class Runtime:
                     _log.info("Serving", queue=self._wire.input_queue, actions=[plan.name for plan in self._plans])
                     self.serving.set()
                     self._tick_until(lambda: self._stop_requests > 0)
-                    _log.info("Stopping", in_work=self._pipeline.publisher.held)
+                    _log.info("Stopping", in_flight=self._pipeline.publisher.held)
         finally:
             self._shut_down()
         if self._crashed:
             raise DocmillError("The service stopped after an error of its own. See the log. No message was lost.")
 
     def stop(self) -> None:
-        """Ask the service to stop. A second call ends the wait for the documents in work."""
+        """Ask the service to stop. A second call ends the wait for the documents in progress."""
         self._stop_requests += 1
 
     def health(self, fresh: bool = False) -> Health:
@@ -191,7 +191,7 @@ class Runtime:
             # Carrying on could leave a message without an outcome. Exiting returns all of them to the broker.
             _log.exception("A thread of the service failed")
             self._crashed = True
-            self._stop_requests += 2
+            self._stop_requests += 2  # As after a second signal, no document is waited for.
 
     def _tick_until(self, done: Callable[[], bool], interval_seconds: float | None = None) -> None:
         while not done():
@@ -207,7 +207,7 @@ class Runtime:
         self._pipeline.stop()
         work_deadline = time.monotonic() + self._settings.stop_timeout_seconds
         self._tick_until(
-            lambda: not publisher.undecided() or self._stop_requests > 1 or time.monotonic() > work_deadline
+            lambda: not publisher.in_progress() or self._stop_requests > 1 or time.monotonic() > work_deadline
         )
 
         self._end_slots()

@@ -7,6 +7,9 @@ from docmill.core.errors import ConfigError
 from docmill.runtime.in_flight import InFlightMessage
 from docmill.wire.base import Outgoing, with_properties
 
+REQUEUED = "HANDED_BACK"
+"""The code on the span of a try that ended with a requeue, which is not an error."""
+
 _CONTEXT_PROPERTIES = ("traceparent", "tracestate")
 _EXPORT_TIMEOUT_SECONDS = 1  # A stop waits for the last export.
 
@@ -66,7 +69,7 @@ class OpenTelemetryTracer(Tracer):
         span.set_attributes(
             {f"docmill.{name}": value for name, value in (message.log_fields | {"code": code}).items() if value}
         )
-        if code not in ("OK", "HANDED_BACK"):
+        if code not in ("OK", REQUEUED):
             span.set_status(self._api.StatusCode.ERROR, code)
         span.end()
         context: dict[str, str] = {}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from docmill.core.cores import container_memory_bytes, usable_cores
+from docmill.core.machine import container_memory_bytes, usable_cores
 from docmill.settings.declaration import seconds, setting
 
 _DEFAULT_MEMORY_LIMIT_MB = 4096
