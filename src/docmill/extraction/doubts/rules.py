@@ -34,7 +34,7 @@ def doubtful_spans(text: str, confidences: Sequence[float], engine: str) -> list
     suspects = set(unusual_numbers(numbers))
     for candidates in disputed_amounts(numbers, confirmed):
         suspects.update(candidates)
-        weakest = min(candidates, key=lambda number: number.confidence)
+        weakest = min(reversed(candidates), key=lambda number: number.confidence)  # In a tie, this is the total.
         spans.append((weakest.start, weakest.end))
     for check in verify_check_digits(text):
         parts = [number for number in numbers if number.start < check.end and check.start < number.end]
@@ -54,8 +54,9 @@ def doubtful_spans(text: str, confidences: Sequence[float], engine: str) -> list
     # A weak reading is confirmed by a trusted one of the same number, such as a total that is printed twice.
     trusted = {number.text for number in numbers if is_trusted(number) and len(number.digits) >= _MIN_REPEATED_DIGITS}
     # Neither a sum nor a repetition confirms a separator.
-    odd = unusual_separators(numbers)
-    spans += [(number.start, number.end) for number in odd if number.confidence < thresholds.suspect]
+    for number, is_mingled in unusual_separators(numbers):
+        if number.confidence < (thresholds.suspect if is_mingled else thresholds.usual):
+            spans.append((number.start, number.end))
     spans += [(number.start, number.end) for number in numbers if not is_trusted(number) and number.text not in trusted]
     return _merge([(start, end) for start, end in spans if min(confidences[start:end]) < 1])
 

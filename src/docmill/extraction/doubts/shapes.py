@@ -4,6 +4,7 @@ import re
 from calendar import monthrange
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from docmill.extraction.doubts.numbers import Number
 
@@ -12,6 +13,7 @@ _COLUMN_REACH = 3  # In lines. A number is in a column of amounts if one stands 
 # are suspect as soon as a few of its amounts have commas, and its commas only if they are few.
 _MIN_COMMA_SHARE_TO_SUSPECT_POINTS = 0.15
 _MAX_COMMA_SHARE_TO_SUSPECT_COMMAS = 0.35
+_MAX_MARK_CHANGES = 3  # The items, the card slip, the tax table and a footer may each have their own decimal mark.
 _MAX_HOUR = 23
 _MAX_MINUTE = 59
 _MONTHS = 12
@@ -34,9 +36,10 @@ _BROKEN_FORMS = (
     r"(?<!\S)[~_·`´\"^]\d[\d.,]*[.,]\d\d",
 )
 _BROKEN = re.compile("|".join(_BROKEN_FORMS))
-_DECIMALS_AFTER_SPACE = re.compile(r" {1,3}\d\d(?= [A-Z*]|  |$)")
+_DECIMALS_AFTER_SPACE = re.compile(r" {1,2}\d\d(?= [A-Z*]|  |$)")
 # These end as an amount does, but their thousands are grouped wrongly, or two amounts have run together.
 _MALFORMED_AMOUNT = re.compile(r"-?\d+(?:[.,]\d{3})+[.,]\d\d|-?\d+[.,]\d{4,}[.,]\d\d")
+_REPEATED_DIGIT = re.compile(r"(\d)\1{4}")  # A recognizer can miscount so many equal digits, and be sure of it.
 _TIME = re.compile(r"(\d\d?):(\d\d):(\d\d)")  # Without seconds, it may be the number of a property or a statute.
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY_AND_MONTH = r"(?P<first>\d\d)(?P<inner>[.,/-])(?P<second>\d\d)"
@@ -52,18 +55,21 @@ def broken_spans(text: str, numbers: Sequence[Number]) -> Iterator[tuple[int, in
         is_malformed = not number.is_amount and _MALFORMED_AMOUNT.fullmatch(number.text)
         if is_malformed or _is_impossible_time(number) or _is_impossible_date(number):
             yield number.start, number.end
+    for previous, number in pairwise(numbers):
+        if previous.line == number.line and previous.is_amount and (end := _end_of_split_amount(number)):
+            yield number.start, end
     for number, amounts in _in_amount_columns(numbers):
-        decimals = _DECIMALS_AFTER_SPACE.match(number.after)
         has_leading_zero = number.is_amount and re.match(r"-?0\d", number.text)
         is_between_amounts = amounts[0].line < number.line < amounts[-1].line
-        if decimals and number.starts_cell and re.fullmatch(r"-?\d{1,5}", number.text):
-            yield number.start, number.end + decimals.end()
+        if end := _end_of_split_amount(number):
+            yield number.start, end
         elif has_leading_zero or (is_between_amounts and re.fullmatch(r"-?\d+[:']\d\d", number.text)):
             yield number.start, number.end
 
 
 def unusual_numbers(numbers: Sequence[Number]) -> Iterator[Number]:
-    """Yield those that stand among amounts and are none. They may have lost a decimal mark or a digit."""
+    """Yield those that may have lost a character: a number among amounts that is none, or a long run of one digit."""
+    yield from (number for number in numbers if _REPEATED_DIGIT.search(number.text))
     for number, amounts in _in_amount_columns(numbers):
         if number.is_amount or number.is_percentage or number.before[-1:].isalpha() or number.after[:1].isalpha():
             continue
@@ -72,8 +78,11 @@ def unusual_numbers(numbers: Sequence[Number]) -> Iterator[Number]:
             yield number
 
 
-def unusual_separators(numbers: Sequence[Number]) -> Iterator[Number]:
-    """Yield the amounts whose decimal mark, or mark between the thousands, is unlike the page's others."""
+def unusual_separators(numbers: Sequence[Number]) -> Iterator[tuple[Number, bool]]:
+    """Yield each amount with a separator that is unlike the page's others, and whether the two kinds are mingled.
+
+    That is the stronger sign, since a receipt and the card slip below it often write amounts differently.
+    """
     amounts = [number for number in numbers if number.is_amount]
     if not amounts:
         return
@@ -82,10 +91,28 @@ def unusual_separators(numbers: Sequence[Number]) -> Iterator[Number]:
         ".": comma_share >= _MIN_COMMA_SHARE_TO_SUSPECT_POINTS,
         ",": comma_share <= _MAX_COMMA_SHARE_TO_SUSPECT_COMMAS,
     }
-    yield from (amount for amount in amounts if is_unusual[amount.text[-3]])
+    marks = {(amount.line, amount.text[-3]) for amount in amounts}
+    changes = sum(one.text[-3] != other.text[-3] for one, other in pairwise(amounts))
+    for amount in amounts:
+        if is_unusual[amount.text[-3]]:
+            other_mark = "," if amount.text[-3] == "." else "."
+            yield (
+                amount,
+                changes > _MAX_MARK_CHANGES or any((line, other_mark) in marks for line in _lines_near(amount)),
+            )
     groupings = {amount: match[0] for amount in amounts if (match := re.search(r"[ .,'](?=\d{3}\D)", amount.text))}
     counts = Counter(groupings.values())
-    yield from (amount for amount, mark in groupings.items() if mark != " " and 2 * counts[mark] <= counts.total())
+    for amount, mark in groupings.items():
+        if mark != " " and 2 * counts[mark] <= counts.total():
+            yield amount, True
+
+
+def _end_of_split_amount(number: Number) -> int | None:
+    """If the number and the next one look like an amount that has lost its decimal mark, return where that ends."""
+    decimals = _DECIMALS_AFTER_SPACE.match(number.after)
+    if decimals and number.starts_cell and re.fullmatch(r"-?\d{1,5}", number.text):
+        return number.end + decimals.end()
+    return None
 
 
 def _in_amount_columns(numbers: Sequence[Number]) -> Iterator[tuple[Number, list[Number]]]:
@@ -95,10 +122,13 @@ def _in_amount_columns(numbers: Sequence[Number]) -> Iterator[tuple[Number, list
         if number.is_amount:
             amounts_by_line[number.line].append(number)
     for number in numbers:
-        lines = range(number.line - _COLUMN_REACH, number.line + _COLUMN_REACH + 1)
-        nearby = (amount for line in lines if line != number.line for amount in amounts_by_line[line])
+        nearby = (amount for line in _lines_near(number) if line != number.line for amount in amounts_by_line[line])
         if amounts := list(filter(number.shares_column, nearby)):
             yield number, amounts
+
+
+def _lines_near(number: Number) -> range:
+    return range(number.line - _COLUMN_REACH, number.line + _COLUMN_REACH + 1)
 
 
 def _is_impossible_time(number: Number) -> bool:

@@ -37,28 +37,19 @@ def confirmed_amounts(numbers: Sequence[Number]) -> set[Number]:
 
 
 def disputed_amounts(numbers: Sequence[Number], confirmed: set[Number]) -> Iterator[list[Number]]:
-    """For each calculation that is one digit from coming out, yield the amounts in which that digit could be."""
+    """For each calculation that one other character would make come out, yield the amounts in which that could be."""
     amounts = [number for number in numbers if number.is_amount and number.cents]
     for column in _columns(amounts):
-        totals = {terms[-1] for terms in _column_totals(column)}
-        running = 0
-        for index, total in enumerate(column[:_MAX_TERMS]):
-            if total in totals and index >= _MIN_TERMS_TO_DISPUTE:
-                break
-            if index >= _MIN_TERMS_TO_DISPUTE and total.cents > max(term.cents for term in column[:index]):
-                excess = total.cents - running
-                suspects = [term for term in column[:index] if _differ_in_one_digit(term.cents, term.cents + excess)]
-                suspects += [total] if _differ_in_one_digit(total.cents, running) else []
-                if suspects := [suspect for suspect in suspects if suspect not in confirmed]:
-                    yield suspects
-            running += total.cents
+        for candidates in _near_totals(column):
+            if suspects := [amount for amount in candidates if amount not in confirmed]:
+                yield suspects
     for quantity, price, amount in _rows(numbers):
         if price in confirmed or amount.line != price.line or quantity.start > price.start:
             continue
         right_price = amount.cents / _value(quantity)
-        if amount not in confirmed and _differ_in_one_digit(_times(quantity, price), abs(amount.cents)):
+        if amount not in confirmed and _differ_in_one_character(_times(quantity, price), abs(amount.cents)):
             yield [price, amount]
-        elif right_price == int(right_price) and _differ_in_one_digit(price.cents, int(right_price)):
+        elif right_price == int(right_price) and _differ_in_one_character(price.cents, int(right_price)):
             yield [price]
 
 
@@ -88,6 +79,20 @@ def _column_totals(column: Sequence[Number]) -> Iterator[list[Number]]:
             running += cents[first]
             if running in totals:
                 yield [*column[first : last + 1], totals[running]]
+
+
+def _near_totals(column: Sequence[Number]) -> Iterator[list[Number]]:
+    """Compare each amount with the sum of all above it, down to the first total that is right."""
+    totals = {terms[-1] for terms in _column_totals(column)}
+    for index in range(_MIN_TERMS_TO_DISPUTE, min(len(column), _MAX_TERMS)):
+        total = column[index]
+        terms = column[:index]
+        if total in totals:
+            return
+        if total.cents > max(term.cents for term in terms):
+            excess = total.cents - sum(term.cents for term in terms)
+            corrections = [*((term, term.cents + excess) for term in terms), (total, total.cents - excess)]
+            yield [amount for amount, right in corrections if _differ_in_one_character(amount.cents, right)]
 
 
 def _rows(numbers: Sequence[Number]) -> Iterator[tuple[Number, Number, Number]]:
@@ -139,7 +144,9 @@ def _round(cents: Decimal) -> int:
     return int(cents.to_integral_value(ROUND_HALF_UP))
 
 
-def _differ_in_one_digit(one: int, other: int) -> bool:
-    first = f"{one:+04}"
-    second = f"{other:+04}"
-    return len(first) == len(second) and sum(a != b for a, b in zip(first, second, strict=True)) == 1
+def _differ_in_one_character(one: int, other: int) -> bool:
+    """Tell whether changing, adding or dropping one digit or the minus sign turns one amount into the other."""
+    shorter, longer = sorted((f"{'-' * (cents < 0)}{abs(cents):03}" for cents in (one, other)), key=len)
+    if len(shorter) == len(longer):
+        return sum(a != b for a, b in zip(shorter, longer, strict=True)) == 1
+    return any(longer[:index] + longer[index + 1 :] == shorter for index in range(len(longer)))
