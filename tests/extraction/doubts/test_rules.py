@@ -40,7 +40,17 @@ def test_tesseract_has_a_scale_of_its_own():
     "broken",
     [
         *("6.CO", "1O,50", "S.50", "1. 15", "12 ,50", "12,,50", "4.5 0", "57 50", "00.00", "12:50", "12;50", "~21.46"),
-        *("1.224.65", "12.0012.72", "2025-02-30", "31.04.2025", "02/02.2018", "24:41:00", "20l8-02-02", "5566O1234"),
+        *(
+            "1.224.65",
+            "12.0012.72",
+            "2025-02-30",
+            "31.04.2025",
+            "02/02.2018",
+            "24:41:00",
+            "08:18.01",
+            "20l8-02-02",
+            "5566O1234",
+        ),
     ],
 )
 def test_a_broken_shape_is_doubtful_however_sure_the_engine_is(broken):
@@ -80,6 +90,12 @@ def test_a_card_slip_may_have_another_decimal_mark_than_its_receipt():
 
 def test_a_lost_decimal_mark_is_noticed_in_a_row_too():
     assert doubts("Roses  2  12.00  25  44  SR") == ["25  44"]
+    assert doubts("Totalt SEK 129 50\nBroom  9 00") == ["129 50", "9 00"]
+    assert doubts("Tel 08-123  45  00") == []
+
+
+def test_a_letter_that_could_be_the_first_or_last_digit_needs_more_confidence():
+    assert doubts("Visa ****B887  Ref 55123O  Lamp A445  HB200", LIKELY) == ["887", "55123"]
 
 
 def test_a_long_run_of_one_digit_needs_more_confidence():
@@ -115,6 +131,20 @@ def test_a_total_that_is_one_digit_off_is_doubtful_however_sure_the_engine_is():
     assert "12.40" in doubts(column("12.40", "7.35", "31.00", "50.85"), LIKELY)
     assert doubts(column("12.40", "7.35", "31.00", "5.10", "45.65")) == ["5.10"]
     assert doubts("Lamp  3  21.93  65.19", LIKELY) == ["21.93", "65.19"]
+
+
+def test_a_weak_reading_that_explains_a_wrong_total_is_the_only_doubt():
+    assert doubts(column("115,90", "?133,00", "83,90", "329,80"), LIKELY) == ["133,00"]
+
+
+def test_a_row_of_tax_net_and_gross_that_is_one_digit_off_is_doubtful():
+    assert doubts("116,72  972,63  1089,35") == []
+    assert doubts("115,72  972,63  1089,35") == ["1089,35"]
+
+
+def test_a_payment_that_is_one_digit_from_the_total_is_doubtful_unless_it_is_rounded():
+    assert doubts(column("335,70", "163,00", "498,70", "498,76", "498,76")) == ["498,76", "498,76"]
+    assert doubts(column("335,20", "163,00", "498,20", "498,00")) == []
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ _NUMBER = re.compile(rf"{_SIGN}(?:{_SPACED_AMOUNT}|\d+(?:[.,:/'-]\d+)*)", re.ASC
 # The mark between the thousands is never the decimal mark.
 _GROUPED = r"\d{1,3}(?:(?:[ ']\d{3}){1,3}|(?:\.\d{3}){1,3}(?=,)|(?:,\d{3}){1,3}(?=\.))"
 _AMOUNT = re.compile(rf"-?(?:\d{{1,12}}|{_GROUPED})[.,]\d\d")
+_CURRENCY = re.compile(r"(?:[$€£]|\b(?:CHF|CZK|DKK|EUR|GBP|ISK|NOK|PLN|SEK|USD|RM|[Kk][Rr]\.?)) {0,3}$")
+_MAX_CURRENCY_LENGTH = 7  # With the character before it, and the spaces after it.
 
 
 class Number(NamedTuple):
@@ -37,8 +39,13 @@ class Number(NamedTuple):
         return self.after.startswith(("%", " %"))
 
     @property
+    def follows_currency(self) -> bool:
+        return _CURRENCY.search(self.before[-_MAX_CURRENCY_LENGTH:]) is not None
+
+    @property
     def starts_cell(self) -> bool:
-        return self.before.endswith("  ") or not self.before.strip()
+        """Whether its cell has nothing before it but a currency."""
+        return self.before.endswith("  ") or not self.before.strip() or self.follows_currency
 
     @property
     def digits(self) -> str:

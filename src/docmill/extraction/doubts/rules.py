@@ -28,14 +28,17 @@ def doubtful_spans(text: str, confidences: Sequence[float], engine: str) -> list
 
     `confidences` has a value for each character of the text. It is 1 only where the character is known for certain.
     """
+    thresholds = _TESSERACT_THRESHOLDS if engine == "tesseract" else _THRESHOLDS
     numbers = find_numbers(text, confidences)
     spans = list(broken_spans(text, numbers))
     confirmed = confirmed_amounts(numbers)
     suspects = set(unusual_numbers(numbers))
+    doubtful: set[Number] = set()
     for candidates in disputed_amounts(numbers, confirmed):
-        suspects.update(candidates)
         weakest = min(reversed(candidates), key=lambda number: number.confidence)  # In a tie, this is the total.
-        spans.append((weakest.start, weakest.end))
+        doubtful.add(weakest)
+        if weakest.confidence >= thresholds.usual:  # No weak reading explains the difference, so any could be wrong.
+            suspects.update(candidates)
     for check in verify_check_digits(text):
         parts = [number for number in numbers if number.start < check.end and check.start < number.end]
         if check.passed:
@@ -44,20 +47,20 @@ def doubtful_spans(text: str, confidences: Sequence[float], engine: str) -> list
             spans.append((check.start, check.end))
         else:
             suspects.update(parts)
-
-    thresholds = _TESSERACT_THRESHOLDS if engine == "tesseract" else _THRESHOLDS
-
-    def is_trusted(number: Number) -> bool:
-        needed = thresholds.suspect if number in suspects else thresholds.usual
-        return number in confirmed or number.confidence >= needed
-
-    # A weak reading is confirmed by a trusted one of the same number, such as a total that is printed twice.
-    trusted = {number.text for number in numbers if is_trusted(number) and len(number.digits) >= _MIN_REPEATED_DIGITS}
     # Neither a sum nor a repetition confirms a separator.
     for number, is_mingled in unusual_separators(numbers):
         if number.confidence < (thresholds.suspect if is_mingled else thresholds.usual):
-            spans.append((number.start, number.end))
-    spans += [(number.start, number.end) for number in numbers if not is_trusted(number) and number.text not in trusted]
+            doubtful.add(number)
+
+    weak = {
+        number
+        for number in set(numbers) - confirmed
+        if number.confidence < (thresholds.suspect if number in suspects else thresholds.usual)
+    }
+    # A weak reading is confirmed by a trusted one of the same number, such as a total that is printed twice.
+    trusted = {number.text for number in set(numbers) - weak - doubtful if len(number.digits) >= _MIN_REPEATED_DIGITS}
+    doubtful.update(number for number in weak if number.text not in trusted)
+    spans += [(number.start, number.end) for number in doubtful]
     return _merge([(start, end) for start, end in spans if min(confidences[start:end]) < 1])
 
 

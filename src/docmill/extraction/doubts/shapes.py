@@ -29,6 +29,8 @@ _BROKEN_FORMS = (
     r"(?<![\w./:-])(?=[\dOoIl./:-]{5,40}(?!\w))[\d./:-]*\d[./:-]?[OoIl]+[./:-]?\d[\dOoIl./:-]*",
     # A space beside the decimal mark, or two marks. A word that follows shows it to be a list or an address.
     r"(?<![\w.,/-])\d+(?:[.,] {1,2}| {1,2}[.,] ?|[.,]{2})\d\d(?![\w.,:/-]| \w\w)",
+    # A time with two kinds of separator.
+    r"(?<![\w.,:])\d\d?(?::\d\d[.,]|[.,]\d\d:)\d\d(?![\d.,:])",
     # A space between the decimals.
     r"(?<![\d.,])\d+[.,]\d \d(?!\S)",
     # A speck among the digits, or where a minus sign would be.
@@ -55,8 +57,10 @@ def broken_spans(text: str, numbers: Sequence[Number]) -> Iterator[tuple[int, in
         is_malformed = not number.is_amount and _MALFORMED_AMOUNT.fullmatch(number.text)
         if is_malformed or _is_impossible_time(number) or _is_impossible_date(number):
             yield number.start, number.end
-    for previous, number in pairwise(numbers):
-        if previous.line == number.line and previous.is_amount and (end := _end_of_split_amount(number)):
+    after_amounts = {number for other, number in pairwise(numbers) if other.is_amount and other.line == number.line}
+    for number in numbers:
+        end = _end_of_split_amount(number)
+        if end and (number in after_amounts or number.follows_currency or text.endswith(" 00", 0, end)):
             yield number.start, end
     for number, amounts in _in_amount_columns(numbers):
         has_leading_zero = number.is_amount and re.match(r"-?0\d", number.text)
@@ -68,10 +72,15 @@ def broken_spans(text: str, numbers: Sequence[Number]) -> Iterator[tuple[int, in
 
 
 def unusual_numbers(numbers: Sequence[Number]) -> Iterator[Number]:
-    """Yield those that may have lost a character: a number among amounts that is none, or a long run of one digit."""
-    yield from (number for number in numbers if _REPEATED_DIGIT.search(number.text))
+    """Yield those that may have lost a digit or a decimal mark, but that could also be printed so."""
+    for number in numbers:
+        has_letter_like_digit = re.search(r"(?<![^\W\d])[OoIlB]$", number.before[-2:]) or re.match(
+            r"[OoIlB]\b", number.after
+        )
+        if has_letter_like_digit or _REPEATED_DIGIT.search(number.text):
+            yield number
     for number, amounts in _in_amount_columns(numbers):
-        if number.is_amount or number.is_percentage or number.before[-1:].isalpha() or number.after[:1].isalpha():
+        if number.is_amount or number.is_percentage or not number.starts_cell:
             continue
         longest = max(len(amount.digits) for amount in amounts)
         if re.fullmatch(r"-?\d{3,}|-?\d+[.,]\d+", number.text) and len(number.digits) <= longest + 1:
@@ -110,7 +119,8 @@ def unusual_separators(numbers: Sequence[Number]) -> Iterator[tuple[Number, bool
 def _end_of_split_amount(number: Number) -> int | None:
     """If the number and the next one look like an amount that has lost its decimal mark, return where that ends."""
     decimals = _DECIMALS_AFTER_SPACE.match(number.after)
-    if decimals and number.starts_cell and re.fullmatch(r"-?\d{1,5}", number.text):
+    in_telephone_number = re.search(r"\d-\d+ {1,2}$", number.before)
+    if decimals and number.starts_cell and not in_telephone_number and re.fullmatch(r"-?\d{1,5}", number.text):
         return number.end + decimals.end()
     return None
 

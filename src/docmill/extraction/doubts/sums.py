@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_HALF_UP, Decimal
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
 from docmill.extraction.doubts.numbers import Number
 
@@ -16,6 +16,7 @@ _NEARBY_AMOUNTS = 6
 _MAX_NUMBERS_IN_ROW = 12
 _MAX_RATES = 6
 _MIN_TERMS_TO_DISPUTE = 3  # Fewer amounts are often one digit away from a sum by chance.
+_MIN_DIGITS_TO_DISPUTE = 4  # And shorter amounts are often one digit away from each other.
 
 _QUANTITY = re.compile(r"\d{1,4}(?:[.,]\d{1,3})?")
 _RATE = re.compile(r"\d\d?(?:[.,]\d\d?)?")
@@ -39,12 +40,17 @@ def confirmed_amounts(numbers: Sequence[Number]) -> set[Number]:
 def disputed_amounts(numbers: Sequence[Number], confirmed: set[Number]) -> Iterator[list[Number]]:
     """For each calculation that one other character would make come out, yield the amounts in which that could be."""
     amounts = [number for number in numbers if number.is_amount and number.cents]
-    for column in _columns(amounts):
-        for candidates in _near_totals(column):
-            if suspects := [amount for amount in candidates if amount not in confirmed]:
-                yield suspects
+    near_totals = (candidates for column in _columns(amounts) for candidates in _near_totals(column))
+    for candidates in chain(near_totals, _near_row_sums(amounts), _near_repetitions(amounts, confirmed)):
+        if suspects := [amount for amount in candidates if amount not in confirmed]:
+            yield suspects
     for quantity, price, amount in _rows(numbers):
-        if price in confirmed or amount.line != price.line or quantity.start > price.start:
+        if (
+            price in confirmed
+            or price.cents == amount.cents
+            or amount.line != price.line
+            or quantity.start > price.start
+        ):
             continue
         right_price = amount.cents / _value(quantity)
         if amount not in confirmed and _differ_in_one_character(_times(quantity, price), abs(amount.cents)):
@@ -93,6 +99,35 @@ def _near_totals(column: Sequence[Number]) -> Iterator[list[Number]]:
             excess = total.cents - sum(term.cents for term in terms)
             corrections = [*((term, term.cents + excess) for term in terms), (total, total.cents - excess)]
             yield [amount for amount, right in corrections if _differ_in_one_character(amount.cents, right)]
+
+
+def _near_row_sums(amounts: Sequence[Number]) -> Iterator[list[Number]]:
+    """Compare three amounts in a row, such as the tax, the net and the gross."""
+    for row in zip(amounts, amounts[1:], amounts[2:], strict=False):
+        smallest, middle, largest = sorted(row, key=lambda amount: amount.cents)
+        if row[0].line == row[-1].line and middle.cents != largest.cents:
+            excess = largest.cents - middle.cents - smallest.cents
+            corrections = ((smallest, excess), (middle, excess), (largest, -excess))
+            yield [each for each, change in corrections if _differ_in_one_character(each.cents, each.cents + change)]
+
+
+def _near_repetitions(amounts: Sequence[Number], confirmed: set[Number]) -> Iterator[list[Number]]:
+    """Compare each amount with the largest confirmed one above it. A total is often repeated as the amount paid."""
+    known = {abs(number.cents) for number in confirmed if number.is_amount}
+    total = 0
+    for amount in amounts:
+        if amount in confirmed:
+            total = max(total, amount.cents)
+            continue
+        is_whole = amount.cents % 100 == 0  # It may be the total rounded for cash, or the cash that was handed over.
+        is_comparable = len(amount.digits) == len(str(total)) >= _MIN_DIGITS_TO_DISPUTE
+        if (
+            is_comparable
+            and not is_whole
+            and amount.cents not in known
+            and _differ_in_one_character(amount.cents, total)
+        ):
+            yield [amount]
 
 
 def _rows(numbers: Sequence[Number]) -> Iterator[tuple[Number, Number, Number]]:
