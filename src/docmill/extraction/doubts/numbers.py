@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 # A hyphen is a minus sign unless it joins the number to what stands before it.
 _SIGN = r"(?:(?<![\w-])-)?"
@@ -15,7 +16,8 @@ _CURRENCY = re.compile(r"(?:[$€£]|\b(?:CHF|CZK|DKK|EUR|GBP|ISK|NOK|PLN|SEK|US
 _MAX_CURRENCY_LENGTH = 7  # With the character before it, and the spaces after it.
 
 
-class Number(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Number:
     """A run of digits with its separators and its sign, such as an amount, a date or an account number."""
 
     text: str
@@ -29,7 +31,7 @@ class Number(NamedTuple):
     def end(self) -> int:
         return self.start + len(self.text)
 
-    @property
+    @cached_property
     def is_amount(self) -> bool:
         """Whether it is written as money is, with two decimals."""
         return _AMOUNT.fullmatch(self.text) is not None and not self.is_percentage
@@ -47,11 +49,11 @@ class Number(NamedTuple):
         """Whether its cell has nothing before it but a currency."""
         return self.before.endswith("  ") or not self.before.strip() or self.follows_currency
 
-    @property
+    @cached_property
     def digits(self) -> str:
         return re.sub(r"\D", "", self.text)
 
-    @property
+    @cached_property
     def cents(self) -> int:
         """An amount's value in hundredths. Many cash registers print the minus sign last."""
         is_negative = self.text.startswith("-") or self.after.startswith("-")

@@ -119,10 +119,10 @@ def unusual_separators(numbers: Sequence[Number]) -> Iterator[tuple[Number, bool
 def _end_of_split_amount(number: Number) -> int | None:
     """If the number and the next one look like an amount that has lost its decimal mark, return where that ends."""
     decimals = _DECIMALS_AFTER_SPACE.match(number.after)
+    if not (decimals and number.starts_cell and re.fullmatch(r"-?\d{1,5}", number.text)):
+        return None
     in_telephone_number = re.search(r"\d-\d+ {1,2}$", number.before)
-    if decimals and number.starts_cell and not in_telephone_number and re.fullmatch(r"-?\d{1,5}", number.text):
-        return number.end + decimals.end()
-    return None
+    return None if in_telephone_number else number.end + decimals.end()
 
 
 def _in_amount_columns(numbers: Sequence[Number]) -> Iterator[tuple[Number, list[Number]]]:
