@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from docmill.extraction import compiled
-from docmill.extraction.layout import lay_out
+from docmill.extraction.layout import add_side_bearings, lay_out
 
 LETTER = 5
 HEIGHT = 10
@@ -138,3 +138,29 @@ def test_reading_leaves_a_table_whole():
         for word in span("Copy paper in a box", 0, 12 * n) + span(f"{n}.50", 200, 12 * n) + span("EUR", 260, 12 * n)
     ]
     assert text_of(words, reading=True) == text_of(words)
+
+
+def placed(*rows):
+    """Each row is pairs of a word and its left edge."""
+    lines = enumerate(rows)
+    return [(text, x, 12 * n, x + LETTER * len(text), 12 * n + HEIGHT) for n, row in lines for text, x in row]
+
+
+def test_a_table_just_inside_the_margin_gets_no_indent_and_keeps_its_columns():
+    words = placed([("Invoice", 0), ("1042", 100)], [("Paper", 4), ("45.5", 100)], [("Lamp", 4), ("99.0", 100)])
+    lines = text_of(words).splitlines()
+    assert [line[0] for line in lines] == ["I", "P", "L"]
+    assert {len(line) for line in lines} == {24}
+
+
+def test_a_right_aligned_first_column_keeps_its_single_space():
+    assert text_of(placed([("9", 5)], [("10", 0)])) == " 9\n10\n"
+
+
+def test_the_ink_boxes_of_a_spaced_number_make_one_cell_and_two_amounts_make_two():
+    def from_ink(texts, gap):
+        return lay_out(texts, add_side_bearings(texts, np.array([[0, 10 + gap], [0, 0], [10, 20 + gap], [10, 10]])))
+
+    assert from_ink(["90", "20"], 4.4) == "90 20\n"
+    assert from_ink(["21", "12"], 5.6) == "21 12\n"
+    assert from_ink(["90", "20"], 6.3) == "90  20\n"

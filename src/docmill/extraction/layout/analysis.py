@@ -8,7 +8,7 @@ import numpy as np
 from docmill.extraction import compiled, thresholds
 from docmill.extraction.compiled import address
 from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_bounds
-from docmill.extraction.layout.columns import count_line_feeds, find_columns
+from docmill.extraction.layout.columns import count_line_feeds, find_columns, remove_single_indents
 from docmill.extraction.layout.grid import snap_to_grid
 from docmill.extraction.layout.lines import find_lines
 from docmill.extraction.layout.reading_order import reading_order
@@ -48,7 +48,10 @@ def analyze_regions(texts: Sequence[str], boxes: Floats, *, reading: bool) -> It
 
 
 def _analyze_on_grid(texts: Sequence[str], boxes: Floats) -> Analysis:
-    return _analyze_in_c(texts, boxes) or _analyze_in_numpy(texts, boxes)
+    analysis = _analyze_in_c(texts, boxes) or _analyze_in_numpy(texts, boxes)
+    if 1 in analysis.indents.tolist():
+        remove_single_indents(analysis.indents, analysis.line_feeds, analysis.columns, analysis.alignments)
+    return analysis
 
 
 def _analyze_in_numpy(texts: Sequence[str], boxes: Floats) -> Analysis:

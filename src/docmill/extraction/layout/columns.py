@@ -41,6 +41,20 @@ def find_columns(left: Floats, right: Floats, lengths: Ints, starts_line: Flags)
     return columns, alignments, indents
 
 
+def remove_single_indents(indents: Ints, line_feeds: Ints, columns: Ints, alignments: Ints) -> None:
+    """Move to the margin each span that starts its line after one space. The line's other spans keep their places.
+
+    A table's cell padding gives such an indent, and users' patterns expect a row to start with a letter.
+    """
+    for span in (indents == 1).nonzero()[0].tolist():  # The gap between two spans is always wider.
+        if alignments[span] != LEFT and not indents[columns == columns[span]].all():
+            continue  # It is the 9 above a 10.
+        indents[span] = -1
+        if span + 1 < len(indents) and not line_feeds[span + 1]:
+            indents[span + 1] += 1
+    np.maximum(indents, 0, out=indents)
+
+
 def _align(edges: Floats, lengths: Ints) -> tuple[Ints, Ints]:
     """Return for each span the largest cluster of edges that it is in, and which of its three edges that is."""
     count = edges.shape[1]

@@ -1,9 +1,31 @@
 """Finds which gaps on a line are spaces, and which separate two spans, such as the cells of a table."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from docmill.extraction import thresholds
 from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_starts
+
+# These are the blank margins of a digit, in word heights.
+_SIDE_BEARING = 0.05
+_SIDE_BEARING_OF_ONE = 0.13
+
+
+def add_side_bearings(texts: Sequence[str], boxes: Floats) -> Floats:
+    """Widen the boxes of numbers from OCR, which hold only the ink, to what a text layer would give.
+
+    The space in "90 20" would otherwise look as wide as the gap between two cells.
+    """
+    widened = np.array(boxes, np.float64).reshape(4, -1)
+    height = widened[3] - widened[1]
+    widened[0] -= height * [_side_bearing(text[0]) for text in texts]
+    widened[2] += height * [_side_bearing(text[-1]) for text in texts]
+    return widened
+
+
+def _side_bearing(character: str) -> float:
+    return _SIDE_BEARING_OF_ONE if character == "1" else _SIDE_BEARING * character.isdigit()
 
 
 def find_spans(boxes: Floats, line_starts: Flags, lengths: Ints, first_codes: Ints, last_codes: Ints) -> Flags:
