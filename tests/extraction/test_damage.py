@@ -171,10 +171,10 @@ def test_a_scan_that_breaks_off_halfway_is_noticed(read):
         assert ("Amount due" in page.text, page.warnings) == (True, ())
 
     code, message = refusal(read, scan_of(broken(pixels[: len(pixels) // 3]), b"/FlateDecode", scan.size))
-    assert (code, "its picture is damaged" in message) == ("PAGE_UNREADABLE", True)
+    assert (code, "its image is damaged" in message) == ("PAGE_UNREADABLE", True)
     [page] = read(scan_of(jpeg[: len(jpeg) // 2], b"/DCTDecode", scan.size)).pages
     assert "Amount due" not in page.text
-    assert page.warnings[0].startswith("A picture seems damaged or cut off")
+    assert page.warnings[0].startswith("An image seems damaged or cut off")
 
 
 @given(st.binary(max_size=300), st.integers(0, 9), st.integers(0, 80))

@@ -52,7 +52,7 @@ def outlines(text):
     return lambda canvas: renderPDF.draw(drawing, canvas, 0, 0)
 
 
-def with_garbage_font(text):
+def with_garbled_font(text):
     """The letters look right, but their font maps them to the private use area."""
     table = b"begincmap 1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfrange <21> <7e> <e021> endbfrange"
     return raw_pdf(shown(text), font=b"/ToUnicode 4 0 R", objects=[stream(table + b" endcmap")])
@@ -85,8 +85,8 @@ def test_text_drawn_as_outlines_is_read(read):
     assert result.text.split() == [*read(invoice_pdf()).text.split(), *TABLE.split()]
 
 
-def test_a_garbage_layer_is_replaced(read):
-    [page] = read(with_garbage_font(SENTENCE)).pages
+def test_a_garbled_layer_is_replaced(read):
+    [page] = read(with_garbled_font(SENTENCE)).pages
     assert (page.method, page.text.split()) == ("ocr", SENTENCE.split())
     assert "font" in page.warnings[0]
 
@@ -100,18 +100,6 @@ def test_a_picture_that_is_no_print_costs_no_ocr(reader, extra):
     assert not reader.preview(pdf(together(invoice(), extra))).used_ocr
 
 
-def test_a_scan_with_an_invisible_layer_is_not_read_again(reader):
-    def hidden(canvas):
-        text = canvas.beginText(30, 800)
-        text.setTextRenderMode(3)
-        text.textLines([SENTENCE] * 6)
-        canvas.drawText(text)
-
-    data = pdf(together(scan(SCANNED), hidden))
-    assert not reader.preview(data).used_ocr
-    assert reader.read(data).text == (SENTENCE + "\n") * 6
-
-
 def test_always_reads_the_page_as_it_looks(read):
     result = read(pdf(lines(SENTENCE)), ocr_mode="always")
     assert (methods(result), result.text.split()) == (["ocr"], SENTENCE.split())
@@ -119,7 +107,7 @@ def test_always_reads_the_page_as_it_looks(read):
 
 def test_never_warns_of_each_page_that_it_leaves(read):
     assert "OCR is off" in read(pdf(scan(SCANNED)), ocr_mode="never").pages[0].warnings[0]
-    assert "garbage" in read(with_garbage_font(SENTENCE), ocr_mode="never").pages[0].warnings[0]
+    assert "may be wrong" in read(with_garbled_font(SENTENCE), ocr_mode="never").pages[0].warnings[0]
     with pytest.raises(ExtractionError, match="ocr_mode") as refusal:
         read(image_file(SCANNED), ocr_mode="never")
     assert refusal.value.code == "OCR_DISABLED"

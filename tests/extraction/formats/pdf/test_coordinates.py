@@ -6,7 +6,8 @@ import pytest
 
 from docmill.extraction import Options, compiled
 from docmill.extraction.formats.pdf.document import open_pdf
-from docmill.extraction.formats.pdf.text_layer import layer_page, read_text_layer
+from docmill.extraction.formats.pdf.page_result import layer_page
+from docmill.extraction.formats.pdf.text_layer import read_text_layer
 from tests.support.files import raw_pdf, shown
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -29,7 +30,7 @@ def first_page(data, layout="physical"):
     with open_pdf(data) as pdf, pdf.page(0) as page:
         layer = read_text_layer(pdf, page, options)
         assert all(math.isfinite(side) for region in layer.regions for side in region)
-        result = layer_page(page, 1, layer.valid, layer.warnings, options)
+        result = layer_page(page, 1, layer, options)
     assert all(math.isfinite(side) for word in result.words for side in word[1:])
     assert math.isfinite(result.width + result.height)
     return result

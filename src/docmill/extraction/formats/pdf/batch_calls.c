@@ -1,5 +1,9 @@
 /* The loops of batch_calls.py. They receive PDFium's functions as arguments, so they need no header and no library. */
 
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
 typedef void *Handle;
 typedef struct { float left, top, right, bottom; } Box;
 typedef struct { float a, b, c, d, e, f; } Matrix;
@@ -25,18 +29,97 @@ void styles(int (*origin)(Handle, int, double *, double *), int (*matrix)(Handle
     }
 }
 
-void unmapped(int (*has_error)(Handle, int), Handle page, int count, const int *indices, int *errors)
+/* Lists the characters that have an error, and returns their number. */
+int unmapped(int (*has_error)(Handle, int), Handle page, int count, int *indices)
 {
+    int found = 0;
     for (int i = 0; i < count; i++)
-        errors[i] = has_error(page, indices[i]);
+        if (has_error(page, i) > 0)
+            indices[found++] = i;
+    return found;
 }
 
-void objects(Handle (*object)(Handle, int), int (*type)(Handle), int (*segments)(Handle),
-             Handle parent, int count, int *types, int *sizes)
+typedef struct { float left, bottom, right, top; } Bounds;
+typedef struct { /* The columns that batch_calls.py lists. */
+    float type, segments, mode, layered, clip_segments, font_bytes, red, green, blue, alpha;
+    Bounds bounds, clip;
+} Object;
+typedef struct { unsigned short o, c, end; } LayerTag;
+typedef struct { /* The functions of _OBJECT_FUNCTIONS. */
+    int (*type)(Handle);
+    int (*bounds)(Handle, float *, float *, float *, float *);
+    int (*color)(Handle, unsigned *, unsigned *, unsigned *, unsigned *);
+    int (*segments)(Handle);
+    int (*draw_mode)(Handle, int *, int *);
+    int (*render_mode)(Handle);
+    int (*marks)(Handle);
+    Handle (*mark)(Handle, unsigned long);
+    int (*mark_name)(Handle, LayerTag *, unsigned long, unsigned long *);
+    Handle (*clip)(Handle);
+    int (*clip_paths)(Handle);
+    int (*clip_segments)(Handle, int);
+    Handle (*clip_segment)(Handle, int, int);
+    int (*point)(Handle, float *, float *);
+    Handle (*font)(Handle);
+    int (*font_data)(Handle, void *, size_t, size_t *);
+} ObjectFunctions;
+
+static bool is_layered(const ObjectFunctions *get, Handle object)
 {
-    for (int i = 0; i < count; i++) {
-        Handle found = object(parent, i);
-        types[i] = type(found);
-        sizes[i] = segments(found);
+    for (int i = get->marks(object) - 1; i >= 0; i--) {
+        LayerTag name = {0};
+        unsigned long length = 0;
+        get->mark_name(get->mark(object, i), &name, sizeof name, &length);
+        if (!memcmp(&name, &(LayerTag){'O', 'C'}, sizeof name))
+            return true;
+    }
+    return false;
+}
+
+static void read_clip(const ObjectFunctions *get, Handle object, int max_segments, Object *out)
+{
+    Handle clip = get->clip(object);
+    for (int path = get->clip_paths(clip) - 1; path >= 0; path--) {
+        int segments = get->clip_segments(clip, path);
+        out->clip_segments = fmaxf(out->clip_segments, segments);
+        if (segments > max_segments)
+            continue;
+        Bounds box = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+        for (int i = 0; i < segments; i++) {
+            float x = 0;
+            float y = 0;
+            get->point(get->clip_segment(clip, path, i), &x, &y);
+            box = (Bounds){x < box.left ? x : box.left, y < box.bottom ? y : box.bottom,
+                           x > box.right ? x : box.right, y > box.top ? y : box.top};
+        }
+        out->clip = (Bounds){fmaxf(out->clip.left, box.left), fmaxf(out->clip.bottom, box.bottom),
+                             fminf(out->clip.right, box.right), fminf(out->clip.top, box.top)};
+    }
+}
+
+void objects(const ObjectFunctions *get, Handle (*child)(Handle, int), Handle parent, int count,
+             int text_type, int form_type, int max_clip_segments, Handle *handles, Object *out)
+{
+    for (int i = 0; i < count; i++, out++) {
+        Handle object = handles[i] = child(parent, i);
+        int type = get->type(object);
+        int mode = 0;
+        int stroke = 0;
+        unsigned red = 0, green = 0, blue = 0, alpha = 0;
+        size_t font_bytes = 0;
+        if (type == text_type) {
+            mode = get->render_mode(object);
+            get->font_data(get->font(object), NULL, 0, &font_bytes);
+        } else {
+            get->draw_mode(object, &mode, &stroke);
+        }
+        bool has_color = get->color(object, &red, &green, &blue, &alpha);
+        *out = (Object){type, get->segments(object), mode, false, 0, font_bytes, red, green, blue,
+                        has_color ? alpha : (float)-1, .clip = {-INFINITY, -INFINITY, INFINITY, INFINITY}};
+        get->bounds(object, &out->bounds.left, &out->bounds.bottom, &out->bounds.right, &out->bounds.top);
+        if (type == text_type || type == form_type) {
+            out->layered = is_layered(get, object);
+            read_clip(get, object, max_clip_segments, out);
+        }
     }
 }

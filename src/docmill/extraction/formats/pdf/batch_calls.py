@@ -6,7 +6,7 @@ does, through functions that skip ctypes' argument checks and keep the GIL. The 
 
 import ctypes
 from collections import deque
-from ctypes import byref, c_double, c_int, c_void_p
+from ctypes import byref, c_double, c_float, c_int, c_uint, c_void_p
 from functools import cache
 from itertools import repeat
 from typing import Any
@@ -17,14 +17,30 @@ from numpy.typing import NDArray
 
 from docmill.extraction import compiled
 from docmill.extraction.compiled import address
-from docmill.extraction.layout.arrays import Flags, Floats, Ints
+from docmill.extraction.layout.arrays import Floats, Ints
+
+Addresses = NDArray[np.uintp]
+
+# The columns that `objects` returns. MODE is a text's render mode, or a path's fill mode. LAYERED says whether the
+# object is marked as optional content. CLIP is the box around its clipping paths, and CLIP_SEGMENTS is the length of
+# the longest. FONT_BYTES is 0 for a Type 3 font, since any other has a font program or a substitute. ALPHA is -1 if
+# the object has no color. Boxes are left, bottom, right and top.
+TYPE, SEGMENTS, MODE, LAYERED, CLIP_SEGMENTS, FONT_BYTES = range(6)
+COLOR = slice(6, 9)
+ALPHA = 9
+BOUNDS = slice(10, 14)
+CLIP = slice(14, 18)
 
 _CHUNK = 2048  # Pointers are prepared once for this many results, and reused.
 _BOX_BYTES = 16
 _POINT_BYTES = 16
 _MATRIX_BYTES = 24
+_INK_BOX_BYTES = 32
+_MAX_CLIP_SEGMENTS = 64  # A longer clipping path is not measured, because that would be done for each object in it.
+_NO_CLIP = (-np.inf, -np.inf, np.inf, np.inf)
+_LAYER_TAG = b"OC\0"
 _SURROGATES = range(0xD800, 0xE000)
-_scratch = ctypes.create_string_buffer(_CHUNK * _MATRIX_BYTES)
+_scratch = ctypes.create_string_buffer(_CHUNK * _INK_BOX_BYTES)
 
 
 def _unchecked(function: Any, result: Any = c_int) -> Any:
@@ -37,20 +53,26 @@ def _unchecked(function: Any, result: Any = c_int) -> Any:
     return ctypes.cast(function, Function)
 
 
-class _Handle(c_void_p):
-    """As a result type, a subclass stays a pointer, where c_void_p would become an int."""
-
-
 _unicode = _unchecked(pdfium.FPDFText_GetUnicode)
 _box = _unchecked(pdfium.FPDFText_GetLooseCharBox)
 _origin = _unchecked(pdfium.FPDFText_GetCharOrigin)
 _matrix = _unchecked(pdfium.FPDFText_GetMatrix)
 _size = _unchecked(pdfium.FPDFText_GetFontSize, c_double)
 _map_error = _unchecked(pdfium.FPDFText_HasUnicodeMapError)
-_page_object = _unchecked(pdfium.FPDFPage_GetObject, _Handle)
-_form_object = _unchecked(pdfium.FPDFFormObj_GetObject, _Handle)
-_type = _unchecked(pdfium.FPDFPageObj_GetType)
-_segments = _unchecked(pdfium.FPDFPath_CountSegments)
+_ink_box = _unchecked(pdfium.FPDFText_GetCharBox)
+_text_object = _unchecked(pdfium.FPDFText_GetTextObject, c_void_p)
+_font = _unchecked(pdfium.FPDFTextObj_GetFont, c_void_p)
+_page_object = _unchecked(pdfium.FPDFPage_GetObject, c_void_p)
+_form_object = _unchecked(pdfium.FPDFFormObj_GetObject, c_void_p)
+_OBJECT_FUNCTION_NAMES = (  # This is the struct `ObjectFunctions` in batch_calls.c.
+    *("PageObj_GetType", "PageObj_GetBounds", "PageObj_GetFillColor", "Path_CountSegments", "Path_GetDrawMode"),
+    *("TextObj_GetTextRenderMode", "PageObj_CountMarks", "PageObj_GetMark", "PageObjMark_GetName"),
+    *("PageObj_GetClipPath", "ClipPath_CountPaths", "ClipPath_CountPathSegments", "ClipPath_GetPathSegment"),
+    *("PathSegment_GetPoint", "TextObj_GetFont", "Font_GetFontData"),
+)
+_OBJECT_FUNCTIONS = (c_void_p * len(_OBJECT_FUNCTION_NAMES))(
+    *(ctypes.cast(getattr(pdfium, f"FPDF{name}"), c_void_p) for name in _OBJECT_FUNCTION_NAMES)
+)
 
 
 def glyphs(text_page: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
@@ -91,28 +113,113 @@ def styles(text_page: Any, indices: Ints) -> tuple[Floats, NDArray[np.float32], 
     return origins, matrices, np.fromiter(map(_size, repeat(_as_argument(text_page)), numbers), np.float64, count)
 
 
-def unmapped(text_page: Any, indices: NDArray[np.integer]) -> Flags:
-    """Tell whether the font fails to say what letter each of those characters is."""
+def unmapped(text_page: Any) -> NDArray[np.integer]:
+    """Return the indices of the characters whose font fails to say what letter they are."""
+    count = max(0, pdfium.FPDFText_CountChars(text_page))
     if library := compiled.library:
-        errors = np.empty(len(indices), np.int32)
-        which = indices.astype(np.int32)
-        library.unmapped(_map_error, text_page, len(indices), address(which), address(errors))
-    else:
-        errors = np.fromiter(map(_map_error, repeat(_as_argument(text_page)), indices.tolist()), np.int32, len(indices))
-    return errors > 0
+        indices = np.empty(count, np.int32)
+        return indices[: library.unmapped(_map_error, text_page, count, address(indices))]
+    errors = np.fromiter(map(_map_error, repeat(_as_argument(text_page)), range(count)), np.int32, count)
+    return (errors > 0).nonzero()[0]
 
 
-def objects(parent: Any, *, is_form: bool) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Return the type of each object of a page or a form, and its number of segments if it is a path."""
+def owners(text_page: Any, indices: NDArray[np.integer]) -> Addresses:
+    """Return the address of each character's text object, or 0 if it has none."""
+    found = map(_text_object, repeat(_as_argument(text_page)), indices.tolist())
+    return np.array([pointer or 0 for pointer in found], np.uintp)
+
+
+def fonts(text_page: Any, indices: NDArray[np.integer]) -> Addresses:
+    """Return the address of each character's font."""
+    distinct, inverse = np.unique(owners(text_page, indices), return_inverse=True)
+    return np.array([_font(c_void_p(owner)) or 0 for owner in distinct.tolist()], np.uintp)[inverse]
+
+
+def ink_boxes(text_page: Any, indices: Ints) -> Floats:
+    """Return the tight box around each character's shape. The rows are left, bottom, right and top."""
+    boxes = np.zeros((len(indices), 4))
+    size = ctypes.sizeof(c_double)
+    left, bottom, right, top = (_pointers(_INK_BOX_BYTES, side * size) for side in range(4))
+    _fill(boxes, _ink_box, text_page, indices.tolist(), left, right, bottom, top)
+    return boxes.T
+
+
+def objects(parent: Any, *, is_form: bool) -> tuple[Addresses, NDArray[np.float32]]:
+    """Return the address of each object of a page or a form, and a row of the columns from TYPE to CLIP."""
     count = max(0, (pdfium.FPDFFormObj_CountObjects if is_form else pdfium.FPDFPage_CountObjects)(parent))
-    get = _form_object if is_form else _page_object
+    child = _form_object if is_form else _page_object
     if library := compiled.library:
-        types = np.empty(count, np.int32)
-        segments = np.empty(count, np.int32)
-        library.objects(get, _type, _segments, parent, count, address(types), address(segments))
-        return types, segments
-    found = list(map(get, repeat(_as_argument(parent)), range(count)))
-    return np.fromiter(map(_type, found), np.int32, count), np.fromiter(map(_segments, found), np.int32, count)
+        addresses = np.empty(count, np.uintp)
+        rows = np.empty((count, CLIP.stop), np.float32)
+        constants = (pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_FORM, _MAX_CLIP_SEGMENTS)
+        library.objects(_OBJECT_FUNCTIONS, child, parent, count, *constants, address(addresses), address(rows))
+        return addresses, rows
+    found = list(map(child, repeat(_as_argument(parent)), range(count)))
+    rows = np.array([_describe(as_object(pointer)) for pointer in found], np.float32)
+    return np.array(found, np.uintp), rows.reshape(count, CLIP.stop)
+
+
+def as_object(pointer: int) -> Any:
+    """Return the handle of the page object at that address."""
+    return ctypes.cast(int(pointer), pdfium.FPDF_PAGEOBJECT)
+
+
+def _describe(drawn: Any) -> list[float]:
+    kind = pdfium.FPDFPageObj_GetType(drawn)
+    mode = c_int()
+    font_bytes = ctypes.c_size_t()
+    if kind == pdfium.FPDF_PAGEOBJ_TEXT:
+        mode.value = pdfium.FPDFTextObj_GetTextRenderMode(drawn)
+        pdfium.FPDFFont_GetFontData(pdfium.FPDFTextObj_GetFont(drawn), None, 0, font_bytes)
+    else:
+        pdfium.FPDFPath_GetDrawMode(drawn, mode, c_int())
+    color = [c_uint() for _ in range(4)]
+    has_color = pdfium.FPDFPageObj_GetFillColor(drawn, *color)
+    bounds = [c_float() for _ in range(4)]
+    pdfium.FPDFPageObj_GetBounds(drawn, *bounds)
+    holds_text = kind in (pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_FORM)
+    clip_segments, clip = _clip(drawn) if holds_text else (0, _NO_CLIP)
+    head = [kind, pdfium.FPDFPath_CountSegments(drawn), mode.value, holds_text and _is_layered(drawn), clip_segments]
+    red, green, blue, alpha = (part.value for part in color)
+    return [
+        *head,
+        font_bytes.value,
+        red,
+        green,
+        blue,
+        alpha if has_color else -1,
+        *(side.value for side in bounds),
+        *clip,
+    ]
+
+
+def _is_layered(drawn: Any) -> bool:
+    for index in range(pdfium.FPDFPageObj_CountMarks(drawn)):
+        name = (ctypes.c_ushort * len(_LAYER_TAG))()
+        mark = pdfium.FPDFPageObj_GetMark(drawn, index)
+        pdfium.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), ctypes.c_ulong())
+        if list(name) == list(_LAYER_TAG):
+            return True
+    return False
+
+
+def _clip(drawn: Any) -> tuple[int, tuple[float, ...]]:
+    clip = pdfium.FPDFPageObj_GetClipPath(drawn)
+    most_segments = 0
+    left, bottom, right, top = _NO_CLIP
+    for path in range(pdfium.FPDFClipPath_CountPaths(clip)):
+        segments = pdfium.FPDFClipPath_CountPathSegments(clip, path)
+        most_segments = max(most_segments, segments)
+        if segments > _MAX_CLIP_SEGMENTS:
+            continue
+        points = [(c_float(), c_float()) for _ in range(segments)]
+        for index, point in enumerate(points):
+            pdfium.FPDFPathSegment_GetPoint(pdfium.FPDFClipPath_GetPathSegment(clip, path, index), *point)
+        left = max(left, min((x.value for x, _ in points), default=np.inf))
+        bottom = max(bottom, min((y.value for _, y in points), default=np.inf))
+        right = min(right, max((x.value for x, _ in points), default=-np.inf))
+        top = min(top, max((y.value for _, y in points), default=-np.inf))
+    return most_segments, (left, bottom, right, top)
 
 
 def _as_argument(handle: Any) -> Any:

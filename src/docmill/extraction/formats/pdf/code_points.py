@@ -25,7 +25,8 @@ _RANGES = {
     INVISIBLE: [(0x200B, 0x200B), (0x200E, 0x200F), (0x202A, 0x202E), (0x2060, 0x2069), (0xFEFF, 0xFEFF)],
     RIGHT_TO_LEFT: [(0x5D0, 0x5FF), (0x620, 0x64A), (0x66E, 0x6EF), (0x6FA, 0x8FF), (0xFB1D, 0xFDFF), (0xFE70, 0xFEFC)],
     MARK: [(0x300, 0x36F), (0x591, 0x5BD), (0x5C1, 0x5C2), (0x64B, 0x65F), *((ord(a), ord(a)) for a in ACCENTS)],
-    ORDINARY: [(2, 2)],  # PDFium gives a hyphen at the end of a line as this control code.
+    # PDFium gives a hyphen at the end of a line as the code 2. The others are the bullets of _REPLACEMENTS.
+    ORDINARY: [(2, 2), (0xF0A7, 0xF0A7), (0xF0B7, 0xF0B7)],
 }
 KINDS = np.zeros(_INVALID + 1, np.uint8)
 KINDS[_INVALID] = INVISIBLE
@@ -34,6 +35,7 @@ for _kind, _ranges in _RANGES.items():
         KINDS[_first : _last + 1] = _kind
 
 _SPECIAL = re.compile("[\0-\t\v-\x1f\x7f-\x9f\xad\ud800-\udfff\uf0a7\uf0b7\ufb00-\ufdff\ufe70-\ufefc\ufffe\uffff]+")
+_HYPHENS = "\u2010\u2011\u2212"  # The hyphen, the non-breaking hyphen and the minus sign. Users' patterns expect "-".
 _LIGATURE = re.compile("[\ufb00-\ufefc]")
 # Symbol and Wingdings have their bullets among the private codes.
 _REPLACEMENTS = {"\xad": "-", "\ufffe": "-", "\uffff": "\ufffd", "\uf0a7": "▪", "\uf0b7": "•"}
@@ -46,6 +48,8 @@ def kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
 def normalize(text: str) -> str:
     """Expand ligatures, compose accents, and replace every control character but the line feed."""
     text = text.replace("\x02", "-")
+    for hyphen in _HYPHENS:
+        text = text.replace(hyphen, "-")
     if not text.replace("\n", "").isprintable() or (not text.isascii() and _LIGATURE.search(text)):
         text = _SPECIAL.sub(_replace_special, text)
     return unicodedata.normalize("NFC", text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import pypdfium2_raw as pdfium  # These are pypdfium2's bindings. Its helpers wo
 from numpy.typing import NDArray
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.pdf.annotations import Fields, prepare_annotations
 from docmill.extraction.formats.pdf.file_access import FileAccess
 from docmill.extraction.formats.pdf.oriented_words import transform
+from docmill.extraction.formats.pdf.page_objects import PageObjects, read_objects
 from docmill.extraction.layout.arrays import Floats
 
 Box = tuple[float, float, float, float]
 
-_ANNOTATIONS_WITH_TEXT = (pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP)
 _MAX_COORDINATE = 1e9  # In points. No real page comes near it, and arithmetic on it cannot overflow.
 _LUMA_WEIGHTS = np.array((77, 150, 29), np.uint16)  # These are BT.601's red, green and blue, in 256ths.
 
@@ -29,15 +31,26 @@ class PdfPage:
     rotated as a viewer does it. It is `width` by `height` points, from an origin at its top left corner.
     """
 
-    def __init__(self, index: int, handle: Any, text: Any) -> None:
+    def __init__(self, index: int, handle: Any, fields: Fields | None, access: FileAccess) -> None:
         self.index = index
         self.handle = handle
-        self.text = text
+        self.text = pdfium.FPDFText_LoadPage(handle)
+        self.fields = fields
+        self._access = access
         self.box = _visible_box(handle)
         left, bottom, right, top = self.box
         self.quarter_turns: int = pdfium.FPDFPage_GetRotation(handle) % 4
         self.width = top - bottom if self.quarter_turns % 2 else right - left
         self.height = right - left if self.quarter_turns % 2 else top - bottom
+
+    @cached_property
+    def objects(self) -> PageObjects:
+        return read_objects(self.handle, forms_have_layers=self._access.may_have_layered_forms)
+
+    def reload_text(self) -> None:
+        """Read the text page again after objects were changed. Characters get new indices."""
+        pdfium.FPDFText_ClosePage(self.text)
+        self.text = pdfium.FPDFText_LoadPage(self.handle)
 
     def shown(self, boxes: Floats) -> Floats:
         """Map boxes from page space to the page as shown."""
@@ -61,7 +74,9 @@ class PdfPage:
             (0, -1, -1, 0, right, top),
         )[self.quarter_turns]
 
-    def render(self, scale: float, area: Box | None = None, *, colour: bool = False) -> NDArray[np.uint8]:
+    def render(
+        self, scale: float, area: Box | None = None, *, colour: bool = False, annotations: bool = False
+    ) -> NDArray[np.uint8]:
         """Draw the page as shown, or an area of it, at `scale` pixels per point. The result is grey or RGB."""
         left, top, right, bottom = (round(side * scale) for side in area or (0, 0, self.width, self.height))
         width = max(right - left, 1)
@@ -69,7 +84,7 @@ class PdfPage:
         pixels = np.full((height, width, 4), 255, np.uint8)
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, pdfium.FPDFBitmap_BGRx, pixels.ctypes.data, 4 * width)
         size = (round(self.width * scale), round(self.height * scale))
-        flags = pdfium.FPDF_REVERSE_BYTE_ORDER | (pdfium.FPDF_ANNOT if colour else 0)
+        flags = pdfium.FPDF_REVERSE_BYTE_ORDER | (pdfium.FPDF_ANNOT if annotations else 0)
         pdfium.FPDF_RenderPageBitmap(bitmap, self.handle, -left, -top, *size, 0, flags)
         pdfium.FPDFBitmap_Destroy(bitmap)
         if colour:
@@ -93,22 +108,26 @@ class Pdf:
         self.is_xfa = bool(forms) and pdfium.FPDF_GetFormType(handle) == pdfium.FORMTYPE_XFA_FULL
 
     @contextmanager
-    def page(self, index: int) -> Iterator[PdfPage]:
+    def page(self, index: int, *, include_hidden: bool = False) -> Iterator[PdfPage]:
+        """`include_hidden` flattens the fields that are only printed, and not shown."""
         handle = pdfium.FPDF_LoadPage(self.handle, index)
-        if handle and pdfium.FPDFPage_GetAnnotCount(handle) > 0 and _has_text_in_annotations(handle):
+        fields = None
+        if handle and pdfium.FPDFPage_GetAnnotCount(handle) > 0:
+            fields = prepare_annotations(handle, self._forms, include_hidden=include_hidden)
+        if fields:
             self._flatten(handle)
             handle = pdfium.FPDF_LoadPage(self.handle, index)
         if not handle:
             raise damaged_page("its part of the file is damaged or missing")
-        text = pdfium.FPDFText_LoadPage(handle)
+        page = PdfPage(index, handle, fields, self.access)
         try:
-            yield PdfPage(index, handle, text)
+            yield page
         finally:
-            pdfium.FPDFText_ClosePage(text)
+            pdfium.FPDFText_ClosePage(page.text)
             pdfium.FPDF_ClosePage(handle)
 
     def _flatten(self, page: Any) -> None:
-        """Make fields, typed notes and stamps part of the page, and close it: they show when it is loaded again."""
+        """Make the annotations part of the page, and close it: they show when it is loaded again."""
         if self._forms:
             pdfium.FORM_OnAfterLoadPage(page, self._forms)  # It draws the values that the file leaves to the viewer.
         box = _visible_box(page)
@@ -162,13 +181,3 @@ def _visible_box(page: Any) -> Box:
     sides = (box.left, box.bottom, box.right, box.top)
     left, bottom, right, top = (max(-_MAX_COORDINATE, min(_MAX_COORDINATE, side)) for side in sides)
     return left, bottom, max(right, left + 1), max(top, bottom + 1)
-
-
-def _has_text_in_annotations(page: Any) -> bool:
-    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
-        annotation = pdfium.FPDFPage_GetAnnot(page, index)
-        kind = pdfium.FPDFAnnot_GetSubtype(annotation)
-        pdfium.FPDFPage_CloseAnnot(annotation)
-        if kind in _ANNOTATIONS_WITH_TEXT:
-            return True
-    return False

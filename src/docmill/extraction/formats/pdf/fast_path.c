@@ -52,7 +52,7 @@ static int read_glyphs(const Thresholds *t, const Lookups *lookups, void *page, 
             continue;
         if (!(fabsf(WIDTH(glyph)) < max_size && fabsf(HEIGHT(glyph)) < max_size))
             return GIVE_UP;
-        if (kind == MARK || kind == RIGHT_TO_LEFT || (kind == MEANINGLESS && glyph.code < ' '))
+        if (kind == MARK || kind == RIGHT_TO_LEFT || kind == MEANINGLESS)
             return GIVE_UP;
         if (n && glyphs[n - 1].code == glyph.code) {
             Glyph last = glyphs[n - 1];
@@ -61,6 +61,8 @@ static int read_glyphs(const Thresholds *t, const Lookups *lookups, void *page, 
             if ((across || up) && across < overstrike * fabsf(WIDTH(last)) && up < overstrike * fabsf(HEIGHT(last)))
                 return GIVE_UP; /* This is fake bold. */
         }
+        if (n && glyphs[n - 1].index == i - 1 && box.top <= (glyphs[n - 1].box.top + glyphs[n - 1].box.bottom) / 2)
+            return GIVE_UP; /* This may be vertical writing. */
         glyphs[n++] = glyph;
     }
     return n;
@@ -181,7 +183,9 @@ static int group_words(const Thresholds *t, const Glyph *glyphs, const Run *runs
                       : b->first == a->after ? glyphs[a->after - 1].space : NO_SPACE;
             double gap = (b->x - a->x - a->width) / MAX(a->size, b->size);
             gap += space && glyphs[a->after - 1].code == 'f' ? t->f_overhang : 0;
-            starts_word = gap > word_gaps[space] || gap < -t->word_max_overlap;
+            starts_word = gap > word_gaps[space];
+            if (gap < -t->overprint_overlap || (space == DRAWN_SPACE && !starts_word))
+                return GIVE_UP; /* The text may be overprinted, or a letter may overhang a space. */
             letter_spaced = MAX(a->after - a->first, b->after - b->first) <= t->letter_spaced_max_glyphs &&
                             gap < t->letter_spaced_max_gap;
             if (letter_spaced && space != DRAWN_SPACE) {

@@ -2,6 +2,7 @@
 
 import ctypes
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -12,6 +13,7 @@ from docmill.extraction.formats.pdf.streams import content_streams
 
 _TAIL_BYTES = 4096  # The end-of-file marker is this near the end, even after the padding that some programs add.
 _DICTIONARY_BYTES = 2048  # This much before a stream's data holds its dictionary.
+_LAYER_KEY = re.compile(rb"/OC[\s<]")
 _KEYWORD_BYTES = 16  # This much holds the keyword "stream" or "endstream", with its line end.
 
 
@@ -23,6 +25,8 @@ class FileAccess:
         self.is_large = not isinstance(source, bytes)
         self.may_be_damaged = False
         """Whether a stream seems damaged, as an encrypted one does. In a large file, only those read so far count."""
+        self.may_have_layered_forms = False
+        """Whether any form is optional content as a whole, so that it may be switched off."""
 
     @contextmanager
     def load(self, password: bytes | None) -> Iterator[Any]:
@@ -53,7 +57,9 @@ class FileAccess:
         return _read_range(self._source, size - _TAIL_BYTES, size)
 
     def _check_streams(self, data: bytes) -> None:
-        self.may_be_damaged = self.may_be_damaged or any(stream.damage for stream in content_streams(data))
+        for stream in content_streams(data):
+            self.may_be_damaged = self.may_be_damaged or bool(stream.damage)
+            self.may_have_layered_forms = self.may_have_layered_forms or bool(_LAYER_KEY.search(stream.head))
 
 
 def _read_range(file: IO[bytes], start: int, stop: int) -> bytes:

@@ -16,7 +16,8 @@ from docmill.extraction.formats.base import (
     existing_pages,
 )
 from docmill.extraction.formats.pdf.document import Pdf, open_pdf
-from docmill.extraction.formats.pdf.text_layer import layer_page, read_text_layer
+from docmill.extraction.formats.pdf.page_result import layer_page
+from docmill.extraction.formats.pdf.text_layer import read_text_layer
 from docmill.extraction.model import Page
 from docmill.settings.extraction import Options
 
@@ -48,7 +49,7 @@ class PdfFormat(Format):
 
         with _open(file, options) as pdf, pdf.page(number - 1) as page:
             scale = (longest_side or _DEFAULT_LONGEST_SIDE) / max(page.width, page.height)
-            return fromarray(page.render(scale, colour=True))
+            return fromarray(page.render(scale, colour=True, annotations=True))
 
     def recognize(self, file: IO[bytes], number: int, options: Options, engine: "Engine") -> Page:
         from docmill.extraction.formats.pdf.recognition import recognize_page
@@ -64,10 +65,10 @@ def _open(file: IO[bytes], options: Options) -> AbstractContextManager[Pdf]:
 
 def _parse_page(pdf: Pdf, number: int, options: Options) -> PageResult:
     try:
-        with pdf.page(number - 1) as page:
+        with pdf.page(number - 1, include_hidden=options.include_hidden_text) as page:
             layer = read_text_layer(pdf, page, options)
             if layer.regions:
                 return NeedsOcr(number)
-            return layer_page(page, number, layer.valid, layer.warnings, options)
+            return layer_page(page, number, layer, options)
     except ExtractionError as error:
         return UnreadablePage(number, error)

@@ -1,23 +1,27 @@
 """Finds garbled words: those whose font does not say which letters they are."""
 
-import ctypes
 import re
 import string
-from typing import Any
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction.formats.pdf import batch_calls
+from docmill.extraction.formats.pdf import batch_calls, code_points
+from docmill.extraction.formats.pdf.batch_calls import FONT_BYTES, TYPE, Addresses
+from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords
-from docmill.extraction.layout.arrays import Flags
+from docmill.extraction.layout.arrays import Flags, Ints
 
 _MIN_WORD_LENGTH = 3  # Bullets, ticks and mathematical signs stand alone, and are seldom mapped.
-_MAX_HARMLESS_LENGTH = 6  # A couple of short unmapped words do not justify OCR.
+_MAX_HARMLESS_LENGTH = 6  # A couple of short unmapped words do not condemn their whole font.
 _MAX_HARMLESS_SHARE = 0.2  # Nor does a font whose text is mostly mapped.
 _MAX_HARMLESS_WORDS = 3  # Nor do a few odd signs, however often they come, unless they exceed the next share.
 _MAX_MEANINGLESS_SHARE = 0.4
 _MIN_ASCII_SHARE = 0.6  # With no map, PDFium gives the font's own codes. In old files those are often correct ASCII.
+_MIN_LOWER_CASE_SHARE = 0.3  # Codes that only number the glyphs can pass for capitals and digits, but not for prose.
+_MIN_PITCH = 0.17  # In font sizes. Even an i is wider, so the letters of a narrower word are not of that size.
 _MAX_SIGN_SHARE = 0.2  # Real text has fewer rare signs than this share, or else few different ones.
 _MIN_DIFFERENT_SIGNS = 5
 _MIN_BRACKETS = 10  # Source code has many rare signs too, but it has this many brackets, and most are in pairs.
@@ -32,40 +36,111 @@ def _all_but(characters: str) -> bytes:
 
 
 _MEANINGLESS = re.compile("[\ue000-\uf8ff\ufffd]")
+_SWAPPED = re.compile("[" + "".join(chr(code << 8) for code in range(ord("!"), ord("~"))) + "]{4,}")
+_NOT_LOWER_CASE = _all_but(string.ascii_lowercase)
 _NOT_LETTERS = _all_but(string.ascii_letters)
 _NOT_VOWELS = _all_but("aeiouyAEIOUY")
 _NOT_COMMON = _all_but(string.ascii_letters + string.digits + ".,-")
 _NOT_RARE = _all_but("!\"#&';<>?@[\\]^`{}~")
 
 
-def find_garbled(text_page: Any, groups: list[OrientedWords], text: str) -> list[Flags] | None:
-    """Return a flag for each word of each group, or None if no word is garbled. `text` is all the words, joined.
+class Garbled(NamedTuple):
+    """The words of a page that cannot be trusted."""
 
-    A font is judged as a whole.
+    flags: list[Flags]  # For each word of each group.
+    is_certain: bool  # If not, the words only look odd, and OCR may confirm them.
+
+
+def find_garbled(page: PdfPage, groups: list[OrientedWords], text: str, *, is_repaired: bool) -> Garbled | None:
+    """Return None if no word is garbled. `text` is all the words, joined.
+
+    `is_repaired` says that the page's codes were found to be Windows-1252, which is right for unmapped ones too.
     """
-    characters = np.concatenate([group.characters for group in groups])
-    unmapped = batch_calls.unmapped(text_page, characters)
-    gibberish = _is_gibberish(text)
-    if not (gibberish or np.count_nonzero(unmapped) or _has_meaningless(text)):
+    text_page = page.text
+    unmapped_characters = np.empty(0, np.intp) if is_repaired else batch_calls.unmapped(text_page)
+    is_odd = _is_gibberish(text) or _has_meaningless(text) or _has_swapped_bytes(text)
+    if not (is_odd or len(unmapped_characters) or len(_type_3_objects(page))):
         return None
     texts = [word for group in groups for word in group.texts]
-    if not gibberish and sum(map(len, _suspect_words(texts, unmapped))) <= _MAX_HARMLESS_LENGTH:
-        return None
-    fonts = np.array([_font_address(text_page, index) for index in characters.tolist()])
+    characters = np.concatenate([group.characters for group in groups]).astype(np.intp)
+    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+    unmapped = np.isin(characters, unmapped_characters)
+    # With no map, PDFium gives a glyph's number as its code, and that can pass for a letter.
+    codes = np.array([pdfium.FPDFText_GetUnicode(text_page, i) for i in unmapped_characters.tolist()], np.uint32)
+    misnamed = unmapped_characters[np.isin(code_points.kinds(codes), (code_points.ORDINARY, code_points.MARK))]
+    # A word's characters nearly always follow its first one in the text page.
+    has_misnamed = misnamed.searchsorted(characters + lengths) > misnamed.searchsorted(characters)
+    lacking = _may_lack_letters(page, groups, characters, lengths)
+    fonts = batch_calls.fonts(text_page, characters)
     garbled = np.zeros(len(texts), np.bool_)
+    is_certain = False
     for font in set(fonts.tolist()):
         words = (fonts == font).nonzero()[0]
-        garbled[words] = _is_font_garbled([texts[i] for i in words.tolist()], unmapped[words])
-    return np.split(garbled, np.cumsum([len(group.texts) for group in groups])[:-1]) if garbled.any() else None
+        own = [texts[i] for i in words.tolist()]
+        if _has_swapped_bytes("".join(own)) or lengths[words][lacking[words]].sum() > lengths[words].sum() / 2:
+            garbled[words] = True
+            is_certain = True
+        elif _is_font_garbled(own, unmapped[words], has_misnamed[words]):
+            garbled[words] = True
+        elif (broken := _find_broken_words(own, has_misnamed[words])).any():
+            garbled[words] = broken
+            is_certain = True
+    if not garbled.any():
+        return None
+    is_certain = is_certain or any(_has_meaningless(texts[i]) for i in garbled.nonzero()[0].tolist())
+    return Garbled(np.split(garbled, np.cumsum([len(group.texts) for group in groups])[:-1]), is_certain)
 
 
-def _font_address(text_page: Any, index: int) -> int:
-    font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(text_page, index))
-    return ctypes.cast(font, ctypes.c_void_p).value or 0
+def mark_unknown(word: str) -> str:
+    """Write the characters of a garbled word that mean nothing as U+FFFD, or all of it if none can be told apart."""
+    return _MEANINGLESS.sub("\ufffd", word) if _has_meaningless(word) else "\ufffd"
 
 
 def _has_meaningless(text: str) -> bool:
     return not text.isascii() and _MEANINGLESS.search(text) is not None
+
+
+def _has_swapped_bytes(text: str) -> bool:
+    """Tell whether Latin letters have their two bytes the wrong way round, which makes most of them Chinese."""
+    return not text.isascii() and any(len(set(run)) >= _MIN_WORD_LENGTH for run in _SWAPPED.findall(text))
+
+
+def _type_3_objects(page: PdfPage) -> Addresses:
+    columns = page.objects.columns
+    is_type_3: Flags = (columns[TYPE] == pdfium.FPDF_PAGEOBJ_TEXT) & (columns[FONT_BYTES] == 0)
+    return page.objects.addresses[is_type_3]
+
+
+def _may_lack_letters(page: PdfPage, groups: list[OrientedWords], characters: Ints, lengths: Ints) -> Flags:
+    """Flag the words in a Type 3 font whose letters are far smaller than the size that it is set in.
+
+    PDFium drops a letter that repeats another within 7% of that size, so that 600 becomes 60.
+    """
+    if not len(type_3 := _type_3_objects(page)):
+        return np.zeros(len(characters), np.bool_)
+    _, matrices, sizes = batch_calls.styles(page.text, characters)
+    widths = np.concatenate([group.boxes[2] - group.boxes[0] for group in groups])
+    is_small: Flags = widths < _MIN_PITCH * lengths * sizes * np.hypot(matrices[:, 0], matrices[:, 1])
+    return is_small & np.isin(batch_calls.owners(page.text, characters), type_3)
+
+
+def _find_broken_words(texts: list[str], unmapped: Flags) -> Flags:
+    """Flag the words with an unnamed letter or digit, in a font that is otherwise right."""
+    is_mostly_mapped = int(unmapped.sum()) <= len(texts) / 2
+    pairs = zip(texts, unmapped.tolist(), strict=True)
+    broken = np.array([_is_broken(word, no_map and is_mostly_mapped) for word, no_map in pairs])
+    if broken.any():  # Then the same glyphs are no bullets in other words either.
+        unnamed = set(_MEANINGLESS.findall("".join(compress(texts, broken))))
+        broken |= np.array([not unnamed.isdisjoint(word) for word in texts])
+    return broken
+
+
+def _is_broken(word: str, has_unmapped: bool) -> bool:
+    if not _has_meaningless(word):
+        return has_unmapped and len(word) >= _MIN_WORD_LENGTH and any(map(str.isalnum, word))
+    if _MEANINGLESS.match(word) and word[1:2].isalpha() and not _has_meaningless(word[1:]):
+        return False  # This may be a bullet or a sign with no space after it.
+    return any(map(str.isalnum, word)) or len(set(word)) > 1
 
 
 def _suspect_words(texts: list[str], unmapped: Flags) -> list[str]:
@@ -73,11 +148,19 @@ def _suspect_words(texts: list[str], unmapped: Flags) -> list[str]:
     return [word for word, no_map in pairs if len(word) >= _MIN_WORD_LENGTH and (no_map or _has_meaningless(word))]
 
 
-def _is_font_garbled(texts: list[str], unmapped: Flags) -> bool:
+def _is_font_garbled(texts: list[str], unmapped: Flags, has_misnamed: Flags) -> bool:
     text = "".join(texts)
     if _is_gibberish(text):
         return True
-    is_ascii = len(text.encode().translate(None, _NOT_COMMON)) > _MIN_ASCII_SHARE * len(text)
+    data = text.encode()
+    is_ascii = len(data.translate(None, _NOT_COMMON)) > _MIN_ASCII_SHARE * len(text)
+    is_prose = is_ascii and len(data.translate(None, _NOT_LOWER_CASE)) > _MIN_LOWER_CASE_SHARE * len(text)
+    if (
+        not is_prose
+        and unmapped.all()
+        and any(len(set(word)) >= _MIN_WORD_LENGTH for word in compress(texts, has_misnamed))
+    ):
+        return True
     suspects = _suspect_words(texts, unmapped & (not is_ascii))
     if sum(map(len, suspects)) <= max(_MAX_HARMLESS_SHARE * len(text), _MAX_HARMLESS_LENGTH):
         return False

@@ -8,13 +8,21 @@ from numpy.typing import NDArray
 
 from docmill.extraction import thresholds
 from docmill.extraction.formats.pdf import batch_calls, code_points
+from docmill.extraction.formats.pdf.oriented_words import ANGLE_TOLERANCE
 from docmill.extraction.layout.arrays import Flags, Floats, Ints, group_bounds, group_starts
 
-ANGLE_TOLERANCE = np.radians(6)  # Text within this angle runs in the same direction, as on a skewed scan.
 _FONT_SIZE_PER_GLYPH_SIZE = 1.3  # A typical glyph is about three quarters as large as its font size.
 _SMALLEST_FONT_SIZE = 1e-3  # In points. Gaps are divided by the size, so it must not be zero.
 
 NO_SPACE, GUESSED_SPACE, DRAWN_SPACE = range(3)
+
+
+class Characters(NamedTuple):
+    """Everything in PDFium's text page, white space included."""
+
+    codes: NDArray[np.uint32]
+    boxes: NDArray[np.float32]  # Each row is left, top, right and bottom, in page space.
+    shifts: Floats  # How far above its true place the text page has each character. See visibility.py.
 
 
 class Glyphs(NamedTuple):
@@ -25,6 +33,7 @@ class Glyphs(NamedTuple):
     kinds: NDArray[np.uint8]
     boxes: NDArray[np.float32]  # The rows are left, top, right and bottom.
     spaces: NDArray[np.int8]  # What follows each glyph: NO_SPACE, GUESSED_SPACE or DRAWN_SPACE.
+    shifts: Floats
 
     def select(self, indices: Ints) -> "Glyphs":
         return Glyphs._make(column[..., indices] for column in self)
@@ -45,18 +54,24 @@ class GlyphRuns(NamedTuple):
         return GlyphRuns._make([column[chosen] for column in self])
 
 
-def read_glyphs(text_page: Any, page_box: tuple[float, float, float, float], warnings: list[str]) -> Glyphs | None:
-    """Return the glyphs inside the page's box (left, bottom, right, top), each once."""
-    count = pdfium.FPDFText_CountChars(text_page)
-    if count <= 0:
-        return None
-    codes, rows = batch_calls.glyphs(text_page, count)
+def read_characters(text_page: Any) -> Characters:
+    count = max(0, pdfium.FPDFText_CountChars(text_page))
+    return Characters(*batch_calls.glyphs(text_page, count), np.zeros(count))
+
+
+def find_glyphs(
+    characters: Characters, chosen: Flags | None, page_box: tuple[float, float, float, float], warnings: list[str]
+) -> Glyphs | None:
+    """Return the glyphs inside the page's box (left, bottom, right, top): all of them, or the chosen ones."""
+    codes, rows, shifts = characters
     kinds = code_points.kinds(codes)
     left, top, right, bottom = rows.T
     page_left, page_bottom, page_right, page_top = page_box
     white_space = kinds == code_points.WHITE_SPACE
     outside = (right <= page_left) | (top <= page_bottom) | (left >= page_right) | (bottom >= page_top)
     drawn = ~white_space & (kinds != code_points.INVISIBLE) & ~outside
+    if chosen is not None:
+        drawn &= chosen
     max_size = thresholds.MAX_GLYPH_SIZE * max(page_right - page_left, page_top - page_bottom)
     with np.errstate(invalid="ignore", over="ignore"):  # A broken matrix gives sides that are infinite or NaN.
         plausible = (abs(right - left) < max_size) & (abs(top - bottom) < max_size)
@@ -66,18 +81,17 @@ def read_glyphs(text_page: Any, page_box: tuple[float, float, float, float], war
     if not len(kept):
         return None
     # The white space that PDFium adds by itself has an empty box.
-    spaces = np.zeros(count, np.int8)
+    spaces = np.zeros(len(codes), np.int8)
     spaces[codes == ord(" ")] = GUESSED_SPACE
     spaces[white_space & (top > bottom)] = DRAWN_SPACE
-    glyphs = Glyphs(kept, codes[kept], kinds[kept], rows.take(kept, axis=0).T.copy(), np.maximum.reduceat(spaces, kept))
-    if (glyphs.kinds == code_points.MARK).any():
-        glyphs = _attach_marks(glyphs)
-    return _remove_overstrikes(glyphs)
+    boxes = rows.take(kept, axis=0).T.copy()
+    glyphs = Glyphs(kept, codes[kept], kinds[kept], boxes, np.maximum.reduceat(spaces, kept), shifts[kept])
+    return _attach_marks(glyphs) if (glyphs.kinds == code_points.MARK).any() else glyphs
 
 
 def _attach_marks(glyphs: Glyphs) -> Glyphs:
     """Put each accent after the letter that it is drawn on, and give it that letter's box."""
-    _, codes, kinds, boxes, spaces = glyphs
+    _, codes, kinds, boxes, spaces, _ = glyphs
     left, top, right, bottom = boxes
     positions = np.arange(len(codes), dtype=np.float64)
     for mark in (kinds == code_points.MARK).nonzero()[0].tolist():
@@ -99,15 +113,6 @@ def _attach_marks(glyphs: Glyphs) -> Glyphs:
         positions[mark] = base + 1 / 2  # It sorts between its letter and the next glyph.
         boxes[:, mark] = boxes[:, base]
     return glyphs.select(positions.argsort(kind="stable"))
-
-
-def _remove_overstrikes(glyphs: Glyphs) -> Glyphs:
-    """Remove fake bold that is drawn glyph by glyph. The letters of a ligature share one box exactly, and stay."""
-    repeated = (glyphs.codes[1:] == glyphs.codes[:-1]).nonzero()[0]
-    boxes = glyphs.boxes[:, repeated]
-    offset = abs(boxes[:2] - glyphs.boxes[:2, repeated + 1])
-    struck = (offset < thresholds.OVERSTRIKE_OFFSET * abs(boxes[2:] - boxes[:2])).all(axis=0) & offset.any(axis=0)
-    return glyphs.select(np.delete(np.arange(len(glyphs.codes)), repeated[struck])) if struck.any() else glyphs
 
 
 def find_runs(text_page: Any, glyphs: Glyphs) -> GlyphRuns:
@@ -162,6 +167,7 @@ def _measure(text_page: Any, glyphs: Glyphs, starts: Flags) -> GlyphRuns:
     raised = height[first] < thresholds.SUPERSCRIPT_SIZE * height[last]
     typical = np.where(raised, last, first)
     origins, matrices, font_sizes = batch_calls.styles(text_page, glyphs.characters[typical])
+    origins[:, 1] -= glyphs.shifts[typical]
     if (broken := ~np.isfinite(origins.sum(axis=1) + matrices[:, :4].sum(axis=1, dtype=float) + font_sizes)).any():
         # Such a run is taken to be level, and is measured by its boxes alone.
         origins[broken] = np.transpose((left[first], bottom[first]))[broken]

@@ -29,13 +29,13 @@ def check_content(pdf: Pdf, page: PdfPage, warnings: list[str]) -> None:
 
 def check_images(drawings: Drawings, warnings: list[str]) -> None:
     """Raise if the largest image is damaged, since that is the scan. The others may be logos, so they only warn."""
-    damaged = [(image, damage) for image, _ in drawings.images if (damage := _image_damage(image))]
+    damaged = [(image, damage) for image in drawings.images if (damage := _image_damage(image))]
     if not damaged:
         return
     largest = drawings.largest_image()
     if largest and any(image is largest.handle and damage is Damage.CERTAIN for image, damage in damaged):
-        raise damaged_page("its picture is damaged")
-    warnings.append("A picture seems damaged or cut off, so its text may be incomplete or wrong.")
+        raise damaged_page("its image is damaged")
+    warnings.append("An image seems damaged or cut off, so its text may be incomplete or wrong.")
 
 
 def _is_empty(page: PdfPage) -> bool:

@@ -1,7 +1,9 @@
 """Fixes the ligatures that PDFium gets wrong."""
 
+import unicodedata
 from collections import defaultdict
-from ctypes import c_double
+from ctypes import c_double, c_float
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import pypdfium2_raw as pdfium
 from docmill.extraction.formats.pdf import batch_calls, code_points
 from docmill.extraction.formats.pdf.glyphs import Glyphs
 from docmill.extraction.formats.pdf.oriented_words import reflect
+from docmill.extraction.layout.arrays import group_bounds, group_starts
 from docmill.extraction.layout.direction import RIGHT_TO_LEFT
 
 _MAX_LIGATURE_SHARE = 0.05  # If more glyphs than this have no letter, the whole font is at fault.
@@ -22,6 +25,8 @@ _MAX_WIDTH = 0.9
 _OVERHANG_TOLERANCE = 0.01  # A final f reaches the start of the next letter, or comes this close to it.
 
 _ALEFS = "اآأإ"
+_ARABIC_LIGATURES = range(0xFC00, 0xFDFC)
+_NO_CHARACTER = 0xFDD0  # No font has a glyph for it.
 
 
 def infer_ligatures(text_page: Any, glyphs: Glyphs) -> bool:
@@ -67,6 +72,39 @@ def _ligature_by_shape(text_page: Any, glyphs: Glyphs, index: int) -> str:
     if width > _MAX_WIDTH_OF_TWO:
         return "ﬃ"
     return "ﬀ" if ink_right >= advance - _OVERHANG_TOLERANCE else "ﬁ"
+
+
+def reverse_expanded_ligatures(text_page: Any, glyphs: Glyphs) -> None:
+    """Reverse the letters of each Arabic ligature that PDFium expanded itself, so that all are reversed alike.
+
+    It expands those that their font names by a presentation form, such as U+FCCB for lam and khah.
+    """
+    right_to_left = glyphs.kinds == code_points.RIGHT_TO_LEFT
+    if not right_to_left.any():
+        return
+    same_glyph = (glyphs.boxes[:, 1:] == glyphs.boxes[:, :-1]).all(axis=0) & right_to_left[1:] & right_to_left[:-1]
+    first, after = group_bounds(group_starts(~same_glyph))
+    for start, end in zip(first[after - first > 1].tolist(), after[after - first > 1].tolist(), strict=True):
+        letters = "".join(map(chr, glyphs.codes[start:end].tolist()))
+        if in_logical_order(letters) == letters:
+            continue
+        font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(text_page, int(glyphs.characters[start])))
+        if any(_width(font, form) != _width(font, _NO_CHARACTER) for form in _presentation_forms().get(letters, ())):
+            glyphs.codes[start:end] = glyphs.codes[start:end][::-1]
+
+
+@cache
+def _presentation_forms() -> dict[str, list[int]]:
+    forms = defaultdict(list)
+    for code in _ARABIC_LIGATURES:
+        forms[unicodedata.normalize("NFKC", chr(code))].append(code)
+    return forms
+
+
+def _width(font: Any, code: int) -> float:
+    width = c_float()
+    pdfium.FPDFFont_GetGlyphWidth(font, code, 1, width)
+    return width.value
 
 
 def in_logical_order(glyph: str) -> str:

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pypdfium2_raw as pdfium
 
 from docmill.extraction.formats.pdf.document import Box, PdfPage
 from docmill.extraction.formats.pdf.drawings import Drawings
@@ -30,8 +29,6 @@ _MIN_WATERMARK_SIZE = 40  # Words this large are a watermark, which does not hid
 _MIN_LETTERS = 15  # An image of nothing but text is read if it has a few words.
 _MIN_LETTERS_IN_FIGURE = 60  # Any other image needs more than a logo with its slogan has.
 _MIN_ROW_SHAPES = 8  # This many low shapes are the letters of a table's row.
-_MIN_HIDDEN_WORDS = 50  # Fewer words over an image are a stamp or a caption, and not the result of an earlier OCR.
-_HIDDEN_WORD_SAMPLES = 16  # This many words are enough to tell whether most are invisible.
 _MAX_DETECTION_SIDE = 1700  # In pixels. It bounds the cost of a poster to that of A3.
 _WORD_PADDING = np.array([[-2], [-2], [4], [3]])  # In pixels. Antialiasing and italics reach beyond a word's box.
 
@@ -62,12 +59,16 @@ def find_unread(page: PdfPage, groups: list[OrientedWords], length: int, min_len
         return unread
     words = page.shown(np.concatenate([group.page_boxes() for group in groups], axis=1))
     for box in candidates:
-        if not _has_hidden_layer(page, box, groups, words, min_length):
-            text = _estimate_text_in(page, box, words)
-            min_letters = _MIN_LETTERS if text.dominates and not _in_margin(box, page) else _MIN_LETTERS_IN_FIGURE
-            if text.letters >= min_letters:
-                (unread.regions if text.dominates or _area(box) > scan_area else unread.figures).append(box)
+        text = _estimate_text_in(page, box, words)
+        min_letters = _MIN_LETTERS if text.dominates and not _in_margin(box, page) else _MIN_LETTERS_IN_FIGURE
+        if text.letters >= min_letters:
+            (unread.regions if text.dominates or _area(box) > scan_area else unread.figures).append(box)
     return unread
+
+
+def has_text_beside(page: PdfPage, words: Floats) -> bool:
+    """Tell whether the page shows text outside those boxes."""
+    return _estimate_text_in(page, (0, 0, page.width, page.height), words).letters >= _MIN_LETTERS
 
 
 def _size(box: Box) -> tuple[float, float]:
@@ -115,17 +116,6 @@ def _clusters(boxes: Floats) -> list[Box]:
 def _is_row(group: Floats) -> bool:
     """Tell whether these are many low shapes side by side. The cells of a table's row belong together."""
     return group.shape[1] >= _MIN_ROW_SHAPES and float(np.median(group[3] - group[1])) < _REGION_GAP
-
-
-def _has_hidden_layer(page: PdfPage, box: Box, groups: list[OrientedWords], words: Floats, min_length: int) -> bool:
-    """Tell whether the image has been through OCR already, so that invisible words lie all over it."""
-    inside = (words[0] < box[2]) & (words[2] > box[0]) & (words[1] < box[3]) & (words[3] > box[1])
-    characters = np.concatenate([group.characters for group in groups])[inside]
-    if len(characters) < max(min_length, _MIN_HIDDEN_WORDS):
-        return False
-    sample = characters[:: len(characters) // _HIDDEN_WORD_SAMPLES].tolist()
-    modes = [pdfium.FPDFTextObj_GetTextRenderMode(pdfium.FPDFText_GetTextObject(page.text, i)) for i in sample]
-    return modes.count(pdfium.FPDF_TEXTRENDERMODE_INVISIBLE) > len(modes) / 2
 
 
 def _estimate_text_in(page: PdfPage, box: Box, words: Floats) -> TextEstimate:

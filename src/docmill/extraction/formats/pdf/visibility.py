@@ -1,0 +1,254 @@
+"""Decides which characters a viewer shows.
+
+A character is hidden only if the page's objects give a reason (suspects.py) and its rendered pixels agree (ink.py).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pypdfium2_raw as pdfium
+
+from docmill.extraction.formats.pdf import batch_calls, code_points
+from docmill.extraction.formats.pdf.batch_calls import BOUNDS, CLIP, MODE, SEGMENTS, TYPE
+from docmill.extraction.formats.pdf.document import PdfPage
+from docmill.extraction.formats.pdf.drawings import MIN_LETTER_SEGMENTS
+from docmill.extraction.formats.pdf.glyphs import Characters, read_characters
+from docmill.extraction.formats.pdf.ink import Ink
+from docmill.extraction.formats.pdf.suspects import (
+    Sides,
+    Suspects,
+    find_shapes,
+    find_suspects,
+    has_odd_clip,
+    overlapping_pairs,
+)
+from docmill.extraction.layout.arrays import Flags, Ints, group_bounds, group_starts
+from docmill.extraction.words import HiddenReason
+
+# A character's state. SCANNED is text that is not shown itself, but stands for what an image shows.
+VISIBLE, SCANNED, COVERED, CLIPPED, NO_CONTRAST, INVISIBLE, HIDDEN_LAYER = range(7)
+REASONS: dict[int, HiddenReason] = {
+    COVERED: "covered",
+    CLIPPED: "clipped",
+    NO_CONTRAST: "no_contrast",
+    INVISIBLE: "invisible",
+    HIDDEN_LAYER: "hidden_layer",
+}
+
+_MIN_SCANNED_SHARE = 0.5  # Text on or under images is a scanner's if it is this share of the page's text.
+_MIN_PRINTED_SHARE = 0.5  # An image shows the text that lies on it if this share of it has strokes under it.
+_MIN_VISIBLE_PART = 1 / 3  # A word under a stamp is kept whole if this share of its letters can be seen.
+_MAX_SIZE_RATIO = 1.6  # A correction is printed at about the size of the text that it replaces. A stamp is larger.
+_FIRST_CODE_BEYOND_LATIN = 0x250  # PDFium has its own fonts for the letters before this one.
+
+
+class Visibility(NamedTuple):
+    """The state of each character of a page that does not show all of them."""
+
+    characters: Characters
+    states: Ints
+    has_partly_covered_words: bool = False
+
+
+def check_visibility(page: PdfPage, *, include_hidden: bool) -> Visibility | None:
+    """Return None if the page shows all its text. Otherwise `page.text` may have been loaded again.
+
+    With `include_hidden`, only a scanner's text is told apart.
+    """
+    if not (suspects := find_suspects(page.objects)):
+        return None
+    left, bottom, right, top = page.objects.columns[BOUNDS, suspects.indices]
+    on_page = (right > page.box[0]) & (top > page.box[1]) & (left < page.box[2]) & (bottom < page.box[3])
+    if not on_page.any():
+        return None
+    return _Check(page, suspects.select(on_page)).run(include_hidden)
+
+
+class _Check:
+    """Checks one page. Arrays have an item for each suspect, unless they are about characters."""
+
+    def __init__(self, page: PdfPage, suspects: Suspects) -> None:
+        self._page = page
+        self._suspects = suspects
+        self._columns = page.objects.columns[:, suspects.indices]
+        self._boxes = self._columns[BOUNDS]
+        self._on_image = self._lies_on(page.objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_IMAGE)
+        self._read_characters(np.zeros(len(suspects.indices)))
+
+    def run(self, include_hidden: bool) -> Visibility | None:
+        suspects = self._suspects
+        is_scanned = suspects.unpainted & self._on_image
+        if is_scanned.all() and self._share_of_page(is_scanned) >= _MIN_SCANNED_SHARE:
+            # This is the usual scan, whose image need not be decoded yet.
+            return Visibility(self._characters, np.where(self._owners >= 0, SCANNED, VISIBLE))
+        ink = Ink(self._page, suspects.indices)
+        unseen = ~ink.shows_any(self._boxes, ink.levels)
+        fixed_states = self._states_of_stand_ins(ink, unseen)
+        if include_hidden:
+            states = np.where((self._owners >= 0) & (fixed_states[self._owners] == SCANNED), SCANNED, VISIBLE)
+            return Visibility(self._characters, states) if states.any() else None
+        states = self._judge(ink, unseen, fixed_states)
+        affected = unseen & (fixed_states < 0)
+        affected[self._owners[states > SCANNED]] = True
+        if affected.any():
+            # PDFium drops a character that repeats another in the same place, even if only the repeat is visible.
+            # So these objects are moved out of each other's way while it reads the text again.
+            distance = 2 * (self._page.box[3] - self._page.box[1])
+            self._read_characters(affected * (ink.levels + 1) * distance)
+            states = self._judge(ink, unseen, fixed_states)
+        elif not states.any():
+            return None
+        restored = self._restore_words(ink, states)
+        return Visibility(self._characters, states, restored)
+
+    def _read_characters(self, shifts: Sides) -> None:
+        """Read the characters, with each suspect moved up by that distance, and find the suspect that each is in."""
+        page = self._page
+        if shifts.any():
+            self._move(shifts)
+            page.reload_text()
+        codes, boxes, _ = read_characters(page.text)
+        addresses = page.objects.addresses[self._suspects.indices]
+        order = addresses.argsort()
+        owners = batch_calls.owners(page.text, np.arange(len(codes)))
+        nearest = order[np.searchsorted(addresses, owners, sorter=order).clip(max=len(order) - 1)]
+        self._owners: Ints = np.where(addresses[nearest] == owners, nearest, -1)
+        character_shifts = np.where(self._owners >= 0, shifts[self._owners], 0)
+        boxes[:, 1::2] -= character_shifts[:, None]
+        self._characters = Characters(codes, boxes, character_shifts)
+        self._is_drawn = ~np.isin(code_points.kinds(codes), (code_points.WHITE_SPACE, code_points.INVISIBLE))
+        self._move(-shifts)
+
+    def _move(self, shifts: Sides) -> None:
+        objects = self._page.objects
+        for suspect in shifts.nonzero()[0].tolist():
+            index = self._suspects.indices[suspect]
+            a, b, c, d, _, _ = objects.outer_matrix(index)
+            if determinant := a * d - b * c:
+                step = float(shifts[suspect]) / determinant
+                pdfium.FPDFPageObj_Transform(objects.handle(index), 1, 0, 0, 1, -c * step, a * step)
+
+    def _lies_on(self, chosen: Flags) -> Flags:
+        """Tell whether each suspect overlaps any of those objects."""
+        found = np.zeros(self._boxes.shape[1], np.bool_)
+        found[overlapping_pairs(self._boxes, self._page.objects.columns[BOUNDS, chosen])[0]] = True
+        return found
+
+    def _share_of_page(self, chosen: Flags) -> float:
+        inside = self._is_drawn & (self._owners >= 0) & chosen[self._owners]
+        return int(np.count_nonzero(inside)) / max(1, int(np.count_nonzero(self._is_drawn)))
+
+    def _states_of_stand_ins(self, ink: Ink, unseen: Flags) -> Ints:
+        """Find the unseen text whose letters the page shows in another way. The other suspects get -1."""
+        states = np.full(len(unseen), -1)
+        if not unseen.any():
+            return states
+        suspects = self._suspects
+        columns = self._page.objects.columns
+        on_image = unseen & self._on_image
+        if self._share_of_page(on_image) < _MIN_SCANNED_SHARE:
+            on_image &= suspects.unpainted  # A few words under an image are simply covered.
+        is_outline = (columns[SEGMENTS] >= MIN_LETTER_SEGMENTS) & (columns[MODE] > 0)
+        on_outlines = unseen & suspects.unpainted & self._lies_on(is_outline)
+        if on_image.any() or on_outlines.any():
+            printed = ink.looks_printed(self._boxes)
+            states[on_outlines & printed] = VISIBLE
+            if on_image.any() and printed[on_image].mean() >= _MIN_PRINTED_SHARE:
+                states[on_image] = SCANNED
+        # A font that is missing here draws nothing, but another viewer may have it.
+        for suspect in (unseen & ~suspects.unpainted & ~suspects.clipped & (states < 0)).nonzero()[0].tolist():
+            if not self._draws_anything(suspect):
+                states[suspect] = VISIBLE
+        return states
+
+    def _draws_anything(self, suspect: int) -> bool:
+        text = self._page.objects.handle(self._suspects.indices[suspect])
+        font = pdfium.FPDFTextObj_GetFont(text)
+        letters = self._characters.codes[self._is_drawn & (self._owners == suspect)]
+        if pdfium.FPDFFont_GetIsEmbedded(font) or (letters < _FIRST_CODE_BEYOND_LATIN).any():
+            return True
+        return not len(letters) or any(pdfium.FPDFFont_GetGlyphPath(font, code, 1) for code in set(letters.tolist()))
+
+    def _judge(self, ink: Ink, unseen: Flags, fixed_states: Ints) -> Ints:
+        """Return each character's state."""
+        suspects = self._suspects
+        states = np.where(self._owners >= 0, fixed_states[self._owners], VISIBLE)
+        characters = ((states < 0) & self._is_drawn).nonzero()[0]
+        states[states < 0] = VISIBLE
+        owners = self._owners[characters]
+        boxes = batch_calls.ink_boxes(self._page.text, characters)
+        boxes[1::2] -= self._characters.shifts[characters]
+        clip = self._columns[CLIP, owners]
+        signs = {  # The first that applies is the reason.
+            INVISIBLE: suspects.unpainted[owners] & unseen[owners],
+            CLIPPED: suspects.clipped[owners] & ((boxes[:2] < clip[:2]) | (boxes[2:] > clip[2:])).any(axis=0),
+            COVERED: self._is_under_shape(boxes, owners),
+            NO_CONTRAST: suspects.faint[owners],
+            HIDDEN_LAYER: suspects.layered[owners] & unseen[owners],
+        }
+        otherwise = np.where(has_odd_clip(self._columns)[owners], CLIPPED, VISIBLE)
+        reasons = np.select(list(signs.values()), list(signs), otherwise)
+        doubtful = ((reasons != VISIBLE) & ~unseen[owners]).nonzero()[0]
+        levels = ink.levels[owners[doubtful]]
+        # Only an edge can leave a sliver. Otherwise any ink will do, since a Type 3 font's boxes can be far too large.
+        shows = ink.shows_any(boxes[:, doubtful], levels)
+        at_edge = shows & (reasons[doubtful] != NO_CONTRAST) & self._is_beside_hidden(doubtful, shows, owners)
+        shows[at_edge] = ink.shows_enough(boxes[:, doubtful[at_edge]], levels[at_edge])
+        reasons[doubtful[shows]] = VISIBLE
+        states[characters] = reasons
+        return states
+
+    def _is_beside_hidden(self, doubtful: Ints, shows: Flags, owners: Ints) -> Flags:
+        """Tell whether each of those glyphs is in an object that is clipped, or has a glyph that does not show."""
+        has_edge = self._suspects.clipped.copy()
+        has_edge[owners[doubtful[~shows]]] = True
+        return has_edge[owners[doubtful]]
+
+    def _is_under_shape(self, boxes: Sides, owners: Ints) -> Flags:
+        under = np.zeros(len(owners), np.bool_)
+        if len(candidates := self._suspects.covered[owners].nonzero()[0]):
+            objects = self._page.objects
+            shapes = find_shapes(objects, objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_TEXT)
+            glyph, shape = overlapping_pairs(boxes[:, candidates], objects.columns[BOUNDS, shapes])
+            glyph = candidates[glyph]
+            under[glyph[shapes[shape] > self._suspects.indices[owners[glyph]]]] = True
+        return under
+
+    def _restore_words(self, ink: Ink, states: Ints) -> bool:
+        """Make whole the words that are partly hidden by chance. Return whether a stamp or the like is the cause.
+
+        A cover that looks like the paper, or that has a correction on it, is meant to change the word.
+        """
+        is_cut = (states == COVERED) | (states == CLIPPED)
+        if not is_cut.any():
+            return False
+        boxes = self._characters.boxes.T[[0, 3, 2, 1]]
+        left, bottom, right, top = boxes
+        height = top - bottom
+        is_visible = self._is_drawn & (states == VISIBLE)
+        apart = ~self._is_drawn[1:] | ~self._is_drawn[:-1] | (abs(left[1:] - right[:-1]) > height[1:])
+        has_stamp = False
+        for first, after in zip(*group_bounds(group_starts(apart)), strict=True):
+            cut = first + is_cut[first:after].nonzero()[0]
+            if not len(cut) or not is_visible[first:after].any():
+                continue
+            is_similar = (height < _MAX_SIZE_RATIO * height[first]) & (_MAX_SIZE_RATIO * height > height[first])
+            is_similar[first:after] = False
+            if len(overlapping_pairs(boxes[:, cut], boxes[:, is_visible & is_similar])[0]):
+                continue  # Other text stands in their place.
+            word = np.concatenate((boxes[:2, first:after].min(axis=1), boxes[2:, first:after].max(axis=1)))
+            is_legible = is_visible[first:after].mean() >= _MIN_VISIBLE_PART
+            if self._is_cut_lengthwise(cut, is_inside=cut[0] > first and cut[-1] < after - 1):
+                states[cut] = VISIBLE
+            elif COVERED in states[cut] and is_legible and not ink.is_one_color(word):
+                states[cut] = VISIBLE
+                has_stamp = True
+        return has_stamp
+
+    def _is_cut_lengthwise(self, cut: Ints, *, is_inside: bool) -> bool:
+        """Tell whether those characters are hidden only because they are low or small, as a decimal point is."""
+        if is_inside and not any(chr(code).isalnum() for code in self._characters.codes[cut].tolist()):
+            return True
+        left, top, right, bottom = self._characters.boxes[cut].T
+        clip = self._columns[CLIP, self._owners[cut]]
+        return bool(((left >= clip[0]) & (right <= clip[2]) & ((bottom < clip[1]) != (top > clip[3]))).all())
