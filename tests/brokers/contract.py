@@ -90,26 +90,16 @@ class Contract(BrokerFixtures):
         assert sorted(drain(broker, name)) == [b"2", b"4", b"5", b"7"]
 
     def test_only_the_first_acknowledgement_counts(self, broker, name):
-        send(broker, name, b"acked", b"released")
-        collector = Collector(broker, name)
-        acked, released = collector.take(2)
+        send(broker, name, b"acked", b"held", b"later")
+        collector = Collector(broker, name, prefetch=2)
+        acked, _ = collector.take(2)
         acked.ack()
-        acked.release()
         acked.ack()
-        released.release()
-        released.ack()
-        assert collector.get().message.body == b"released"
-        released.ack()
+        later = collector.get()
+        acked.ack()
+        later.ack()
         collector.consumer.close()
-        assert drain(broker, name) == [b"released"]
-
-    def test_a_message_outlives_many_releases(self, broker, name):
-        broker.declare(name)
-        send(broker, name, b"stubborn")
-        collector = Collector(broker, name)
-        for _ in range(25):
-            collector.get().release()
-        assert collector.get().message.body == b"stubborn"
+        assert drain(broker, name) == [b"held"]
 
     def test_a_prefetched_message_outlives_many_restarts(self, target, connect, broker, name):
         broker.declare(name)

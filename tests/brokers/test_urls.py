@@ -14,6 +14,7 @@ from docmill.brokers.base import Message
 from docmill.brokers.callbacks import publish_future
 from docmill.brokers.urls import parse_url
 from docmill.core.errors import ConfigError
+from docmill.settings.loading import load
 
 
 @pytest.mark.parametrize(
@@ -107,10 +108,10 @@ def test_a_faulty_url_is_refused_with_the_fix(url, fix):
         open_broker(url)
 
 
-@pytest.mark.parametrize("options", [{"queue_type": "stream"}, {"max_priority": 256}])
-def test_a_faulty_queue_option_is_refused(options):
-    with pytest.raises(ConfigError, match="must be"):
-        open_broker("rabbitmq://localhost", **options)
+@pytest.mark.parametrize(("key", "value"), [("queue_type", "stream"), ("max_priority", 256)])
+def test_a_faulty_queue_option_is_refused(key, value):
+    with pytest.raises(ConfigError, match=f"Setting {key}"):
+        load(None, overrides={key: value})
 
 
 PIECES = ["amqp://", "rabbitmq://", "failover:", "sqlite:", "host", "1", "jms.password", "heartbeat", "%00", "%ff", "℀"]

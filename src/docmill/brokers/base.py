@@ -7,15 +7,13 @@ Callbacks run on the adapter's own thread and must not block. They may call all 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from types import TracebackType
 from typing import Self
 
 CLOSE_SECONDS = 2
 """The longest that closing a broker or a consumer waits. What is cut short is delivered again, never lost."""
 REQUEST_SECONDS = 30
 """The longest that `declare`, `consume` and `depth` wait. A busy cluster can take seconds to create a queue."""
-MAX_PRIORITY = 255
-"""Both versions of AMQP store a priority in one byte."""
+_MAX_PRIORITY = 255  # Both versions of AMQP store a priority in one byte.
 
 OnEnd = Callable[[BaseException | None], None]
 """Receives None when the broker has confirmed a message, or else the reason why it has not."""
@@ -38,8 +36,13 @@ class Message:
     priority: int | None = None
 
 
+def clamp_priority(priority: int) -> int:
+    """Return the nearest priority that every broker can store."""
+    return min(max(priority, 0), _MAX_PRIORITY)
+
+
 class Delivery(ABC):
-    """One received message. Only the first `ack` or `release` counts."""
+    """One received message. It goes back to its queue if its consumer closes before `ack`."""
 
     message: Message
     redelivered: bool
@@ -48,15 +51,11 @@ class Delivery(ABC):
     @property
     @abstractmethod
     def lost(self) -> bool:
-        """Whether its connection is gone. The broker then delivers it again, and `ack` and `release` do nothing."""
+        """Whether its connection is gone. The broker then delivers it again, and `ack` does nothing."""
 
     @abstractmethod
     def ack(self) -> None:
-        """Acknowledge this message, and no other, which removes it from its queue."""
-
-    @abstractmethod
-    def release(self) -> None:
-        """Requeue the message."""
+        """Acknowledge this message, and no other, which removes it from its queue. A second call does nothing."""
 
     @abstractmethod
     def park(self) -> None:
@@ -103,7 +102,7 @@ class Broker(ABC):
     def problem(self) -> str | None:
         """Why messages cannot move although `connected` may be true.
 
-        That is a resource alarm, a full disk, or a subscription that the broker has ended and will not renew.
+        That is a resource alarm, a full disk, or a subscription that the broker has ended and refuses to open again.
         It goes back to None by itself when the trouble is over.
         """
         return None
@@ -135,7 +134,7 @@ class Broker(ABC):
     def consume(
         self, queue: str, on_delivery: Callable[[Delivery], None], *, prefetch: int, max_bytes: int | None = None
     ) -> Consumer:
-        """Receive messages, with at most `prefetch` that are neither acknowledged, released nor parked.
+        """Receive messages, with at most `prefetch` that are neither acknowledged nor parked.
 
         No message is delivered while the unacknowledged bodies, parked ones included, have more than `max_bytes`.
         So a single message of any size still arrives.
@@ -158,5 +157,5 @@ class Broker(ABC):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()

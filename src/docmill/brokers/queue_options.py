@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from docmill.brokers.base import MAX_PRIORITY
 from docmill.brokers.names import is_reply
-from docmill.core.errors import ConfigError
 
 # How long an unused reply queue, or an unread reply, is kept. It must outlast a reconnection.
 REPLY_TTL_MILLISECONDS = 5 * 60 * 1000
@@ -24,12 +22,6 @@ class QueueOptions:
     """Whether even our own queues stay plain, because Java CAF workers declare them too."""
     own_queues: set[str] = field(default_factory=set)
     """The queues that docmill reads. The rest stay plain, so that their consumers can declare them as usual."""
-
-    def __post_init__(self) -> None:
-        if self.queue_type not in ("quorum", "classic"):
-            raise ConfigError(f"The queue type must be quorum or classic, not {self.queue_type!r}.")
-        if not 0 <= self.max_priority <= MAX_PRIORITY:
-            raise ConfigError(f"A queue's highest priority must be from 0 to {MAX_PRIORITY}, not {self.max_priority}.")
 
     def arguments(self, queue: str) -> dict[str, object]:
         if is_reply(queue):

@@ -89,7 +89,8 @@ class MemoryConsumer(Consumer):
 
     def close(self) -> None:
         for delivery in reversed(list(self.unacknowledged)):
-            delivery.release()
+            delivery.ack()
+            self.queue.appendleft(QueuedMessage(delivery.message, redelivered=True))
 
     def _has_room(self) -> bool:
         counted = len(self.unacknowledged) - len(self.parked)
@@ -113,11 +114,6 @@ class _MemoryDelivery(Delivery):
             del self._consumer.unacknowledged[self]
             self._consumer.unacknowledged_bytes -= len(self.message.body)
             self._consumer.parked.discard(self)
-
-    def release(self) -> None:
-        if not self.lost:
-            self.ack()
-            self._consumer.queue.appendleft(QueuedMessage(self.message, redelivered=True))
 
     def park(self) -> None:
         if not self.lost:

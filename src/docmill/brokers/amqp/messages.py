@@ -9,7 +9,7 @@ from docmill.brokers.amqp import sections, values
 from docmill.brokers.amqp.dialects import Dialect
 from docmill.brokers.amqp.sections import Sections, to_text, write_section
 from docmill.brokers.amqp.values import Opaque, write_compound, write_sized
-from docmill.brokers.base import MAX_PRIORITY, Message
+from docmill.brokers.base import Message, clamp_priority
 from docmill.brokers.names import is_reply
 from docmill.brokers.queue_options import REPLY_TTL_MILLISECONDS
 from docmill.core.errors import BrokerError
@@ -61,7 +61,7 @@ def encode(message: Message, queue: str, message_id: str, dialect: Dialect) -> b
     try:
         priority = _NULL
         if message.priority is not None:
-            priority = bytes([values.UBYTE, min(max(message.priority, 0), MAX_PRIORITY)])
+            priority = bytes([values.UBYTE, clamp_priority(message.priority)])
         header = [_TRUE, priority]  # The first field says whether the message is durable.
         if is_reply(queue) and not dialect.declares_queues:
             # Such a broker creates the queue for a late reply. A reply that expires leaves nothing behind.

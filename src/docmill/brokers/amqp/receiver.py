@@ -34,10 +34,12 @@ class Receiver(Link, DeliveryStream):
         self.end(self.close_reason)
         self.session.close()
 
-    def _acknowledge(self, tag: int, *, requeue: bool) -> None:
-        # "Released", unlike "modified", does not use up Artemis's ten attempts.
+    def _acknowledge(self, tag: int) -> None:
+        self._send_outcome(tag, pn.PN_ACCEPTED)
+
+    def _send_outcome(self, tag: int, outcome: int) -> None:
         delivery = self._unacknowledged.pop(tag)
-        pn.pn_delivery_update(delivery, pn.PN_RELEASED if requeue else pn.PN_ACCEPTED)
+        pn.pn_delivery_update(delivery, outcome)
         pn.pn_delivery_settle(delivery)
 
     def _update_broker(self) -> None:
@@ -57,7 +59,8 @@ class Receiver(Link, DeliveryStream):
         await self._connection.until(lambda: self.close_reason or pn.pn_link_credit(self.handle) <= 0)
         if not self.close_reason:
             for tag in list(self._unacknowledged):
-                self._acknowledge(tag, requeue=True)
+                # "Released", unlike "modified", does not use up Artemis's ten attempts.
+                self._send_outcome(tag, pn.PN_RELEASED)
             self.end("The consumer is closed.")
             pn.pn_link_close(self.handle)
         await self._connection.until(lambda: self.session.ended)

@@ -53,7 +53,6 @@ class _ConsumerChanges(NamedTuple):
     consumer: EmbeddedConsumer
     closed: bool
     acked: list[int]
-    released: list[int]
 
 
 class EmbeddedBroker(Broker):
@@ -247,12 +246,12 @@ class EmbeddedBroker(Broker):
         """Write all pending work, and then run the callbacks. `outgoing` is emptied once it is committed."""
         dead = self._find_dead_consumers(database)
         with self._changed:
-            changes = [_ConsumerChanges(each, each.closed, each.acked[:], each.released[:]) for each in self._consumers]
+            changes = [_ConsumerChanges(each, each.closed, each.acked[:]) for each in self._consumers]
         consumers = [change.consumer for change in changes]
         if not (
             outgoing
             or dead
-            or any(each.closed or each.acked or each.released or not each.consumer.registered for each in changes)
+            or any(each.closed or each.acked or not each.consumer.registered for each in changes)
             or any(each.room > 0 and database.has_waiting(each.queue) for each in consumers)
         ):
             return False
@@ -260,9 +259,8 @@ class EmbeddedBroker(Broker):
         with database.transaction():
             for consumer_id, queue in dead.items():
                 database.remove_consumer(consumer_id, queue)
-            for consumer, closed, acked, released in changes:
+            for consumer, closed, acked in changes:
                 database.remove(acked)
-                database.requeue(released)
                 if closed:
                     database.remove_consumer(consumer.id, consumer.queue)
                 elif not consumer.registered:
@@ -276,10 +274,9 @@ class EmbeddedBroker(Broker):
             ]
 
         with self._changed:
-            for consumer, closed, acked, released in changes:
+            for consumer, closed, acked in changes:
                 consumer.registered = True
                 del consumer.acked[: len(acked)]
-                del consumer.released[: len(released)]
                 if closed:
                     self._consumers.remove(consumer)
         for each, was_stored in zip(outgoing, stored, strict=True):

@@ -29,7 +29,6 @@ class EmbeddedConsumer(Consumer):
         self.has_changes = False
         """Whether something happened here since the broker's thread last looked."""
         self.acked: list[int] = []
-        self.released: list[int] = []
         self.free_bytes = math.inf if max_bytes is None else max_bytes
         """What the unacknowledged bodies leave of `max_bytes`. The last one may take it below zero."""
         self._prefetch = prefetch
@@ -51,18 +50,18 @@ class EmbeddedConsumer(Consumer):
             self.free_bytes -= len(message.body)
         return _Delivery(self, row, message, redelivered)
 
-    def acknowledge(self, delivery: "_Delivery", *, requeue: bool) -> None:
+    def ack(self, delivery: "_Delivery") -> None:
         with self._changed:
-            if not (delivery.finished or self.closed):
-                delivery.finished = True
-                (self.released if requeue else self.acked).append(delivery.row)
+            if not (delivery.acknowledged or self.closed):
+                delivery.acknowledged = True
+                self.acked.append(delivery.row)
                 self._active.discard(delivery.row)
                 self.free_bytes += delivery.size
                 self._notify()
 
     def park(self, delivery: "_Delivery") -> None:
         with self._changed:
-            if not delivery.finished:
+            if not delivery.acknowledged:
                 self._active.discard(delivery.row)
                 self._notify()
 
@@ -92,7 +91,7 @@ class _Delivery(Delivery):
         self.redelivered = redelivered
         self.row = row
         self.size = len(message.body)
-        self.finished = False
+        self.acknowledged = False
         self._consumer = consumer
 
     @property
@@ -100,10 +99,7 @@ class _Delivery(Delivery):
         return self._consumer.closed
 
     def ack(self) -> None:
-        self._consumer.acknowledge(self, requeue=False)
-
-    def release(self) -> None:
-        self._consumer.acknowledge(self, requeue=True)
+        self._consumer.ack(self)
 
     def park(self) -> None:
         self._consumer.park(self)

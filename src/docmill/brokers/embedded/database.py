@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from docmill.brokers.base import MAX_PRIORITY, Message
+from docmill.brokers.base import Message, clamp_priority
 from docmill.brokers.names import is_reply
 from docmill.core.errors import BrokerError, ConfigError, MessageTooLargeError
 
@@ -110,7 +110,7 @@ class Database:
         """Store a message, unless it is for a reply queue that nobody waits on."""
         if is_reply(queue) and not self._has_consumer(queue):
             return False
-        priority = _DEFAULT_PRIORITY if message.priority is None else min(max(message.priority, 0), MAX_PRIORITY)
+        priority = _DEFAULT_PRIORITY if message.priority is None else clamp_priority(message.priority)
         row = self._db.execute("INSERT INTO messages (queue, priority) VALUES (?, ?)", (queue, priority)).lastrowid
         self._db.execute("INSERT INTO contents VALUES (?, ?, ?)", (row, envelope, message.body))
         return True
@@ -149,9 +149,6 @@ class Database:
 
     def remove(self, ids: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM messages WHERE id = ?", [(each,) for each in ids])
-
-    def requeue(self, ids: Iterable[int]) -> None:
-        self._db.executemany("UPDATE messages SET holder = NULL WHERE id = ?", [(each,) for each in ids])
 
     def has_waiting(self, queue: str) -> bool:
         query = "SELECT 1 FROM messages WHERE queue = ? AND holder IS NULL LIMIT 1"

@@ -39,7 +39,7 @@ class DeliveryStream(ABC):
         self.state = state
         self.end_reason: str | None = None
         self._streams = streams
-        self._active = 0  # Passed to the consumer, and not yet acknowledged, released or parked.
+        self._active = 0  # Passed to the consumer, and not yet acknowledged or parked.
         self._waiting: deque[StreamDelivery] = deque()  # Received, and not yet passed to the consumer.
         self._delivered_bytes = 0
         self._waiting_bytes = 0
@@ -48,8 +48,8 @@ class DeliveryStream(ABC):
         streams.append(self)
 
     @abstractmethod
-    def _acknowledge(self, tag: int, *, requeue: bool) -> None:
-        """Accept a message, or with `requeue` return it to its queue."""
+    def _acknowledge(self, tag: int) -> None:
+        """Acknowledge a message, now or in the next `_update_broker`."""
 
     @abstractmethod
     def _update_broker(self) -> None:
@@ -115,17 +115,11 @@ class DeliveryStream(ABC):
             self._active -= 1
 
     def ack(self, delivery: "StreamDelivery") -> None:
-        self._finish(delivery, requeue=False)
-
-    def release(self, delivery: "StreamDelivery") -> None:
-        self._finish(delivery, requeue=True)
-
-    def _finish(self, delivery: "StreamDelivery", *, requeue: bool) -> None:
-        if not delivery.finished and self.end_reason is None:
-            delivery.finished = True
+        if not delivery.acknowledged and self.end_reason is None:
+            delivery.acknowledged = True
             self.park(delivery)
             self._delivered_bytes -= delivery.size
-            self._acknowledge(delivery.tag, requeue=requeue)
+            self._acknowledge(delivery.tag)
 
     def _exceeds_max_bytes(self, size: int) -> bool:
         return self.state.max_bytes is not None and size > self.state.max_bytes
@@ -141,7 +135,7 @@ class StreamDelivery(Delivery):
         self.size = len(message.body)
         self.spool_offset: int | None = None
         self.active = True
-        self.finished = False
+        self.acknowledged = False
         self._stream = stream
 
     @property
@@ -150,9 +144,6 @@ class StreamDelivery(Delivery):
 
     def ack(self) -> None:
         self._stream.state.dispatcher.call_soon(self._stream.ack, self)
-
-    def release(self) -> None:
-        self._stream.state.dispatcher.call_soon(self._stream.release, self)
 
     def park(self) -> None:
         self._stream.state.dispatcher.call_soon(self._stream.park, self)

@@ -81,14 +81,10 @@ class ConsumerChannel(Channel, DeliveryStream):
     def on_refusal(self, refusal: RefusedError) -> None:
         self.end(str(refusal))
 
-    def _acknowledge(self, tag: int, *, requeue: bool) -> None:
+    def _acknowledge(self, tag: int) -> None:
         if self._unacknowledged[tag] == self._consumer_tag:
             self._consumer_unacknowledged -= 1
-        if requeue:
-            del self._unacknowledged[tag]
-            self.send(spec.Basic.Reject(tag, requeue=True))
-        else:
-            self._pending_acks.add(tag)
+        self._pending_acks.add(tag)
 
     def _update_broker(self) -> None:
         self._send_acks()

@@ -7,7 +7,7 @@ from pika import spec
 from pika.amqp_object import Method
 
 from docmill.brokers.amqp.sections import to_text
-from docmill.brokers.base import MAX_PRIORITY, Message
+from docmill.brokers.base import Message, clamp_priority
 from docmill.brokers.rabbitmq import amqp10
 from docmill.core.errors import BrokerError, MessageTooLargeError
 
@@ -99,7 +99,7 @@ def _encode_any(message: Message) -> bytes:
         content_type=message.content_type,
         headers=headers or None,
         delivery_mode=_PERSISTENT,
-        priority=None if message.priority is None else min(max(message.priority, 0), MAX_PRIORITY),
+        priority=None if message.priority is None else clamp_priority(message.priority),
         correlation_id=correlation_id,
         reply_to=message.reply_to,
     )
