@@ -2,21 +2,18 @@
 
 import json
 import os
-import re
 import resource
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from importlib.resources import files
-from types import SimpleNamespace
 
 import jsonschema
 import pytest
 from typer.testing import CliRunner
 
 import docmill as library
-from docmill.app import inspect_page
 from docmill.app.atomic_file import write_atomically
 from docmill.cli import extract
 from docmill.cli.extract_flags import FLAGS, quick_parse
@@ -182,21 +179,6 @@ def test_inspect_writes_one_page_in_which_text_stays_text(run, tmp_path):
     [policy] = [values for _, values in page.tags if "http-equiv" in values]
     assert policy["http-equiv"] == "Content-Security-Policy"
     assert policy["content"].startswith("default-src 'none'")
-
-
-def test_inspect_links_equal_words_in_order_and_compares_each_with_few_boxes(monkeypatch):
-    words = [
-        library.Word("0.00", 50 * column, 15 * row, 50 * column + 20, 15 * row + 10, 1.0)
-        for column in range(40)
-        for row in range(50)
-    ]
-    page = SimpleNamespace(words=words, text="\n".join(["0.00 " * 40] * 50))
-    distances = []
-    monkeypatch.setattr(inspect_page, "abs", lambda value: distances.append(value) or abs(value), raising=False)
-
-    linked = [words[int(number)] for number in re.findall(r'data-word="(\d+)"', inspect_page._linked_text(page))]
-    assert linked == sorted(words, key=lambda word: (word.top, word.left))
-    assert 0 < len(distances) <= 200 * len(words)
 
 
 def test_the_function_takes_paths_and_bytes_from_any_thread(tmp_path):

@@ -1,21 +1,20 @@
-"""The HTML of `docmill inspect`. Everything that comes from the file is escaped, and the page may load nothing."""
+"""The HTML of `docmill inspect`. Everything that comes from the file is escaped, and the page may load nothing.
+
+A word's box, and its text, share the attribute `data-item`. So do those of a hidden word and of an unread line.
+"""
 
 import base64
-import bisect
 import hashlib
-import re
-from collections import defaultdict
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
 
 from docmill.app.atomic_file import write_atomically
 from docmill.extraction import Extraction, ExtractionPool, Page, Word
 
-_MIN_CONFIDENCE = 0.9  # A word below this is marked for a person to check.
 _IMAGE_SIDE_PIXELS = 1800  # This gives an A4 page about 150 dpi, at which small print is legible.
-_VERTICAL_WEIGHT = 20  # A word far along the same line is a likelier neighbor than one on the next line.
-_SEARCH_RADIUS = 50  # This is more than a line has of one word, and it keeps the time linear in the number of words.
 _METHODS = {"text": "text layer", "ocr": "OCR", "mixed": "text layer and OCR", "missing": "not read"}
 
 
@@ -25,16 +24,16 @@ def write_inspect_page(pool: ExtractionPool, file: Path, target: Path) -> None:
     numbers = [page.number for page in result.pages if page.method != "missing"]
     images = dict(zip(numbers, pool.page_images(file, numbers, _IMAGE_SIDE_PIXELS), strict=True))
     target.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(target, [_render(file.name, result, images).encode(errors="replace")])
+    write_atomically(target, [render_page(file.name, result, images).encode(errors="replace")])
 
 
-def _render(name: str, result: Extraction, images: dict[int, bytes]) -> str:
+def render_page(name: str, result: Extraction, images: dict[int, bytes]) -> str:
     """`images` has a JPEG for the number of each page that was read."""
     style = files("docmill.app").joinpath("inspect.css").read_text("utf-8")
     script = files("docmill.app").joinpath("inspect.js").read_text("utf-8")
-    policy = f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}"
-    doubtful_count = sum(_is_doubtful(word) for page in result.pages for word in page.words)
-    facts = [_count(len(result.pages), "page"), result.language, result.engine, f"confidence {result.confidence:.0%}"]
+    policy = (
+        f"default-src 'none'; img-src data:; worker-src blob:; style-src {_digest(style)}; script-src {_digest(script)}"
+    )
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -42,18 +41,38 @@ def _render(name: str, result: Extraction, images: dict[int, bytes]) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(name)} - docmill</title>
 <style>{style}</style>
-<header>
-<h1>{escape(name)}</h1>
-<p>{escape(" · ".join(facts))}</p>
-<p><mark>{_count(doubtful_count, "doubtful word")}</mark> (under {_MIN_CONFIDENCE:.0%})
-<button id="next"{"" if doubtful_count else " disabled"}>Show next</button>
-<label><input id="boxes" type="checkbox" checked> All boxes</label></p>
-</header>
+{_header(name, result)}
 {"".join(_section(page, images.get(page.number)) for page in result.pages)}
 <aside id="close-up" hidden><canvas width="640" height="150"></canvas><p></p></aside>
 <script>{script}</script>
 </html>
 """
+
+
+def _header(name: str, result: Extraction) -> str:
+    facts = [_count(len(result.pages), "page"), result.language, result.engine, f"confidence {result.confidence:.0%}"]
+    words = [word for page in result.pages for word in page.words]
+    counts = {
+        "doubtful": (sum(word.doubtful for word in words), "doubtful word"),
+        "hidden": (sum(len(page.hidden_words) for page in result.pages), "hidden word"),
+        "unread": (sum(len(page.unread_lines) for page in result.pages), "unread line"),
+    }
+    buttons = "".join(
+        f'<button class="{kind}" data-next="{kind}" title="Show the next one"{"" if count else " disabled"}>'
+        f"{_count(count, noun)}</button>"
+        for kind, (count, noun) in counts.items()
+    )
+    return f"""<header>
+<div><h1>{escape(name)}</h1>
+<p>{escape(" · ".join(facts))}</p>
+<p id="legend"><span class="ocr">{_count(sum(word.from_ocr for word in words), "word")} from OCR</span>{buttons}
+<label><input id="boxes" type="checkbox" checked> All boxes</label></p></div>
+<div><input id="pattern" type="search" aria-label="Regular expression" spellcheck="false" autocomplete="off"
+placeholder="Try a regular expression, such as Total\\s+(\\S+)">
+<label><input id="multiline" type="checkbox" checked> ^ and $ match at each line</label>
+<output id="summary"></output></div>
+<ol id="matches"></ol>
+</header>"""
 
 
 def _section(page: Page, image: bytes | None) -> str:
@@ -64,54 +83,66 @@ def _section(page: Page, image: bytes | None) -> str:
     heading += "".join(f'<p class="warning">{escape(warning)}</p>' for warning in page.warnings)
     if image is None:
         return f"<section>{heading}</section>\n"
-    boxes = "".join(
-        f'<rect data-word="{number}"{" class=doubtful" if _is_doubtful(word) else ""} x="{word.left}" '
-        f'y="{word.top}" width="{word.right - word.left:.2f}" height="{word.bottom - word.top:.2f}">'
-        f"<title>{escape(word.text)} ({word.confidence:.0%})</title></rect>"
-        for number, word in enumerate(page.words)
-    )
     return (
-        f'<section>{heading}<div class="pair"><figure>'
+        f'<section>{heading}{_hidden_words(page)}{_unread_links(page)}<div class="pair"><figure>'
         f'<img alt="Page {page.number}" src="data:image/jpeg;base64,{base64.b64encode(image).decode()}">'
-        f'<svg viewBox="0 0 {page.width} {page.height}" preserveAspectRatio="none">{boxes}</svg>'
+        f'<svg viewBox="0 0 {page.width} {page.height}" preserveAspectRatio="none">{_boxes(page)}</svg>'
         f"</figure><pre>\n{_linked_text(page)}</pre></div></section>\n"
     )
 
 
+def _boxes(page: Page) -> str:
+    """Visible words come last, so that the pointer finds them and not the hidden words below them."""
+    boxes = []
+    for number, line in enumerate(page.unread_lines, 1):
+        boxes.append(_box(page, f"unread-{number}", "unread", line, "This line could not be read"))
+    for number, hidden in enumerate(page.hidden_words):
+        boxes.append(_box(page, f"hidden-{number}", "hidden", hidden[1:5], f"{hidden.text} (hidden)"))
+    for number, word in enumerate(page.words):
+        source = f"OCR, {word.confidence:.0%}" if word.from_ocr else "text layer"
+        label = f"{word.text} ({source}{', doubtful' if word.doubtful else ''})"
+        boxes.append(_box(page, f"word-{number}", _classes(word), word[1:5], label))
+    return "".join(boxes)
+
+
+def _box(page: Page, item: str, classes: str, box: Sequence[float], label: str) -> str:
+    left, top, right, bottom = box
+    return (
+        f'<rect id="page-{page.number}-{item}" data-item="{item}" class="{classes}" x="{left}" y="{top}" '
+        f'width="{right - left:.2f}" height="{bottom - top:.2f}"><title>{escape(label)}</title></rect>'
+    )
+
+
 def _linked_text(page: Page) -> str:
-    """Link each word of the text to its box. Among equal words, the box nearest to the previous word is chosen."""
-    unlinked: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
-    for top, left, number in sorted((word.top, word.left, number) for number, word in enumerate(page.words)):
-        unlinked[page.words[number].text].append((top, left, number))
     parts = []
-    position = (0.0, 0.0)
-    line_start = position
-    for space, text in re.findall(r"([ \n]*)([^ \n]+)", page.text):
-        parts.append(space)
-        if not unlinked[text]:
-            parts.append(escape(text))
-            continue
-        starts_line = "\n" in space
-        number = _pop_nearest(unlinked[text], *(line_start if starts_line else position))
-        word = page.words[number]
-        position = (word.top, word.right)
-        if starts_line:
-            line_start = (word.top, word.left)
-        tag = "mark" if _is_doubtful(word) else "span"
-        parts.append(f'<{tag} data-word="{number}">{escape(text)}</{tag}>')
-    return "".join(parts)
+    end = 0
+    for number, word in enumerate(page.words):
+        parts.append(escape(page.text[end : word.offset]))
+        parts.append(f'<span data-item="word-{number}" class="{_classes(word)}">{escape(word.text)}</span>')
+        end = word.offset + len(word.text)
+    return "".join(parts) + escape(page.text[end:])
 
 
-def _pop_nearest(boxes: list[tuple[float, float, int]], y: float, x: float) -> int:
-    """Remove the box nearest to a point from a sorted list of (top, left, word number), and return its number."""
-    middle = bisect.bisect(boxes, (y, x))
-    nearby = range(max(middle - _SEARCH_RADIUS, 0), min(middle + _SEARCH_RADIUS, len(boxes)))
-    nearest = min(nearby, key=lambda index: _VERTICAL_WEIGHT * abs(boxes[index][0] - y) + abs(boxes[index][1] - x))
-    return boxes.pop(nearest)[2]
+def _hidden_words(page: Page) -> str:
+    rows = []
+    for reason, group in groupby(enumerate(page.hidden_words), lambda pair: pair[1].reason):
+        words = (
+            f'<span data-item="hidden-{number}" class="hidden">{escape(word.text)}</span>' for number, word in group
+        )
+        rows.append(f"<p>Hidden ({reason.replace('_', ' ')}): {' '.join(words)}</p>")
+    return f'<div class="left-out">{"".join(rows)}</div>' if rows else ""
 
 
-def _is_doubtful(word: Word) -> bool:
-    return word.confidence < _MIN_CONFIDENCE or "\ufffd" in word.text
+def _unread_links(page: Page) -> str:
+    links = [
+        f'<a href="#page-{page.number}-unread-{number}" data-item="unread-{number}" class="unread">line {number}</a>'
+        for number in range(1, len(page.unread_lines) + 1)
+    ]
+    return f'<div class="left-out"><p>Not read: {" ".join(links)}</p></div>' if links else ""
+
+
+def _classes(word: Word) -> str:
+    return ("ocr" if word.from_ocr else "digital") + (" doubtful" if word.doubtful else "")
 
 
 def _count(number: int, noun: str) -> str:

@@ -23,7 +23,7 @@ def command(
     out: Annotated[Path | None, typer.Option(help="The HTML file to write.", show_default="STEM.html")] = None,
     **flags: Any,
 ) -> None:
-    """Write an HTML file with each page's image and word boxes beside its text, and low-confidence words marked."""
+    """Write an HTML file with each page's image beside its text, and doubtful, hidden and unread text marked."""
     out = Path(expand_home(str(out or ".")))
     target = out / f"{file.stem}.html" if out.is_dir() else out
     if os.path.realpath(target) == os.path.realpath(file):

@@ -8,7 +8,7 @@ from docmill.extraction.layout import blocks, lay_out, text_order
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
-from docmill.extraction.words import with_box
+from docmill.extraction.words import rounded_box, with_box
 from docmill.settings.extraction import Options
 
 
@@ -31,6 +31,7 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
         unit="px",
         warnings=result.warnings if text else (*result.warnings, "OCR found no text on the page."),
         blocks=blocks(texts, upright_boxes, words, reading=reading) if options.blocks else (),
+        unread_lines=tuple(map(rounded_box, result.unread_boxes)),
     )
     order = text_order(texts, upright_boxes, reading=reading)
     weakest = [result.words[index].weakest_in_number for index in order]

@@ -23,6 +23,7 @@ class Page:
     viewer shows it. `blocks` is the page's structure, in reading order. `words` and `blocks` are empty unless they
     were asked for. `hidden_words` are those that were left out of the text because a viewer does not show them.
     `doubtful_numbers` counts the numbers that may be misread, whether or not `words` were asked for.
+    `unread_lines` has the box of each line that looks like print and that OCR could not read.
     """
 
     number: int
@@ -37,6 +38,7 @@ class Page:
     words: tuple[Word, ...] = field(default=(), repr=False)
     blocks: "tuple[Block, ...]" = field(default=(), repr=False, kw_only=True)
     hidden_words: tuple[HiddenWord, ...] = field(default=(), repr=False, kw_only=True)
+    unread_lines: tuple[tuple[float, float, float, float], ...] = field(default=(), repr=False, kw_only=True)
     doubtful_numbers: int = field(default=0, kw_only=True)
 
 

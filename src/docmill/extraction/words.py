@@ -48,7 +48,12 @@ class HiddenWord(NamedTuple):
     reason: HiddenReason
 
 
+def rounded_box(box: Iterable[float]) -> tuple[float, float, float, float]:
+    """Return a box with its sides rounded for the output."""
+    left, top, right, bottom = (round(float(side), _BOX_DECIMALS) for side in box)
+    return left, top, right, bottom
+
+
 def with_box(word: Word, box: Iterable[float]) -> Word:
     """Return the word in another box, with its numbers rounded for the output."""
-    left, top, right, bottom = (round(float(side), _BOX_DECIMALS) for side in box)
-    return Word(word.text, left, top, right, bottom, round(float(word.confidence), _CONFIDENCE_DECIMALS))
+    return Word(word.text, *rounded_box(box), round(float(word.confidence), _CONFIDENCE_DECIMALS))

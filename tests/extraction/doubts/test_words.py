@@ -7,8 +7,9 @@ import pytest
 
 import docmill
 from docmill.extraction import details
-from tests.support.files import image_file, invoice, lines, pasted, pdf, picture, saved, together, unicode_font
+from tests.support.files import dejavu, image_file, invoice, lines, pasted, pdf, picture, saved, together, unicode_font
 
+UNREADABLE = "შემოსავლების სამსახური ღჯჭწ"  # The default model has no Georgian.
 RECEIPT = "Date 2025-13-45\nTotal 13.45\nCard 13.45"
 
 
@@ -61,6 +62,14 @@ def test_the_count_and_the_warning_come_without_the_words():
     assert (page.words, page.doubtful_numbers) == ((), 1)
     assert [warning.split(".")[0] for warning in page.warnings] == ["1 number may be misread"]
     assert "2025-13-45" in page.text
+
+
+def test_a_line_that_could_not_be_read_has_its_box():
+    result = docmill.extract(image_file(f"Invoice total 13.45\n{UNREADABLE}\nThank you for the order", font=dejavu()))
+    [page] = result.pages
+    [(left, top, right, bottom)] = page.unread_lines
+    assert (left < 50, 70 < top < 100, right > 250, 110 < bottom < 140) == (True,) * 4
+    assert details(result)["pages"][0]["unread_lines"] == [[left, top, right, bottom]]
 
 
 def test_a_word_is_still_a_tuple_of_six():

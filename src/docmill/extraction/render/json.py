@@ -55,6 +55,7 @@ def _page(page: Page) -> dict[str, Any]:
         "text": page.text,
         "words": [_word(word) for word in page.words],
         **({"hidden_words": hidden} if hidden else {}),
+        **({"unread_lines": list(map(list, page.unread_lines))} if page.unread_lines else {}),
     }
 
 
