@@ -102,3 +102,10 @@ def test_ordinary_print_in_the_corners_of_a_large_framed_sheet_is_read(read):
     sheet.paste(receipt(ROWS).convert("1", dither=Image.Dither.NONE), (200, 200))
     sheet.paste(receipt(OTHER_ROWS).convert("1", dither=Image.Dither.NONE), (8200, 5800))
     assert cells(read(saved(sheet, "TIFF", compression="group4")).text) == ROWS + OTHER_ROWS
+
+
+def test_a_large_sheet_in_a_pdf_keeps_the_resolution_of_its_small_print(read):
+    sheet = Image.new("1", (9000, 6400), 1)
+    small = receipt(ROWS).resize((434, 283), Image.Resampling.LANCZOS)  # This is 6.5 points at 200 dpi.
+    sheet.paste(small.convert("1", dither=Image.Dither.NONE), (8200, 5850))
+    assert cells(read(saved(sheet, "PDF", resolution=200)).text) == ROWS

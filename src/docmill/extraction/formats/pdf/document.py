@@ -20,6 +20,7 @@ Box = tuple[float, float, float, float]
 
 _MAX_COORDINATE = 1e9  # In points. No real page comes near it, and arithmetic on it cannot overflow.
 _LUMA_WEIGHTS = np.array((77, 150, 29), np.uint16)  # These are BT.601's red, green and blue, in 256ths.
+_STRIP_PIXELS = 9_000_000  # Colour takes four bytes a pixel, so more than an A4 page at 300 dpi is drawn in strips.
 
 pdfium.FPDF_InitLibrary()
 
@@ -81,18 +82,28 @@ class PdfPage:
         left, top, right, bottom = (round(side * scale) for side in area or (0, 0, self.width, self.height))
         width = max(right - left, 1)
         height = max(bottom - top, 1)
+        flags = pdfium.FPDF_REVERSE_BYTE_ORDER | (pdfium.FPDF_ANNOT if annotations else 0)
+        if colour:
+            return self._render_part(scale, left, top, (height, width), flags)
+        grey = np.empty((height, width), np.uint8)
+        step = max(_STRIP_PIXELS // width, 1)
+        for start in range(0, height, step):
+            strip = grey[start : start + step]
+            pixels = self._render_part(scale, left, top + start, strip.shape, flags)
+            luma: NDArray[np.uint16] = pixels[..., 1] * _LUMA_WEIGHTS[1]
+            luma += pixels[..., 0] * _LUMA_WEIGHTS[0]
+            luma += pixels[..., 2] * _LUMA_WEIGHTS[2]
+            strip[:] = luma >> 8
+        return grey
+
+    def _render_part(self, scale: float, left: int, top: int, shape: tuple[int, ...], flags: int) -> NDArray[np.uint8]:
+        height, width = shape
         pixels = np.full((height, width, 4), 255, np.uint8)
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, pdfium.FPDFBitmap_BGRx, pixels.ctypes.data, 4 * width)
         size = (round(self.width * scale), round(self.height * scale))
-        flags = pdfium.FPDF_REVERSE_BYTE_ORDER | (pdfium.FPDF_ANNOT if annotations else 0)
         pdfium.FPDF_RenderPageBitmap(bitmap, self.handle, -left, -top, *size, 0, flags)
         pdfium.FPDFBitmap_Destroy(bitmap)
-        if colour:
-            return pixels[..., :3]
-        grey: NDArray[np.uint16] = pixels[..., 1] * _LUMA_WEIGHTS[1]
-        grey += pixels[..., 0] * _LUMA_WEIGHTS[0]
-        grey += pixels[..., 2] * _LUMA_WEIGHTS[2]
-        return (grey >> 8).astype(np.uint8)
+        return pixels[..., :3]
 
 
 class Pdf:

@@ -39,6 +39,7 @@ _PADDING = 12  # In points. OCR needs some blank paper around the text.
 _POINTS_PER_INCH = 72
 _MAX_DPI = 300  # A finer scan costs more, and is read no better.
 _FULL_PAGE_PIXELS = 2400  # A scan that was shrunk onto a small page keeps this many, whatever resolution that makes.
+_SHEET_PIXELS = 64_000_000  # This is an A0 sheet at 200 dpi.
 _MIN_OVERLAP = 0.4  # Two words are in the same place if they share this much of the smaller width and height.
 _MIN_DUPLICATE_MATCH = 0.5  # A word from OCR repeats the text layer there if this share of its letters match.
 _MIN_CONFIRMING_MATCH = 0.85  # OCR confirms words that seemed garbled if it reads this share of their letters.
@@ -193,7 +194,10 @@ def _render_scale(area: Box, drawings: Drawings, options: Options) -> float:
     image = drawings.largest_image()
     finest = max(_MAX_DPI / _POINTS_PER_INCH, _FULL_PAGE_PIXELS / max(drawings.page.width, drawings.page.height))
     wanted = max(RENDER_DPI / _POINTS_PER_INCH, min(image.scale, finest) if image else 0)
-    return min(wanted, RENDER_MAX_SIDE / max(width, height), math.sqrt(options.max_pixels / (width * height)))
+    limit = RENDER_MAX_SIDE / max(width, height)
+    if image:  # A large sheet has ordinary print too, so its scan keeps the resolution that such print needs.
+        limit = max(limit, min(image.scale, RENDER_DPI / _POINTS_PER_INCH, math.sqrt(_SHEET_PIXELS / (width * height))))
+    return min(wanted, limit, math.sqrt(options.max_pixels / (width * height)))
 
 
 def _switch_off(page: PdfPage, layer: TextLayer) -> list[OrientedWords]:
