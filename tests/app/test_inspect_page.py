@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import replace
+from email.message import EmailMessage
 
 import pytest
 from selenium import webdriver
@@ -48,8 +49,8 @@ def browser(chromium):
 
 
 def inspect(folder, data):
-    (folder / "a.pdf").write_bytes(data)
-    done = docmill("inspect", "a.pdf", cwd=folder)
+    (folder / "a").write_bytes(data)
+    done = docmill("inspect", "a", cwd=folder)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
@@ -129,6 +130,18 @@ def test_the_amount_column_is_in_view(browser, tmp_path, size, is_beside):
     assert browser.execute_script(IS_IN_VIEW, amount)
     assert float(amount.value_of_css_property("font-size").removesuffix("px")) >= 8
     assert (find(browser, "pre")[0].location["y"] == find(browser, "figure")[0].location["y"]) == is_beside
+
+
+def test_a_file_without_page_images_shows_its_text_and_names_its_attachments(browser, tmp_path):
+    mail = EmailMessage()
+    mail["From"] = "anna@example.com"
+    mail["Subject"] = "Invoice"
+    mail.set_content("Total <b>13.45")
+    mail.add_attachment(pdf(invoice()), maintype="application", subtype="pdf", filename="<i>.pdf")
+    browser.get(inspect(tmp_path, mail.as_bytes()))
+    assert search(browser, r"Total (\S+)") == "1 match"
+    assert texts(browser, "#matches code") == ["<b>13.45"]
+    assert "The files inside this one are not shown: <i>.pdf" in texts(browser, ".warning")
 
 
 def test_hidden_words_are_listed_and_each_unread_line_has_a_link(browser, tmp_path):

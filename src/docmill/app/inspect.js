@@ -55,7 +55,7 @@ function show(element) {
 
 // Shrinks each page's text until its last column is in view.
 function fitTexts() {
-  for (const text of document.querySelectorAll("pre")) {
+  for (const text of document.querySelectorAll(".pair pre")) {
     const fittingSize = () => {
       const style = getComputedStyle(text);
       const contents = document.createRange();

@@ -21,14 +21,14 @@ _METHODS = {"text": "text layer", "ocr": "OCR", "mixed": "text layer and OCR", "
 def write_inspect_page(pool: ExtractionPool, file: Path, target: Path) -> None:
     """Extract a file, and write the page that shows how it was read. The pool must keep words."""
     result = pool.read(file)
-    numbers = [page.number for page in result.pages if page.method != "missing"]
+    numbers = [page.number for page in result.pages if page.width]  # A missing page has no size, and nor has mail.
     images = dict(zip(numbers, pool.page_images(file, numbers, _IMAGE_SIDE_PIXELS), strict=True))
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, [render_page(file.name, result, images).encode(errors="replace")])
 
 
 def render_page(name: str, result: Extraction, images: dict[int, bytes]) -> str:
-    """`images` has a JPEG for the number of each page that was read."""
+    """`images` has a JPEG for the number of each page that can be drawn."""
     style = files("docmill.app").joinpath("inspect.css").read_text("utf-8")
     script = files("docmill.app").joinpath("inspect.js").read_text("utf-8")
     policy = (
@@ -42,6 +42,7 @@ def render_page(name: str, result: Extraction, images: dict[int, bytes]) -> str:
 <title>{escape(name)} - docmill</title>
 <style>{style}</style>
 {_header(name, result)}
+{_attachments_warning(result)}
 {"".join(_section(page, images.get(page.number)) for page in result.pages)}
 <aside id="close-up" hidden><canvas width="640" height="150"></canvas><p></p></aside>
 <script>{script}</script>
@@ -75,14 +76,21 @@ placeholder="Try a regular expression, such as Total\\s+(\\S+)">
 </header>"""
 
 
+def _attachments_warning(result: Extraction) -> str:
+    names = ", ".join([*(child.name for child in result.children), *result.skipped_attachments])
+    return f'<p class="warning">The files inside this one are not shown: {escape(names)}</p>' if names else ""
+
+
 def _section(page: Page, image: bytes | None) -> str:
     facts = _METHODS[page.method]
     if page.method in ("ocr", "mixed"):
         facts += f" · {page.engine} · confidence {page.confidence:.0%}"
     heading = f"<h2>Page {page.number} <small>{escape(facts)}</small></h2>"
     heading += "".join(f'<p class="warning">{escape(warning)}</p>' for warning in page.warnings)
-    if image is None:
+    if page.method == "missing":
         return f"<section>{heading}</section>\n"
+    if image is None:
+        return f'<section>{heading}<pre class="alone">\n{escape(page.text)}</pre></section>\n'
     return (
         f'<section>{heading}{_hidden_words(page)}{_unread_links(page)}<div class="pair"><figure>'
         f'<img alt="Page {page.number}" src="data:image/jpeg;base64,{base64.b64encode(image).decode()}">'
