@@ -1,6 +1,6 @@
 """Opens PDFs and their pages as a viewer would show them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import IO, Any
@@ -119,11 +119,18 @@ class Pdf:
         self.is_xfa = bool(forms) and pdfium.FPDF_GetFormType(handle) == pdfium.FORMTYPE_XFA_FULL
 
     @contextmanager
-    def page(self, index: int, *, include_hidden: bool = False) -> Iterator[PdfPage]:
-        """`include_hidden` flattens the fields that are only printed, and not shown."""
+    def page(
+        self, index: int, *, include_hidden: bool = False, on_annotations: Callable[[Any], object] | None = None
+    ) -> Iterator[PdfPage]:
+        """`include_hidden` flattens the fields that are only printed, and not shown.
+
+        `on_annotations` gets PDFium's page if it has annotations, before flattening removes them.
+        """
         handle = pdfium.FPDF_LoadPage(self.handle, index)
         fields = None
         if handle and pdfium.FPDFPage_GetAnnotCount(handle) > 0:
+            if on_annotations:
+                on_annotations(handle)
             fields = prepare_annotations(handle, self._forms, include_hidden=include_hidden)
         if fields:
             self._flatten(handle)

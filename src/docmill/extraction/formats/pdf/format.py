@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.formats.base import (
+    EmbeddedFile,
     Format,
     NeedsOcr,
     PageCount,
@@ -15,6 +16,7 @@ from docmill.extraction.formats.base import (
     UnreadablePage,
     existing_pages,
 )
+from docmill.extraction.formats.pdf.attachments import annotation_files, document_files
 from docmill.extraction.formats.pdf.document import Pdf, open_pdf
 from docmill.extraction.formats.pdf.page_result import layer_page
 from docmill.extraction.formats.pdf.text_layer import read_text_layer
@@ -40,9 +42,14 @@ class PdfFormat(Format):
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
         with _open(file, options) as pdf:
+            if pages.start == 1:
+                yield from document_files(pdf.handle)
             yield PageCount(pdf.page_count)
             for number in existing_pages(pages, pdf.page_count):
-                yield _parse_page(pdf, number, options)
+                pinned_files: list[EmbeddedFile] = []
+                result = _parse_page(pdf, number, options, pinned_files)
+                yield from pinned_files
+                yield result
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         from PIL.Image import fromarray
@@ -63,9 +70,14 @@ def _open(file: IO[bytes], options: Options) -> AbstractContextManager[Pdf]:
     return open_pdf(file.getvalue() if isinstance(file, io.BytesIO) else file, options.password)
 
 
-def _parse_page(pdf: Pdf, number: int, options: Options) -> PageResult:
+def _parse_page(pdf: Pdf, number: int, options: Options, pinned_files: list[EmbeddedFile]) -> PageResult:
+    """The files in the page's annotations are added to `pinned_files`."""
+
+    def keep_files(handle: object) -> None:
+        pinned_files.extend(annotation_files(handle, options))
+
     try:
-        with pdf.page(number - 1, include_hidden=options.include_hidden_text) as page:
+        with pdf.page(number - 1, include_hidden=options.include_hidden_text, on_annotations=keep_files) as page:
             layer = read_text_layer(pdf, page, options)
             if layer.regions:
                 return NeedsOcr(number)
