@@ -64,11 +64,17 @@ def test_the_count_and_the_warning_come_without_the_words():
     assert "2025-13-45" in page.text
 
 
-def test_a_line_that_could_not_be_read_has_its_box():
-    result = docmill.extract(image_file(f"Invoice total 13.45\n{UNREADABLE}\nThank you for the order", font=dejavu()))
+@pytest.mark.parametrize("in_pdf", [False, True])
+def test_a_line_that_could_not_be_read_has_its_box(in_pdf):
+    image = picture(f"Invoice total 13.45\n{UNREADABLE}\nThank you for the order", font=dejavu())
+    data = pdf(pasted(image, 100, 300, image.width / 2, image.height / 2)) if in_pdf else saved(image)
+    result = docmill.extract(data, words=True)
     [page] = result.pages
     [(left, top, right, bottom)] = page.unread_lines
-    assert (left < 50, 70 < top < 100, right > 250, 110 < bottom < 140) == (True,) * 4
+    above = page.words[0]
+    below = page.words[-1]
+    assert above.bottom < (top + bottom) / 2 < below.top
+    assert left < above.right < right < page.width
     assert details(result)["pages"][0]["unread_lines"] == [[left, top, right, bottom]]
 
 

@@ -32,7 +32,7 @@ from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import RENDER_DPI, RENDER_MAX_SIDE, Engine
 from docmill.extraction.ocr.pipeline import recognize_image
 from docmill.extraction.ocr.result import OcrResult
-from docmill.extraction.words import HiddenWord, Word, with_box
+from docmill.extraction.words import HiddenWord, Word, rounded_box, with_box
 from docmill.settings.extraction import Options
 
 _PADDING = 12  # In points. OCR needs some blank paper around the text.
@@ -151,6 +151,7 @@ def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Fla
     groups = merge([*layer.valid, _orient(page, result, reading.boxes, reading.scale).select(is_new)])
     ocr_words = list(map(with_box, (word.plain() for word in result.words), reading.boxes.T.tolist()))
     text = page_text(groups, options)
+    origin = np.tile(reading.area[:2], 2)
     recognized = Page(
         number=page.index + 1,
         text=text,
@@ -163,6 +164,7 @@ def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Fla
         warnings=(*page_warnings(layer, text), *result.warnings),
         blocks=page_blocks(page, groups, options, ocr_words) if options.blocks else (),
         hidden_words=layer.hidden,
+        unread_lines=tuple(rounded_box(np.array(box) / reading.scale + origin) for box in result.unread_boxes),
     )
     ordered = words_in_text_order(page, groups, options)
     words = [word if index >= 0 else ocr_words[-index - 1] for word, index in ordered]
