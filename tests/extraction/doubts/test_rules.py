@@ -62,6 +62,7 @@ def test_a_broken_shape_is_doubtful_however_sure_the_engine_is(broken):
     [
         "Storgatan 5, 41 Vasa  Tel 08-123 45 67  868 82 Örebro",
         "2024-02-29 23:59:59  12/31/2024  31.12.2024  kl. 09.41",
+        "441 00 ALINGSÅS",
         "COLA 1,5l  2.70S  12X850G  Fastighet 31:74  192.168.1.20",
         "1,249.00  1,234,567.00  -0.02  25,00 %",
         "1.224,65  14.695,80  19,90-",

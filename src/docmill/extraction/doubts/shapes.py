@@ -38,7 +38,7 @@ _BROKEN_FORMS = (
     r"(?<!\S)[~_·`´\"^]\d[\d.,]*[.,]\d\d",
 )
 _BROKEN = re.compile("|".join(_BROKEN_FORMS))
-_DECIMALS_AFTER_SPACE = re.compile(r" {1,2}\d\d(?= [A-Z*]|  |$)")
+_DECIMALS_AFTER_SPACE = re.compile(r" {1,2}\d\d(?= [A-Z*](?!\w)|  |$)")  # A tax code may follow.
 # These end as an amount does, but their thousands are grouped wrongly, or two amounts have run together.
 _MALFORMED_AMOUNT = re.compile(r"-?\d+(?:[.,]\d{3})+[.,]\d\d|-?\d+[.,]\d{4,}[.,]\d\d")
 _REPEATED_DIGIT = re.compile(r"(\d)\1{4}")  # A recognizer can miscount so many equal digits, and be sure of it.
