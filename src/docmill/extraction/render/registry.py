@@ -24,7 +24,16 @@ class Renderer(NamedTuple):
     needs_blocks: bool = False
 
 
+def _render_markdown(result: Extraction, file_name: str) -> Iterable[bytes]:
+    from docmill.extraction.render.markdown import render_markdown  # Plain text starts sooner without the blocks.
+
+    return render_markdown(result, file_name)
+
+
 RENDERERS = {
     "text": Renderer(render_text, ".txt", "aligned text, with a form feed between pages", separator=b"\f"),
     "json": Renderer(render_json, ".json", "the text with each page's method, warnings and words", needs_words=True),
+    "markdown": Renderer(
+        _render_markdown, ".md", "headings, lists and tables", separator=b"\n---\n\n", needs_blocks=True
+    ),
 }

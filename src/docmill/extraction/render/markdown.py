@@ -1,0 +1,137 @@
+"""The Markdown output: CommonMark, with GitHub's tables. Nothing in a document's text can turn into markup."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from textwrap import dedent
+from typing import NamedTuple
+
+from docmill.extraction.blocks import Block, Heading, ListItem, Paragraph, Preformatted, Table
+from docmill.extraction.model import Extraction, Page, embedded_files
+from docmill.extraction.render.blocks import has_words
+
+_RULE = "---"
+_LINE_BREAK = "  \n"
+_MAX_HEADING_LEVEL = 6
+# An underscore inside a word and an ampersand that begins no entity mean nothing, and are common in references.
+_INLINE_MARKUP = re.compile(r"[\\`*\[\]<|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_BLOCK_MARKUP = re.compile(r"^(?:[0-9]+(?=[.)](?:\s|$))|(?=[#>=:]|[-+](?![0-9])))")
+_CELL_GAP = re.compile(r"\S {2,}\S")
+_NUMBER_MARKER = re.compile(r"(0|[1-9][0-9]{0,8})([.)])")
+
+
+class _OpenItem(NamedTuple):
+    """A list item that later ones may follow or stand inside. `text_offset` is the column where its text begins."""
+
+    level: int
+    marker: str
+    text_offset: int
+
+
+def render_markdown(result: Extraction, file_name: str) -> Iterator[bytes]:
+    """Yield the pages, with a rule between each two. Each embedded file follows under a heading with its path."""
+    for index, part in enumerate(_parts(result)):
+        yield (f"\n{part}\n" if index else f"{part}\n").encode(errors="replace")
+
+
+def _parts(result: Extraction) -> Iterator[str]:
+    yield from _pages(result.pages)
+    for index, (path, child) in enumerate(embedded_files(result)):
+        if index or result.pages:
+            yield _RULE
+        yield _heading(f"Attachment: {path}", 1)
+        if child.error:
+            yield _paragraph(f"Not read: {child.error}")
+        yield from _pages(child.pages)
+
+
+def _pages(pages: Sequence[Page]) -> Iterator[str]:
+    for index, page in enumerate(pages):
+        if index:
+            yield _RULE
+        if all(isinstance(block, Paragraph) and block.box for block in page.blocks):
+            # On a PDF's page or a scan whose structure is not known, only the text's spaces hold its tables together.
+            yield from _spaced_text(re.split(r"\n\s*\n", page.text.rstrip()))
+        else:
+            yield from _blocks(filter(has_words, page.blocks))
+
+
+def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+    for kind, neighbours in groupby(blocks, type):
+        group = list(neighbours)
+        if kind is ListItem:
+            yield _list([block for block in group if isinstance(block, ListItem)])
+        elif kind is Preformatted:
+            yield from _spaced_text(block.text for block in group if isinstance(block, Preformatted))
+        else:
+            yield from map(_block, group)
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Table):
+        return _table(block)
+    return _heading(block.text, block.level) if isinstance(block, Heading) else _paragraph(block.text)
+
+
+def _spaced_text(paragraphs: Iterable[str]) -> Iterator[str]:
+    """Paragraphs with columns go into a code block, where spaces keep their width."""
+    for is_aligned, group in groupby(filter(str.strip, paragraphs), lambda text: bool(_CELL_GAP.search(text))):
+        if is_aligned:
+            text = dedent("\n\n".join(group)).strip("\n")
+            fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", text)])))
+            yield f"{fence}\n{text}\n{fence}"
+        else:
+            yield from map(_paragraph, group)
+
+
+def _escaped(text: str) -> str:
+    return _INLINE_MARKUP.sub(r"\\\g<0>", text)
+
+
+def _paragraph(text: str, indent: int = 0) -> str:
+    lines = filter(None, map(str.strip, text.splitlines()))
+    return (_LINE_BREAK + " " * indent).join(_BLOCK_MARKUP.sub(r"\g<0>\\", _escaped(line)) for line in lines)
+
+
+def _heading(text: str, level: int) -> str:
+    title = _escaped(" ".join(text.split())).replace("#", r"\#")
+    return f"{'#' * min(level, _MAX_HEADING_LEVEL)} {title}"
+
+
+def _list(items: Sequence[ListItem]) -> str:
+    """A label that Markdown lacks, such as "b)", or would renumber, stays in the text after a bullet."""
+    lines: list[str] = []
+    open_items: list[_OpenItem] = []
+    for item in items:
+        previous = None
+        while open_items and open_items[-1].level >= item.level:
+            previous = open_items.pop()
+        indent = open_items[-1].text_offset if open_items else 0
+        is_kept = item.marker == "-" or _keeps_number(item.marker, previous, is_first=not lines)
+        marker = item.marker if is_kept else "-"
+        text_offset = indent + len(marker) + 1
+        text = _paragraph(item.text if is_kept else f"{item.marker} {item.text}", text_offset)
+        lines.append(f"{' ' * indent}{marker} {text}")
+        open_items.append(_OpenItem(item.level, marker, text_offset))
+    return "\n".join(lines)
+
+
+def _keeps_number(marker: str, previous: _OpenItem | None, *, is_first: bool) -> bool:
+    """Markdown counts on from a list's first number, and a list straight after other text must begin with 1."""
+    number = _NUMBER_MARKER.fullmatch(marker)
+    if number is None:
+        return False
+    if previous and previous.marker.endswith(number[2]):
+        return previous.marker == f"{int(number[1]) - 1}{number[2]}"
+    return is_first or number[1] == "1"
+
+
+def _table(table: Table) -> str:
+    """The first row is the header, which Markdown demands. A cell that spans several stands in the first of them."""
+    cells = [cell for cell in table.cells if any(cell.lines)]
+    places = {column: place for place, column in enumerate(sorted({cell.column for cell in cells}))}
+    rows = {row: [""] * len(places) for row in sorted({cell.row for cell in cells})}
+    for cell in cells:
+        rows[cell.row][places[cell.column]] = _escaped(cell.text.strip()).replace("\n", "<br>")
+    header, *body = rows.values()
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, [_RULE] * len(places), *body])
