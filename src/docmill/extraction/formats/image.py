@@ -16,8 +16,18 @@ from docmill.extraction.greyscale import to_greyscale
 from docmill.settings.extraction import Options
 
 # Pillow has many more decoders, and an untrusted file must not reach them.
-_PILLOW_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF")
-_DECODING_ERRORS = OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, struct.error, UserWarning
+_PILLOW_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "HEIF")
+_DECODING_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    LookupError,
+    EOFError,
+    struct.error,
+    UserWarning,
+    RuntimeError,
+)
 
 _NEW_SUBFILE_TYPE = 254  # This TIFF tag has a bit that marks a frame as a smaller copy of another.
 _REDUCED_RESOLUTION = 1

@@ -31,10 +31,15 @@ class ListCounter:
         """Give the level's next item this number."""
         self._numbers[level] = number - 1
 
+    def end_level(self, level: int) -> None:
+        """Let this level and the deeper ones begin again."""
+        self._numbers = {outer: number for outer, number in self._numbers.items() if outer < level}
+
     def next_label(self, level: int, levels: dict[int, ListLevel]) -> str:
         definition = levels.get(level, ListLevel())
         number = self._numbers.get(level, definition.start - 1) + 1
-        self._numbers = {outer: value for outer, value in self._numbers.items() if outer < level} | {level: number}
+        self.end_level(level)
+        self._numbers[level] = number
 
         def number_of(match: re.Match[str]) -> str:
             index = int(match[1]) - 1
@@ -42,6 +47,19 @@ class ListCounter:
             return spell_number(self._numbers.setdefault(index, other.start), other.style)
 
         return " ".join(re.sub("%([1-9])", number_of, definition.pattern).split())
+
+
+class WordList(NamedTuple):
+    """A list in Word. Lists with one definition share a counter, and go on from each other unless they restart it."""
+
+    counter: ListCounter
+    levels: dict[int, ListLevel]
+    restarts: dict[int, int]
+
+    def next_label(self, level: int) -> str:
+        if level in self.restarts:
+            self.counter.restart(level, self.restarts.pop(level))
+        return self.counter.next_label(level, self.levels)
 
 
 def spell_number(number: int, style: str) -> str:

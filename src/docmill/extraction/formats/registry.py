@@ -101,15 +101,43 @@ GZIP = FileType("gzip", "application/gzip", rb"\x1f\x8b\x08", _COMPRESSED, alias
 BZIP2 = FileType("bzip2", "application/x-bzip2", rb"BZh[1-9]1AY&SY", _COMPRESSED)
 XZ = FileType("xz", "application/x-xz", rb"\xfd7zXZ\0", _COMPRESSED)
 
+WEBP = FileType("WebP", "image/webp", rb"RIFF....WEBP", _IMAGE)
+HEIC = FileType(
+    "HEIC", "image/heic", rb"....ftyp(?:he[iv][cxms]|m[is]f1)", f"{_FORMATS}.heic:HeicFormat", aliases=("image/heif",)
+)
+AVIF = FileType("AVIF", "image/avif", rb"....ftyp(?:....){0,8}?avi[fs]", _IMAGE)
+
+_OFFICE = f"{_FORMATS}.office"
+_PACKAGE = rb"PK\x03\x04"
+_COMPOUND_FILE = rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_OPEN_XML = "application/vnd.openxmlformats-officedocument"
+_OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
+
+OFFICE_TYPES = (
+    FileType("DOC", "application/msword", _COMPOUND_FILE, f"{_OFFICE}.doc:DocFormat"),
+    FileType("XLS", "application/vnd.ms-excel", _COMPOUND_FILE, f"{_OFFICE}.xls:XlsFormat"),
+    FileType("ODT", f"{_OPEN_DOCUMENT}.text", _PACKAGE, f"{_OFFICE}.odt:OdtFormat"),
+    FileType("ODS", f"{_OPEN_DOCUMENT}.spreadsheet", _PACKAGE, f"{_OFFICE}.ods:OdsFormat"),
+    FileType("PPTX", f"{_OPEN_XML}.presentationml.presentation", _PACKAGE, f"{_OFFICE}.pptx:PptxFormat"),
+    FileType("XLSX", f"{_OPEN_XML}.spreadsheetml.sheet", _PACKAGE, f"{_OFFICE}.xlsx:XlsxFormat"),
+    FileType("DOCX", f"{_OPEN_XML}.wordprocessingml.document", _PACKAGE, f"{_OFFICE}.docx:DocxFormat"),
+)
+UBL = FileType("UBL", "application/xml", _MARKUP, f"{_FORMATS}.e_invoice:UblFormat", aliases=("text/xml",))
+CII = FileType("CII", "application/xml", _MARKUP, f"{_FORMATS}.e_invoice:CiiFormat", aliases=("text/xml",))
+
 FILE_TYPES: tuple[FileType, ...] = (
     # These come first so that they are tried last: a PDF may follow a web server's error message.
     TEXT,
     CSV,
+    UBL,
+    CII,
     HTML,
     *SERVED_TYPES,
     RTF,
     *(EML, MBOX, MSG, TNEF, SIGNED),
     *(ZIP, TAR, GZIP, BZIP2, XZ),  # Office files are ZIP files too, and so must come after these.
+    *OFFICE_TYPES,
+    *(WEBP, HEIC, AVIF),  # An AVIF file may begin like a HEIC file.
     # Add new types here. If several signatures match a file, the later type is tried first.
 )
 

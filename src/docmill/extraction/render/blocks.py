@@ -1,6 +1,6 @@
 """Plain text from blocks, for formats that state their structure and need no layout analysis."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
 from docmill.extraction.blocks import Block, Cell, ListItem, Table
@@ -54,14 +54,17 @@ def _table_lines(cells: Sequence[Cell]) -> list[str]:
 def _column_offsets(cells: Sequence[Cell], texts: Sequence[list[str]]) -> dict[int, int]:
     """Start each column to the right of every cell that ends before it."""
     widths: dict[tuple[int, int], int] = defaultdict(int)  # The key is the column after a cell, and the cell's first.
+    columns = sorted({cell.column for cell in cells})
+    cells_in_row = Counter(cell.row for cell in cells)
     for cell, cell_lines in zip(cells, texts, strict=True):
         span = (cell.column + cell.column_span, cell.column)
         width = max(map(len, cell_lines))
-        widths[span] = max(widths[span], width if width <= _MAX_COLUMN_WIDTH else 0)
+        is_title = cell.column == columns[0] and cells_in_row[cell.row] == 1  # It may run on over the other columns.
+        widths[span] = max(widths[span], 0 if is_title or width > _MAX_COLUMN_WIDTH else width)
     spans = deque(sorted(widths))
     offsets: dict[int, int] = {}
     offset = 0
-    for column in sorted({cell.column for cell in cells}):
+    for column in columns:
         while spans and spans[0][0] <= column:
             end, first = spans.popleft()
             offset = max(offset, offsets[first] + widths[end, first] + len(_CELL_GAP))

@@ -1,0 +1,1 @@
+"""The files of Microsoft Office and OpenDocument, and what their formats share."""
