@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from docmill.extraction.doubts import mark_words
-from docmill.extraction.layout import blocks, lay_out, text_order
+from docmill.extraction.layout import add_side_bearings, blocks, lay_out, text_order
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
@@ -16,7 +16,7 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
     """Lay the text out as on the upright page, but give the words' boxes in the pixels of `image`."""
     result = recognize_image(image, engine)
     texts = [word.text for word in result.words]
-    upright_boxes = np.array([word[1:5] for word in result.words]).T
+    upright_boxes = add_side_bearings(texts, np.array([word[1:5] for word in result.words]).T)
     reading = options.layout == "reading"
     text = lay_out(texts, upright_boxes, reading=reading)
     words = [with_box(word.plain(), result.source_box(word)) for word in result.words]

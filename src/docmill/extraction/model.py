@@ -18,7 +18,7 @@ class Page:
     """One page's text, and how it was read.
 
     `method` is "text" (the file's own text), "ocr", "mixed" (some of each) or, in a partial result, "missing".
-    `confidence` runs from 0 to 1: it is the OCR engine's own, and 1.0 for a text layer. `width`, `height` and the
+    `confidence` runs from 0 to 1: it is the OCR engine's own, and 1.0 for digital text. `width`, `height` and the
     boxes of `words` are in `unit` (a PDF's points, an image's pixels), from the top left corner of the page as a
     viewer shows it. `blocks` is the page's structure, in reading order. `words` and `blocks` are empty unless they
     were asked for. `hidden_words` are those that were left out of the text because a viewer does not show them.
@@ -79,8 +79,9 @@ class Extraction:
 
     @property
     def confidence(self) -> float:
-        """The OCR engine's own, averaged over the characters of the pages that it read. Without OCR, 1.0."""
-        weighted = [(page.confidence, len("".join(page.text.split()))) for page in self._ocr_pages()]
+        """The mean over the characters of the pages that OCR read, be that a scanner's. Without OCR, 1.0."""
+        pages = [page for page in self.pages if page.method != "text" or page.confidence < 1]
+        weighted = [(page.confidence, len("".join(page.text.split()))) for page in pages]
         total = sum(length for _, length in weighted)
         return round(sum(value * length for value, length in weighted) / total, 4) if total else 1.0
 

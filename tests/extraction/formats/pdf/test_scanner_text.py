@@ -47,7 +47,7 @@ def test_good_prose_is_kept_after_a_sample_but_is_not_certain(read):
     [page] = result.pages
     assert (page.method, page.text.split()) == ("text", PROSE.split())
     assert "sample" in page.warnings[0]
-    assert max(page.confidence, *(word.confidence for word in page.words)) < 1
+    assert max(result.confidence, page.confidence, *(word.confidence for word in page.words)) < 1
 
 
 def test_poor_prose_is_read_again(read):
