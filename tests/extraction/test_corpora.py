@@ -1,6 +1,7 @@
 """The floors of accuracy."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +43,18 @@ def test_hard_cases(layout, options):
     command = f"{DOCMILL} extract {{}} --lang {{lang}} --layout {layout}"
     done = subprocess.run(tool("check_cases", HARD, command, *options), capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_more_hard_cases_with_a_text_layer():
+    command = f"{DOCMILL} extract {{}} --lang {{lang}}"
+    arguments = tool(
+        "check_cases", HARD.with_name("hard2"), command, "--only", "^text-(?!portfolio)|unnamed|garbage|layer"
+    )
+    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    assert done.stdout == "35 of 35\n", done.stdout + done.stderr
+
+
+def test_hidden_words_are_reported_only_where_a_look_at_the_page_confirmed_them():
+    done = docmill("extract", "--ocr", "never", *PDFS.rglob("*.pdf"))
+    reported = {Path(line.split(": ")[1]).stem for line in done.stderr.splitlines() if "Hidden text" in line}
+    assert reported == {"us-002", "us-020", "us-032"}

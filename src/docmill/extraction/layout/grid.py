@@ -13,13 +13,18 @@ _MAX_COORDINATE = 1e12  # Sums of whole numbers up to this size are exact, so C 
 
 def snap_to_grid(boxes: Floats) -> Floats:
     """Return boxes that are finite and at least one step wide and high, whatever boxes come in."""
-    if not abs(boxes).max() < _MAX_COORDINATE:
+    extent = float(np.maximum.reduce(abs(boxes), None))
+    if not extent < _MAX_COORDINATE:
         boxes = np.nan_to_num(boxes).clip(-_MAX_COORDINATE, _MAX_COORDINATE)
-    heights = np.sort(boxes[3] - boxes[1])
-    typical = max(heights[len(heights) // 2], heights[-1] / _MAX_HEIGHT_RATIO)
+    heights = boxes[3] - boxes[1]
+    heights.sort()
+    typical = max(heights.item(len(heights) // 2), heights.item(-1) / _MAX_HEIGHT_RATIO)
     scale = _STEPS_PER_WORD_HEIGHT / (typical if typical > _MIN_HEIGHT else 1.0)
-    x, y = boxes[:2].min(axis=1).tolist()
-    grid: Floats = np.floor((boxes - np.array([[x], [y], [x], [y]])) * scale + _ROUNDING_OFFSET)
-    np.minimum(grid, _MAX_COORDINATE, out=grid)
+    corners = boxes.reshape(2, 2, -1)
+    grid: Floats = ((corners - np.minimum.reduce(corners[0], 1, keepdims=True)) * scale).reshape(4, -1)
+    grid += _ROUNDING_OFFSET
+    np.floor(grid, out=grid)
+    if not 2 * extent * scale < _MAX_COORDINATE:
+        np.minimum(grid, _MAX_COORDINATE, out=grid)
     np.maximum(grid[2:], grid[:2] + 1, out=grid[2:])
     return grid

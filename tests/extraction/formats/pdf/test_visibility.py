@@ -44,6 +44,7 @@ def hidden(page):
 HIDDEN = {
     "white box": (page_with(AMOUNT + b"1 g " + BOX), "covered"),
     "black box": (page_with(AMOUNT + BOX), "covered"),
+    "two boxes in one path": (page_with(AMOUNT + b"1 g 9 9 20 20 re " + BOX), "covered"),
     "rotated page": (page_with(AMOUNT + b"1 g " + BOX, page=b"/Rotate 90"), "covered"),
     "drawn annotation": (with_annotation(b"/Subtype /Square", b"1 g " + BOX), "covered"),
     "image": (
@@ -161,6 +162,7 @@ def test_a_page_whose_objects_raise_no_doubt_is_not_rendered():
     with patch.object(PdfPage, "render", side_effect=AssertionError):
         assert parse(invoice_pdf()).text
         assert parse(VISIBLE["white on a dark box"]).text
+        assert parse(VISIBLE["frame"]).text
 
 
 def test_the_details_give_each_hidden_word_its_box_and_reason(read):

@@ -39,6 +39,12 @@ int unmapped(int (*has_error)(Handle, int), Handle page, int count, int *indices
     return found;
 }
 
+void owners(Handle (*owner)(Handle, int), Handle page, int count, const int *indices, Handle *found)
+{
+    for (int i = 0; i < count; i++)
+        found[i] = owner(page, indices[i]);
+}
+
 typedef struct { float left, bottom, right, top; } Bounds;
 typedef struct { /* The columns that batch_calls.py lists. */
     float type, segments, mode, layered, clip_segments, font_bytes, red, green, blue, alpha;

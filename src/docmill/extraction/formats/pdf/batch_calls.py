@@ -125,6 +125,11 @@ def unmapped(text_page: Any) -> NDArray[np.integer]:
 
 def owners(text_page: Any, indices: NDArray[np.integer]) -> Addresses:
     """Return the address of each character's text object, or 0 if it has none."""
+    if library := compiled.library:
+        addresses = np.empty(len(indices), np.uintp)
+        which = indices.astype(np.int32)
+        library.owners(_text_object, text_page, len(indices), address(which), address(addresses))
+        return addresses
     found = map(_text_object, repeat(_as_argument(text_page)), indices.tolist())
     return np.array([pointer or 0 for pointer in found], np.uintp)
 

@@ -25,8 +25,8 @@ _RANGES = {
     INVISIBLE: [(0x200B, 0x200B), (0x200E, 0x200F), (0x202A, 0x202E), (0x2060, 0x2069), (0xFEFF, 0xFEFF)],
     RIGHT_TO_LEFT: [(0x5D0, 0x5FF), (0x620, 0x64A), (0x66E, 0x6EF), (0x6FA, 0x8FF), (0xFB1D, 0xFDFF), (0xFE70, 0xFEFC)],
     MARK: [(0x300, 0x36F), (0x591, 0x5BD), (0x5C1, 0x5C2), (0x64B, 0x65F), *((ord(a), ord(a)) for a in ACCENTS)],
-    # PDFium gives a hyphen at the end of a line as the code 2. The others are the bullets of _REPLACEMENTS.
-    ORDINARY: [(2, 2), (0xF0A7, 0xF0A7), (0xF0B7, 0xF0B7)],
+    # PDFium gives a hyphen at the end of a line as the code 2. Symbol fonts have their bullets in the range.
+    ORDINARY: [(2, 2), (0xF030, 0xF0FF)],
 }
 KINDS = np.zeros(_INVALID + 1, np.uint8)
 KINDS[_INVALID] = INVISIBLE
@@ -48,6 +48,8 @@ def kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
 def normalize(text: str) -> str:
     """Expand ligatures, compose accents, and replace every control character but the line feed."""
     text = text.replace("\x02", "-")
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text
     for hyphen in _HYPHENS:
         text = text.replace(hyphen, "-")
     if not text.replace("\n", "").isprintable() or (not text.isascii() and _LIGATURE.search(text)):

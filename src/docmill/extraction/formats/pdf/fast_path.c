@@ -61,8 +61,11 @@ static int read_glyphs(const Thresholds *t, const Lookups *lookups, void *page, 
             if ((across || up) && across < overstrike * fabsf(WIDTH(last)) && up < overstrike * fabsf(HEIGHT(last)))
                 return GIVE_UP; /* This is fake bold. */
         }
-        if (n && glyphs[n - 1].index == i - 1 && box.top <= (glyphs[n - 1].box.top + glyphs[n - 1].box.bottom) / 2)
-            return GIVE_UP; /* This may be vertical writing. */
+        if (n && glyphs[n - 1].index == i - 1) {
+            Box last = glyphs[n - 1].box;
+            if (box.top <= (last.top + last.bottom) / 2 && box.left < last.right && box.right > last.left)
+                return GIVE_UP; /* This may be vertical writing. */
+        }
         glyphs[n++] = glyph;
     }
     return n;

@@ -36,6 +36,7 @@ def _all_but(characters: str) -> bytes:
 
 
 _MEANINGLESS = re.compile("[\ue000-\uf8ff\ufffd]")
+_MEANINGLESS_IN_WORD = re.compile("[\ue000-\uf8ff\ufffd](?:[^ ]|(?<=[^ ].))")
 _SWAPPED = re.compile("[" + "".join(chr(code << 8) for code in range(ord("!"), ord("~"))) + "]{4,}")
 _NOT_LOWER_CASE = _all_but(string.ascii_lowercase)
 _NOT_LETTERS = _all_but(string.ascii_letters)
@@ -58,10 +59,13 @@ def find_garbled(page: PdfPage, groups: list[OrientedWords], text: str, *, is_re
     """
     text_page = page.text
     unmapped_characters = np.empty(0, np.intp) if is_repaired else batch_calls.unmapped(text_page)
-    is_odd = _is_gibberish(text) or _has_meaningless(text) or _has_swapped_bytes(text)
-    if not (is_odd or len(unmapped_characters) or len(_type_3_objects(page))):
+    is_odd = _is_gibberish(text) or _has_swapped_bytes(text) or len(_type_3_objects(page)) > 0
+    has_meaningless = _has_meaningless(text)
+    if not (is_odd or has_meaningless or len(unmapped_characters)):
         return None
     texts = [word for group in groups for word in group.texts]
+    if not (is_odd or len(unmapped_characters) or _MEANINGLESS_IN_WORD.search(" ".join(texts))):
+        return None  # There are only bullets.
     characters = np.concatenate([group.characters for group in groups]).astype(np.intp)
     lengths = np.fromiter(map(len, texts), np.intp, len(texts))
     unmapped = np.isin(characters, unmapped_characters)
@@ -74,7 +78,10 @@ def find_garbled(page: PdfPage, groups: list[OrientedWords], text: str, *, is_re
     fonts = batch_calls.fonts(text_page, characters)
     garbled = np.zeros(len(texts), np.bool_)
     is_certain = False
-    for font in set(fonts.tolist()):
+    is_suspect = unmapped | has_misnamed | is_odd
+    if has_meaningless:
+        is_suspect[[i for i, word in enumerate(texts) if not word.isascii() and _MEANINGLESS.search(word)]] = True
+    for font in set(fonts[is_suspect].tolist()):
         words = (fonts == font).nonzero()[0]
         own = [texts[i] for i in words.tolist()]
         if _has_swapped_bytes("".join(own)) or lengths[words][lacking[words]].sum() > lengths[words].sum() / 2:
@@ -102,7 +109,8 @@ def _has_meaningless(text: str) -> bool:
 
 def _has_swapped_bytes(text: str) -> bool:
     """Tell whether Latin letters have their two bytes the wrong way round, which makes most of them Chinese."""
-    return not text.isascii() and any(len(set(run)) >= _MIN_WORD_LENGTH for run in _SWAPPED.findall(text))
+    is_mostly_latin_1 = len(text) - len(text.encode("latin-1", "ignore")) <= _MIN_WORD_LENGTH
+    return not is_mostly_latin_1 and any(len(set(run)) >= _MIN_WORD_LENGTH for run in _SWAPPED.findall(text))
 
 
 def _type_3_objects(page: PdfPage) -> Addresses:

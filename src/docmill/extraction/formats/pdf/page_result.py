@@ -1,5 +1,6 @@
 """Builds the result for a page from its words."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from docmill.extraction.blocks import Block
 
 UNCHECKED_CONFIDENCE = 0.5  # About half of the numbers are right in a scanner's text of a receipt.
+_UNKNOWN_IN_NUMBER = re.compile(r"\ufffd(?:\S{0,20}\d|(?<=[\d.,].))")
 
 
 def layer_page(
@@ -47,7 +49,7 @@ def layer_page(
         blocks=page_blocks(page, groups, options, scanned) if options.blocks else (),
         hidden_words=layer.hidden,
     )
-    if not (options.words or scanned or "\ufffd" in text):
+    if not (options.words or scanned or ("\ufffd" in text and _UNKNOWN_IN_NUMBER.search(text))):
         return result
     words = [word if index >= 0 else scanned[-index - 1] for word, index in words_in_text_order(page, groups, options)]
     return mark_words(result, words, keep=options.words)

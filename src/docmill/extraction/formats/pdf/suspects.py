@@ -18,6 +18,7 @@ from docmill.extraction.formats.pdf.batch_calls import (
     TYPE,
 )
 from docmill.extraction.formats.pdf.page_objects import PageObjects
+from docmill.extraction.formats.pdf.path_fill import fills
 from docmill.extraction.layout.arrays import Flags, Ints
 
 Sides = NDArray[np.floating]  # The rows are left, bottom, right and top.
@@ -32,6 +33,10 @@ _MIN_ALPHA = 40  # More transparent text may be too faint to see.
 _RECTANGLE_SEGMENTS = 5
 _MAX_ROUNDED_SEGMENTS = 20  # A rectangle with round corners has no more, and nearly fills its box.
 _WHITE = 255
+_OPAQUE = 255
+_INWARDS = MIN_OVERLAP * np.array([[1], [1], [-1], [-1]], np.float32)
+_MAX_TRACED_SEGMENTS = 60  # Rendering costs less than following a longer path, or more paths than the next number.
+_MAX_TRACED_PATHS = 20
 _MAX_PAIRS = 1 << 20  # This many pairs of boxes are compared at a time, which bounds the memory.
 
 
@@ -49,15 +54,18 @@ class Suspects(NamedTuple):
         return Suspects._make(column[chosen] for column in self)
 
 
-def find_suspects(objects: PageObjects) -> Suspects | None:
+def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, float]) -> Suspects | None:
     """Return None if all the text is plainly visible."""
     is_text = objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_TEXT
     indices = is_text.nonzero()[0]
     if not len(indices):
         return None
     texts = objects.columns.take(indices, axis=1)
-    boxes = texts[BOUNDS]
     with np.errstate(invalid="ignore", over="ignore"):  # A broken matrix gives sides that are infinite or NaN.
+        shapes = find_shapes(objects, is_text)
+        if not len(shapes) and _is_all_plain(texts):
+            return None
+        boxes = texts[BOUNDS]
         sizes = thickness(boxes)
         # PDFium gives -1 for the alpha of text that has the default color, which is opaque black.
         unpainted = (texts[ALPHA] >= 0) & (texts[ALPHA] < _MIN_ALPHA)
@@ -66,10 +74,12 @@ def find_suspects(objects: PageObjects) -> Suspects | None:
         layered = texts[LAYERED] > 0
         clipped = texts[CLIP_SEGMENTS] > 0
         if np.count_nonzero(clipped):
-            cut_off = np.maximum(texts[CLIP][:2] - boxes[:2], boxes[2:] - texts[CLIP][2:]).max(axis=0)
+            page = np.array(page_box, np.float32)[:, None]  # What runs off the page is left out anyway.
+            before = texts[CLIP][:2] - np.maximum(boxes[:2], page[:2])
+            cut_off = np.maximum(before, np.minimum(boxes[2:], page[2:]) - texts[CLIP][2:]).max(axis=0)
             clipped = (cut_off > _MAX_CLIPPED * sizes) | has_odd_clip(texts)
         covered = np.zeros(len(indices), np.bool_)
-        if len(shapes := find_shapes(objects, is_text)):
+        if len(shapes):
             _compare_with_shapes(objects, indices, texts, shapes, covered, faint)
     chosen = unpainted | clipped | covered | faint | layered
     if not np.count_nonzero(chosen):
@@ -77,6 +87,14 @@ def find_suspects(objects: PageObjects) -> Suspects | None:
     # Text that serves as a clipping path shows through what is drawn after it.
     chosen &= (sizes > 0) & (sizes < np.inf) & (texts[MODE] != pdfium.FPDF_TEXTRENDERMODE_CLIP)
     return Suspects(indices, unpainted, clipped, covered, faint, layered).select(chosen) if chosen.any() else None
+
+
+def _is_all_plain(texts: NDArray[np.float32]) -> bool:
+    """Tell in few steps whether all the text is painted, opaque and dark, and has no clip and no layer."""
+    most = np.maximum.reduce(texts, 1).tolist()
+    is_dark = min(most[COLOR]) <= _WHITE - _MIN_CONTRAST
+    is_painted = most[MODE] < pdfium.FPDF_TEXTRENDERMODE_INVISIBLE and texts[ALPHA].min() >= _MIN_ALPHA
+    return is_dark and bool(is_painted) and not most[LAYERED] and not most[CLIP_SEGMENTS]
 
 
 def find_shapes(objects: PageObjects, is_text: Flags) -> Ints:
@@ -129,18 +147,24 @@ def _compare_with_shapes(
         return
     shape = shapes[shape]
     is_above = shape > indices[text]
-    covered[text[is_above]] = True
-    text = text[~is_above]
-    if not len(text):
+    shapes_of_pairs = objects.columns.take(shape, axis=1)
+    is_path = shapes_of_pairs[TYPE] == pdfium.FPDF_PAGEOBJ_PATH
+    is_alike = is_path & (abs(shapes_of_pairs[COLOR] - texts[COLOR].take(text, axis=1)).max(axis=0) < _MIN_CONTRAST)
+    matters = is_above | is_alike | faint[text]
+    if not np.count_nonzero(matters):
         return
-    under = objects.columns.take(shape[~is_above], axis=1)
-    over = texts.take(text, axis=1)
-    is_path = under[TYPE] == pdfium.FPDF_PAGEOBJ_PATH
-    is_alike = is_path & (abs(under[COLOR] - over[COLOR]).max(axis=0) < _MIN_CONTRAST)
-    if not (np.count_nonzero(is_alike) or np.count_nonzero(faint)):
-        return
-    contains = (under[BOUNDS][:2] <= over[BOUNDS][:2]).all(axis=0) & (under[BOUNDS][2:] >= over[BOUNDS][2:]).all(axis=0)
-    is_backdrop = is_path & ~is_alike & contains & (under[SEGMENTS] <= _RECTANGLE_SEGMENTS)
-    is_backdrop &= (under[ALPHA] == _WHITE) | (under[ALPHA] < 0)
-    deciding = is_alike | is_backdrop
+    boxes = texts[BOUNDS].take(text, axis=1)
+    boxes += thickness(boxes) * _INWARDS
+    bounds = shapes_of_pairs[BOUNDS]
+    segments = shapes_of_pairs[SEGMENTS]
+    paints_all = (bounds[:2] <= boxes[:2]).all(axis=0) & (bounds[2:] >= boxes[2:]).all(axis=0)
+    paints_all &= is_path & (segments <= _RECTANGLE_SEGMENTS)
+    paints_none = np.zeros(len(text), np.bool_)
+    is_traced = matters & (segments > _RECTANGLE_SEGMENTS) & (segments <= _MAX_TRACED_SEGMENTS)
+    for path in sorted(set(shape[is_traced].tolist()))[:_MAX_TRACED_PATHS]:
+        pairs = shape == path
+        paints_all[pairs], paints_none[pairs] = fills(objects, path, boxes[:, pairs])
+    covered[text[is_above & ~paints_none]] = True
+    is_opaque = (shapes_of_pairs[ALPHA] == _OPAQUE) | (shapes_of_pairs[ALPHA] < 0)
+    deciding = ~is_above & ~paints_none & (is_alike | (paints_all & is_opaque))
     faint[text[deciding]] = is_alike[deciding]  # The pairs are in drawing order, so the uppermost shape decides.

@@ -123,8 +123,10 @@ def _read_visible_words(
     hidden = hidden_field_words(page, page.fields) if page.fields else []
     scanned = []
     if visibility := check_visibility(page, include_hidden=options.include_hidden_text):
-        groups = read_words(page, warnings, visibility.characters, visibility.states == VISIBLE)
-        scanned = read_words(page, [], visibility.characters, visibility.states == SCANNED)
+        simple = simple_page_words(page) if visibility.is_all_moved_away else None
+        groups = [simple] if simple else read_words(page, warnings, visibility.characters, visibility.states == VISIBLE)
+        if SCANNED in visibility.states:
+            scanned = read_words(page, [], visibility.characters, visibility.states == SCANNED)
         hidden += _hidden_words(page, visibility, groups)
         if visibility.has_partly_covered_words:
             warnings.append("A stamp or a drawing covers a part of a word. The word was kept whole.")
@@ -139,7 +141,7 @@ def _hidden_words(page: PdfPage, visibility: Visibility, visible: list[OrientedW
     visible_texts = [text for group in visible for text in group.texts]
     visible_boxes = shown_boxes(page, visible)
     hidden = []
-    for state in sorted(REASONS.keys() & set(states.tolist())):
+    for state in sorted(REASONS.keys() & set(states[states > SCANNED].tolist())):
         groups = read_words(page, [], characters, states == state)
         boxes = shown_boxes(page, groups)
         texts = [text for group in groups for text in group.texts]

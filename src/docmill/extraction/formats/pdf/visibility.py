@@ -49,31 +49,64 @@ class Visibility(NamedTuple):
     states: Ints
     has_partly_covered_words: bool = False
 
+    @property
+    def is_all_moved_away(self) -> bool:
+        """Whether the text page has just the visible characters on the page, and the others above it."""
+        return bool((((self.states != VISIBLE) == (self.characters.shifts > 0)) | ~_is_drawn(self.characters)).all())
+
 
 def check_visibility(page: PdfPage, *, include_hidden: bool) -> Visibility | None:
     """Return None if the page shows all its text. Otherwise `page.text` may have been loaded again.
 
     With `include_hidden`, only a scanner's text is told apart.
     """
-    if not (suspects := find_suspects(page.objects)):
+    if not (suspects := find_suspects(page.objects, page.box)):
         return None
     left, bottom, right, top = page.objects.columns[BOUNDS, suspects.indices]
     on_page = (right > page.box[0]) & (top > page.box[1]) & (left < page.box[2]) & (bottom < page.box[3])
     if not on_page.any():
         return None
-    return _Check(page, suspects.select(on_page)).run(include_hidden)
+    suspects = suspects.select(on_page)
+    characters = read_characters(page.text)
+    owners = _find_owners(page, suspects, len(characters.codes))
+    has_letters = np.zeros(len(suspects.indices), np.bool_)
+    has_letters[owners[_is_drawn(characters) & (owners >= 0)]] = True
+    if not has_letters.any():
+        return None
+    # The others hold only spaces, or else PDFium has dropped them as repeats of text in the same place.
+    boxes = page.objects.columns[BOUNDS, suspects.indices]
+    others = (~has_letters).nonzero()[0]
+    has_letters[others[overlapping_pairs(boxes[:, others], boxes[:, has_letters])[0]]] = True
+    return _Check(page, suspects.select(has_letters), characters).run(include_hidden)
+
+
+def _find_owners(page: PdfPage, suspects: Suspects, count: int) -> Ints:
+    """Return for each character the number of the suspect that it is in, or -1."""
+    addresses = page.objects.addresses[suspects.indices]
+    order = addresses.argsort()
+    owners = batch_calls.owners(page.text, np.arange(count))
+    nearest = order[np.minimum(np.searchsorted(addresses, owners, sorter=order), len(order) - 1)]
+    return np.where(addresses[nearest] == owners, nearest, -1)
+
+
+def _is_drawn(characters: Characters) -> Flags:
+    kinds = code_points.kinds(characters.codes)
+    drawn: Flags = (kinds != code_points.WHITE_SPACE) & (kinds != code_points.INVISIBLE)
+    return drawn
 
 
 class _Check:
     """Checks one page. Arrays have an item for each suspect, unless they are about characters."""
 
-    def __init__(self, page: PdfPage, suspects: Suspects) -> None:
+    def __init__(self, page: PdfPage, suspects: Suspects, characters: Characters) -> None:
         self._page = page
         self._suspects = suspects
         self._columns = page.objects.columns[:, suspects.indices]
         self._boxes = self._columns[BOUNDS]
         self._on_image = self._lies_on(page.objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_IMAGE)
-        self._read_characters(np.zeros(len(suspects.indices)))
+        self._characters = characters
+        self._owners = _find_owners(page, suspects, len(characters.codes))
+        self._is_drawn = _is_drawn(characters)
 
     def run(self, include_hidden: bool) -> Visibility | None:
         suspects = self._suspects
@@ -94,30 +127,24 @@ class _Check:
             # PDFium drops a character that repeats another in the same place, even if only the repeat is visible.
             # So these objects are moved out of each other's way while it reads the text again.
             distance = 2 * (self._page.box[3] - self._page.box[1])
-            self._read_characters(affected * (ink.levels + 1) * distance)
+            self._read_again(affected * (ink.levels + 1) * distance)
             states = self._judge(ink, unseen, fixed_states)
         elif not states.any():
             return None
         restored = self._restore_words(ink, states)
         return Visibility(self._characters, states, restored)
 
-    def _read_characters(self, shifts: Sides) -> None:
-        """Read the characters, with each suspect moved up by that distance, and find the suspect that each is in."""
-        page = self._page
-        if shifts.any():
-            self._move(shifts)
-            page.reload_text()
-        codes, boxes, _ = read_characters(page.text)
-        addresses = page.objects.addresses[self._suspects.indices]
-        order = addresses.argsort()
-        owners = batch_calls.owners(page.text, np.arange(len(codes)))
-        nearest = order[np.searchsorted(addresses, owners, sorter=order).clip(max=len(order) - 1)]
-        self._owners: Ints = np.where(addresses[nearest] == owners, nearest, -1)
+    def _read_again(self, shifts: Sides) -> None:
+        """Read the characters with each suspect moved up by that distance."""
+        self._move(shifts)
+        self._page.reload_text()
+        codes, boxes, _ = read_characters(self._page.text)
+        self._move(-shifts)
+        self._owners = _find_owners(self._page, self._suspects, len(codes))
         character_shifts = np.where(self._owners >= 0, shifts[self._owners], 0)
         boxes[:, 1::2] -= character_shifts[:, None]
         self._characters = Characters(codes, boxes, character_shifts)
-        self._is_drawn = ~np.isin(code_points.kinds(codes), (code_points.WHITE_SPACE, code_points.INVISIBLE))
-        self._move(-shifts)
+        self._is_drawn = _is_drawn(self._characters)
 
     def _move(self, shifts: Sides) -> None:
         objects = self._page.objects
@@ -228,10 +255,10 @@ class _Check:
         is_visible = self._is_drawn & (states == VISIBLE)
         apart = ~self._is_drawn[1:] | ~self._is_drawn[:-1] | (abs(left[1:] - right[:-1]) > height[1:])
         has_stamp = False
-        for first, after in zip(*group_bounds(group_starts(apart)), strict=True):
+        firsts, afters = group_bounds(group_starts(apart))
+        is_partly_cut = np.logical_or.reduceat(is_cut, firsts) & np.logical_or.reduceat(is_visible, firsts)
+        for first, after in zip(firsts[is_partly_cut], afters[is_partly_cut], strict=True):
             cut = first + is_cut[first:after].nonzero()[0]
-            if not len(cut) or not is_visible[first:after].any():
-                continue
             is_similar = (height < _MAX_SIZE_RATIO * height[first]) & (_MAX_SIZE_RATIO * height > height[first])
             is_similar[first:after] = False
             if len(overlapping_pairs(boxes[:, cut], boxes[:, is_visible & is_similar])[0]):
