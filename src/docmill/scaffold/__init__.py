@@ -18,6 +18,7 @@ from docmill.core.errors import ConfigError
 _TARGET_BY_TEMPLATE = {
     "pyproject.toml": "pyproject.toml",
     "README.md": "README.md",
+    "Dockerfile": "Dockerfile",
     "gitignore": ".gitignore",
     "config.properties": "config.properties",
     "documents.yaml": "documents.yaml",
@@ -40,7 +41,12 @@ def write_project(folder: Path, *, single: bool) -> str:
     installed = importlib.util.find_spec(package)
     if package in sys.stdlib_module_names or (installed and installed.origin):
         raise ConfigError(f"Python already has a module named {package}. Choose another name.")
-    substitutions = {"name": package.replace("_", "-"), "package": package, "docmill": _requirement()}
+    substitutions = {
+        "name": package.replace("_", "-"),
+        "package": package,
+        "docmill": _requirement(),
+        "version": metadata.version("docmill"),
+    }
     for source, target in _TARGET_BY_TEMPLATE.items():
         template = (resources.files(__name__) / "files" / f"{source}.in").read_text(encoding="utf-8")
         text = _select_lines(template, drop="bulk" if single else "single")
