@@ -47,6 +47,17 @@ class FileDataStore:
             raise self._translate(error, f"write under {prefix!r}" if prefix else "write") from error
         return StorageRef(path.relative_to(self._path("")).as_posix())
 
+    def write_at(self, key: str, data: bytes) -> None:
+        """Store the bytes under a key that only these bytes can have, such as their hash. Readers see all or none."""
+        path = self._path(key)
+        temporary = self._path(self.write(data, prefix=key.rpartition("/")[0]).key)
+        try:
+            temporary.replace(path)
+            _sync_folder(path.parent)
+        except OSError as error:
+            temporary.unlink(missing_ok=True)
+            raise self._translate(error, f"write {key!r}") from error
+
     def check(self) -> None:
         """Raise TransientError if the folder cannot be opened. A folder that does not exist yet passes."""
         try:
@@ -84,8 +95,12 @@ def _write_durably(path: Path, data: memoryview) -> None:
         file.flush()
         os.fsync(file.fileno())
     for folder in folders:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        _sync_folder(folder)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

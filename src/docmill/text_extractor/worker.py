@@ -11,7 +11,6 @@ from docmill.core.worker import DocumentWorker
 from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.tenant_languages import normalize_languages
-from docmill.stores.datastore import FileDataStore
 from docmill.stores.factory import open_store
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ class TextExtractor(DocumentWorker):
                 yield data
             case [StorageRef() as ref]:
                 # The DataStore interface has no sizes, so a user's own store for tests is checked after the read.
-                size = self.store.size(ref) if isinstance(self.store, FileDataStore) else 0
+                size = self.store.size(ref) if hasattr(self.store, "size") else 0
                 self._pool.check_size(size)
                 with self._pool.memory.reserve(tenant, size):
                     yield self.store.read(ref)
