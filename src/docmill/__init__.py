@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from docmill.extraction import Word as Word
     from docmill.extraction import extract as extract
     from docmill.text_extractor.worker import TextExtractor as TextExtractor
+    from docmill.workflow.worker import WorkflowWorker as WorkflowWorker
 
 # Each name is imported on first use, so that a process loads only the parts of docmill that it needs.
 _MODULE_BY_NAME = {
@@ -51,6 +52,7 @@ _MODULE_BY_NAME = {
     "TextExtractor": "text_extractor.worker",
     "TransientError": "core.errors",
     "Word": "extraction",
+    "WorkflowWorker": "workflow.worker",
     "extract": "extraction",
 }
 __all__ = list(_MODULE_BY_NAME)

@@ -67,3 +67,68 @@ def test_a_failure_is_shown_and_gives_status_1(tmp_path, order, words):
 
     assert done.returncode == 1
     assert words in done.stdout
+
+
+def test_a_failed_batch_is_reported_though_its_documents_then_succeed(tmp_path):
+    (tmp_path / "flaky.py").write_text(
+        "from docmill import BulkDocumentWorker\n"
+        "class Flaky(BulkDocumentWorker):\n"
+        "    def process_documents(self, batch): raise KeyError(len(list(batch)))\n"
+        "    def process_document(self, document): pass\n"
+    )
+    (tmp_path / "a.json").write_text("[{}, {}]")
+    done = docmill("try", "flaky:Flaky", "a.json", cwd=tmp_path)
+    assert done.returncode == 0
+    assert done.stderr == "docmill: A batch of Flaky failed, so its 2 document(s) ran one by one: KeyError: 2\n"
+
+
+def test_a_new_project_can_be_tried_before_it_is_installed_and_has_a_dockerfile(tmp_path):
+    assert docmill("new", "my-lookup", cwd=tmp_path).returncode == 0
+    done = docmill("try", "my_lookup:Lookup", "documents.yaml", cwd=tmp_path / "my-lookup")
+    assert (done.returncode, done.stderr, "UNIQUE_ID" in done.stdout) == (0, "", True)
+    assert 'CMD ["run", "my_lookup:Lookup"]' in (tmp_path / "my-lookup/Dockerfile").read_text()
+
+
+def test_a_tasks_scripts_run_only_if_the_setting_says_so(tmp_path):
+    text = "function onAfterProcessTask(e) { e.rootDocument.getField('SCRIPT').set('ran'); }"
+    (tmp_path / "a.json").write_text(
+        json.dumps({"document": {"reference": "a"}, "scripts": [{"engine": "GRAAL_JS", "script": text}]})
+    )
+    assert "caf_scripts=run" in docmill("try", WORKER, "a.json", cwd=tmp_path).stderr
+    assert 'SCRIPT = ["ran"]' in docmill("try", WORKER, "a.json", cwd=tmp_path, DOCMILL_CAF_SCRIPTS="run").stdout
+
+
+WORKFLOW = """\
+actions:
+  - name: first
+    terminateOnFailure: true
+  - name: swedish
+    conditionFunction: function condition(document) { return fieldHasStringValue(document, 'LANG', 'sv'); }
+    scripts:
+      - {engine: GRAAL_JS, script: "function onProcessTask(e) { e.rootDocument.addFailure('SCRIPT', 'why'); }"}
+  - name: never
+    conditionFunction: function condition() { return false; }
+"""
+
+
+def test_a_workflow_shows_each_documents_route(tmp_path):
+    (tmp_path / "bills.yaml").write_text(WORKFLOW)
+    (tmp_path / "a.json").write_text(
+        json.dumps([{"fields": {"DO": order}} for order in ("add:LANG:sv", "fail:NO:x", [])])
+    )
+    action = "first=tests.wire.caf.workers:BulkFollowsOrders"
+    done = docmill("try", "bills.yaml", "a.json", "--action", action, "--json", cwd=tmp_path)
+
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    routes = [[step["action"] + " skipped" * step["skipped"] for step in each["route"][1:]] for each in results]
+    assert routes == [["first", "swedish", "never skipped"], ["first"], ["first", "swedish skipped", "never skipped"]]
+    assert [each["end"] for each in results] == ["output queue", "failure queue", "output queue"]
+    assert "SCRIPT" in json.dumps(results[0]["route"][2]["changes"])
+    assert (done.returncode, done.stderr, (tmp_path / "docmill-data").exists()) == (1, "", False)
+
+
+def test_a_mistake_in_a_workflow_stops_the_command_with_its_line(tmp_path):
+    (tmp_path / "bills.yaml").write_text(WORKFLOW.replace("return false", "return fals"))
+    done = docmill("try", "bills.yaml", "absent.json", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "bills.yaml, line 9: The condition of 'never' is wrong: ReferenceError" in done.stderr

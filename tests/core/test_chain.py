@@ -165,3 +165,20 @@ def test_a_subclass_that_overrides_process_document_runs_as_one_worker_and_its_a
     [result] = run(Chain(Stamped(Tag), Reset), document(), settings={"tag": "given"})
 
     assert described(result.document)[0] == {"TAGS": ["given"], "STAMP": ["yes"]}
+
+
+class PassOn(DocumentWorker):
+    def process_document(self, document):
+        document.field("SEEN").add(" ".join(document.custom_data[key] for key in "abc"))
+        document.response.custom_data |= {"b": "response", "c": "response"}
+
+
+def test_an_action_sees_the_tasks_custom_data_then_the_responses_then_its_own():
+    chain = Chain(PassOn, Action(PassOn, name="second", custom_data={"c": "own"}), Action(PassOn, name="third"))
+    called = document(custom_data=dict.fromkeys("abc", "task"))
+    [served] = run(chain, called)
+    chain.process_document(called)
+    expected = ["task task task", "task response own", "task response response"]
+    assert served.document.field("SEEN").values == called.field("SEEN").values == expected
+    with pytest.raises(ConfigError, match="in quotes"):
+        Action(PassOn, custom_data={"a": 1})

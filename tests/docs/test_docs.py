@@ -50,7 +50,7 @@ def follow(page, folder):
     return shown
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial/first-worker.md", "README.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial/first-worker.md", "docs/how-to/caf-workflows.md", "README.md"])
 def test_the_examples_work_as_written(page, tmp_path):
     (tmp_path / "docs").symlink_to(PROJECT / "docs")
     assert follow((PROJECT / page).read_text(), tmp_path)

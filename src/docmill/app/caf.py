@@ -11,7 +11,9 @@ from pathlib import Path
 
 import structlog
 
+from docmill.app.scripts import is_workflow_worker, script_policy
 from docmill.app.service import data_store
+from docmill.core.action_spec import Worker
 from docmill.core.errors import ConfigError, TransientError
 from docmill.runtime.bounded_call import BoundedCall
 from docmill.runtime.http import Reply, Routes
@@ -19,8 +21,10 @@ from docmill.runtime.service import Health, Runtime
 from docmill.settings.caf import CafSettings, read_caf_environment
 from docmill.settings.loading import Config, load
 from docmill.stores.datastore import FileDataStore
+from docmill.stores.http_datastore import HttpDataStore
 from docmill.wire.caf.job_service import HttpJobService
 from docmill.wire.caf.replies import ReplyBuilder
+from docmill.wire.caf.scripts import ScriptPolicy
 from docmill.wire.caf.wire import CafWire
 
 _log = structlog.get_logger()
@@ -29,10 +33,16 @@ _LIVENESS = ("worker-alive", "deadlocks", "queue")
 
 
 def load_caf_wire(
-    path: Path | None, worker_name: str, worker_version: str
+    path: Path | None, worker_name: str, worker_version: str, worker: Worker | None = None
 ) -> tuple[Config, CafWire, Callable[[Runtime], Mapping[int, Routes]]]:
-    """Return the settings, the wire, and a function that gives the health routes by port. Raises ConfigError."""
-    config = load(path, defaults=read_caf_environment(os.environ))
+    """Return the settings, the wire, and a function that gives the health routes by port. Raises ConfigError.
+
+    A command that only sends or moves messages gives no `worker`.
+    """
+    environment = dict(os.environ)
+    if worker is not None and is_workflow_worker(worker) and environment.get("CAF_WORKFLOW_WORKER_THREADS"):
+        environment["CAF_WORKER_THREADS"] = environment["CAF_WORKFLOW_WORKER_THREADS"]
+    config = load(path, defaults=read_caf_environment(environment))
     settings = config.settings
     caf = config.parse(CafSettings)
     if caf.caf_paused_queue == settings.input_queue:
@@ -56,7 +66,7 @@ def load_caf_wire(
         max_depth=settings.max_message_depth,
         forward=caf.caf_forward,
         report_progress=caf.caf_report_progress,
-        pass_scripts_on=caf.caf_scripts == "pass",
+        scripts=ScriptPolicy(caf.caf_scripts) if worker is None else script_policy(config, replies, worker),
     )
     return config, wire, partial(_listeners, config, caf)
 
@@ -89,7 +99,7 @@ def _is_free(host: str, port: int) -> bool:
     return True
 
 
-def _store_is_healthy(store: FileDataStore) -> bool:
+def _store_is_healthy(store: FileDataStore | HttpDataStore) -> bool:
     try:
         store.check()
     except TransientError:

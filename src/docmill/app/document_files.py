@@ -16,14 +16,23 @@ _MIN_MEMBER_BYTES = 2  # In JSON, a member takes at least one character and a co
 
 
 def read_tasks(
-    paths: Sequence[Path], settings: Settings, on_error: Callable[[Path, DocmillError], object]
+    paths: Sequence[Path],
+    settings: Settings,
+    on_error: Callable[[Path, DocmillError], object],
+    *,
+    no_scripts: str | None,
 ) -> tuple[list[Task], bool]:
-    """Return the files' documents, each named after its file, and whether every file could be read."""
+    """Return the files' documents, each named after its file, and whether every file could be read.
+
+    `no_scripts` is the reason for which a task with scripts is refused, if it is.
+    """
     tasks: list[Task] = []
     all_read = True
     for path in paths:
         try:
             found = [_task(data, settings) for data in read_values(path)]
+            if no_scripts and any(task.envelope for task in found):
+                raise DocmillError(f"The task carries scripts. {no_scripts}")
         except DocmillError as error:
             on_error(path, error)
             all_read = False

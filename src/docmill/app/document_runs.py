@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from docmill.app.request_reply import send_requests
+from docmill.app.scripts import runs_scripts, script_policy
 from docmill.app.service import connect, data_store
-from docmill.app.wires import WireName
+from docmill.app.wires import WireName, name_and_version
+from docmill.core.action_spec import Worker
 from docmill.core.document import Data
+from docmill.core.whole_chain import as_one_worker
 from docmill.runtime import logs
 from docmill.runtime.loading import load_worker
 from docmill.settings.loading import Config
@@ -14,17 +17,45 @@ from docmill.testing.results import Result, run_tasks
 from docmill.wire import json as json_wire
 from docmill.wire.base import Task
 from docmill.wire.caf import client as caf
+from docmill.wire.caf.payloads import DOCUMENT_TASK
+from docmill.wire.caf.replies import ReplyBuilder
+from docmill.wire.json_body import CHANGE_DEPTH_FACTOR
 
-_REPLY_DEPTH_FACTOR = 3  # A change to a subdocument nests more deeply than the subdocument itself.
 
-
-def local_runner(target: str, config: Config) -> Callable[[list[Task]], Sequence[Result]]:
+def local_runner(
+    target: str, config: Config, warn: Callable[[str], object]
+) -> Callable[[list[Task]], Sequence[Result]]:
     """Load a worker, and return a function that runs it with no broker. This adds to the settings' warnings."""
     logs.configure("error", json=False, file=None, stream=2)
     worker = load_worker(target)
+    if runs_scripts(config):
+        worker = as_one_worker(worker)
     settings = worker_settings(worker, config)
     store = data_store(config)
-    return lambda tasks: run_tasks(worker, tasks, settings=settings, store=store, runtime_settings=config.settings)
+
+    def run(tasks: list[Task]) -> Sequence[Result]:
+        _attach_scripts(tasks, config, worker, target)
+        return run_tasks(
+            worker, tasks, settings=settings, store=store, runtime_settings=config.settings, on_batch_failure=warn
+        )
+
+    return run
+
+
+def _attach_scripts(tasks: Sequence[Task], config: Config, worker: Worker, target: str) -> None:
+    if scripted := [task for task in tasks if task.envelope]:
+        name, version = name_and_version(target)
+        settings = config.settings
+        replies = ReplyBuilder(
+            name=name,
+            version=version,
+            friendly_name=name,
+            output_queue=settings.output_queue,
+            failure_queue=settings.error_queue,
+        )
+        policy = script_policy(config, replies, worker, in_process=True)
+        for task in scripted:
+            task.middleware = policy.middleware_for(DOCUMENT_TASK, {"scripts": task.envelope})
 
 
 def submit(
@@ -32,10 +63,10 @@ def submit(
 ) -> Iterator[tuple[Task, Sequence[Data]]]:
     """Publish the tasks on the input queue, and yield each with its changes as the replies arrive."""
     queue = config.settings.input_queue
-    depth = _REPLY_DEPTH_FACTOR * config.settings.max_message_depth
+    depth = CHANGE_DEPTH_FACTOR * config.settings.max_message_depth
     is_caf = wire is WireName.caf
     requests = [
-        caf.request(task.document, task.custom_data, queue)
+        caf.request(task.document, task.custom_data, queue, task.envelope or ())
         if is_caf
         else json_wire.request(task.document, task.custom_data)
         for task in tasks

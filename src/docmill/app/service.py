@@ -23,6 +23,7 @@ from docmill.runtime.tracing import OpenTelemetryTracer, Tracer
 from docmill.settings.loading import Config
 from docmill.settings.workers import worker_settings
 from docmill.stores.datastore import FileDataStore
+from docmill.stores.http_datastore import HttpDataStore
 from docmill.wire.base import Wire
 
 _log = structlog.get_logger()
@@ -46,9 +47,16 @@ def connect(config: Config) -> Broker:
     return broker
 
 
-def data_store(config: Config) -> FileDataStore:
+def data_store(config: Config) -> FileDataStore | HttpDataStore:
     """Return the store that storage references point into."""
-    return FileDataStore((config.settings.data_store_path or config.settings.data_dir / "datastore").resolve())
+    settings = config.settings
+    if settings.data_store_url:
+        return HttpDataStore(
+            settings.data_store_url,
+            connect_timeout_seconds=settings.data_store_connect_timeout_seconds,
+            read_timeout_seconds=settings.data_store_read_timeout_seconds,
+        )
+    return FileDataStore((settings.data_store_path or settings.data_dir / "datastore").resolve())
 
 
 def serve(

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docmill.app.boost import boost_wire
+from docmill.core.whole_chain import as_one_worker
 from docmill.runtime.http import Routes
+from docmill.runtime.loading import AS_ONE_WORKER, load_worker
 from docmill.runtime.service import Runtime
 from docmill.settings.loading import Config, load
 from docmill.wire.base import Wire
@@ -29,14 +31,14 @@ class WireSetup(NamedTuple):
 
     config: Config
     wire: Wire
+    target: str = ""
+    """The name under which each process loads the worker."""
     listeners: Callable[[Runtime], Mapping[int, Routes]] | None = None
 
 
-def load_wire(name: WireName, path: Path | None, target: str = "worker") -> WireSetup:
+def load_wire(name: WireName, path: Path | None, target: str = "") -> WireSetup:
     if name is WireName.caf:
-        from docmill.app.caf import load_caf_wire  # The other wires start faster without this import.
-
-        return WireSetup(*load_caf_wire(path, *_name_and_version(target)))
+        return _load_caf(path, target)
     config = load(path, defaults=_DEFAULT_QUEUES)
     settings = config.settings
     wire = JsonWire(
@@ -46,7 +48,7 @@ def load_wire(name: WireName, path: Path | None, target: str = "worker") -> Wire
         error_queue=settings.error_queue,
         max_depth=settings.max_message_depth,
     )
-    return WireSetup(config, wire)
+    return WireSetup(config, wire, target)
 
 
 def candidate_wires(name: WireName | None, path: Path | None) -> tuple[Config, list[Wire]]:
@@ -55,7 +57,19 @@ def candidate_wires(name: WireName | None, path: Path | None) -> tuple[Config, l
     return setup.config, [setup.wire] if name else [boost_wire(load(path)), setup.wire]
 
 
-def _name_and_version(target: str) -> tuple[str, str]:
+def _load_caf(path: Path | None, target: str) -> WireSetup:
+    # The other wires start faster without these imports.
+    from docmill.app.caf import load_caf_wire
+    from docmill.app.scripts import runs_scripts
+
+    worker = load_worker(target) if target else None
+    config, wire, listeners = load_caf_wire(path, *name_and_version(target or "worker"), worker)
+    if worker and runs_scripts(config) and as_one_worker(worker) is not worker:
+        target = AS_ONE_WORKER + target
+    return WireSetup(config, wire, target, listeners)
+
+
+def name_and_version(target: str) -> tuple[str, str]:
     """Return the worker's name and its package's version, where CAF would use the version of its jar."""
     module, colon, name = target.partition(":")
     if not colon:

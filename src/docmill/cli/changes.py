@@ -16,12 +16,12 @@ def print_changes(task: Task, changes: Sequence[Data], *, as_json: bool) -> bool
         result = {"file": task.name, "reference": reference, "changes": changes, "failures": failures}
         print(json.dumps(result), flush=True)
     else:
-        lines = list(_describe(changes)) or ["no changes"]
+        lines = list(describe_changes(changes)) or ["no changes"]
         print_lines([f"{task.name} ({reference})" if reference else f"{task.name}", *(f"  {line}" for line in lines)])
     return not failures
 
 
-def _describe(changes: Sequence[Data]) -> Iterator[str]:
+def describe_changes(changes: Sequence[Data]) -> Iterator[str]:
     for change in changes:
         for operation, argument in change.items():
             match operation:
@@ -35,7 +35,7 @@ def _describe(changes: Sequence[Data]) -> Iterator[str]:
                     yield from (f"  {line}" for line in (argument.get("failureStack") or "").splitlines())
                 case "updateSubdocument":
                     yield f"in subdocument {argument['index']}:"
-                    yield from (f"  {line}" for line in _describe(argument["changes"]))
+                    yield from (f"  {line}" for line in describe_changes(argument["changes"]))
                 case _:
                     yield f"{operation} {_json(argument)}"
 

@@ -8,4 +8,4 @@ from docmill.cli.options import ConfigOption, WireOption, WorkerArgument
 def command(target: WorkerArgument, config: ConfigOption = None, wire: WireOption = WireName.json) -> None:
     """Serve a worker or a chain on its queue."""
     setup = load_wire(wire, config, target)
-    serve(setup.config, target, setup.wire, listeners=setup.listeners)
+    serve(setup.config, setup.target, setup.wire, listeners=setup.listeners)

@@ -24,7 +24,8 @@ def command(
     """Put documents on a worker's queue, and show the results."""
     loaded = load_wire(wire, config).config
     print_warnings(loaded.warnings)
-    tasks, passed = read_tasks(files, loaded.settings, print_problem)
+    no_scripts = None if wire is WireName.caf else "Only --wire caf can send them."
+    tasks, passed = read_tasks(files, loaded.settings, print_problem, no_scripts=no_scripts)
     for task, changes in submit(loaded, wire, tasks, timeout_seconds=timeout):
         passed &= print_changes(task, changes, as_json=json)
     raise typer.Exit(0 if passed else 1)

@@ -19,6 +19,10 @@ class ActionSpec:
     condition: Callable[[Document], object] | None
     stops_on_failure: bool
     settings: Mapping[str, object]
+    custom_data: Mapping[str, str]
+
+    def with_own_custom_data(self, received: Mapping[str, str]) -> Mapping[str, str]:
+        return {**received, **self.custom_data} if self.custom_data else received
 
     @property
     def worker_class(self) -> type[DocumentWorker]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from docmill.core.action_spec import ActionSpec, Worker
 from docmill.core.document import Document, current_data, replay_changes
 from docmill.core.errors import ConfigError
-from docmill.core.execution import ActionRun, ChainState, merge_responses
+from docmill.core.execution import ActionResult, ActionRun, ChainState, merge_responses
 from docmill.core.worker import DataStore, DocumentWorker
 
 Condition = Callable[[Document], object] | Mapping[str, bool | str | Sequence[str]]
@@ -19,6 +19,9 @@ class Action:
     `when` is a function of the document, or a table of fields that must all match: True (has values), False
     (has none), a text or a list of texts (has one of them). After an action has recorded a failure,
     `on_failure="stop"` skips the rest of the chain, and `"continue"` goes on. The failure stays either way.
+
+    The action sees the task's custom data, then what earlier actions put on the response, then its own
+    `custom_data`. Of two values for one key, the later wins.
     """
 
     def __init__(
@@ -30,18 +33,21 @@ class Action:
         when: Condition | None = None,
         on_failure: Literal["stop", "continue"] = "stop",
         settings: Mapping[str, object] | None = None,
+        custom_data: Mapping[str, str] | None = None,
     ) -> None:
         if (worker is None) == (not queue):
             raise ConfigError("An action needs either a worker or a queue.")
         worker_class = worker if isinstance(worker, type) else type(worker)
         if worker is not None and not issubclass(worker_class, DocumentWorker):
             raise ConfigError(f"{worker!r} is not a worker. Subclass docmill.DocumentWorker.")
-        if _is_plain_chain(worker_class):
+        if is_plain_chain(worker_class):
             raise ConfigError("A chain cannot be one action. List it in the outer Chain as it is.")
         if queue and settings:
             raise ConfigError(f"The action behind {queue!r} cannot take settings here. Set them where it runs.")
         if on_failure not in ("stop", "continue"):
             raise ConfigError(f'on_failure is {on_failure!r}. Make it "stop" or "continue".')
+        if not all(isinstance(text, str) for pair in (custom_data or {}).items() for text in pair):
+            raise ConfigError("An action's custom_data maps text to text. Put each value in quotes.")
         self._spec = ActionSpec(
             name=name or queue or worker_class.__name__,
             worker=worker,
@@ -49,6 +55,7 @@ class Action:
             condition=_condition_from_table(when) if isinstance(when, Mapping) else when,
             stops_on_failure=on_failure == "stop",
             settings=dict(settings or {}),
+            custom_data=dict(custom_data or {}),
         )
 
 
@@ -89,20 +96,9 @@ class Chain(DocumentWorker):
             self.start()
         state = ChainState(current_data(document))
         for action, worker in zip(self._actions, self._workers, strict=True):
-            run = ActionRun(action, (state.document, document.custom_data, None), None, document.parent)
-            result = run.process(worker)
-            if run.error and result.retryable:
-                raise run.error
-            goes_on = state.advance(action, result, is_last=worker is self._workers[-1])
-            replay_changes(document, state.changes)
-            state.changes = []
-            if result.response:
-                document._response = merge_responses(document._response, result.response)
-            if goes_on:
-                continue
-            if run.error:
-                raise run.error
-            return
+            run = self._prepare(action, document, state)
+            if not self._take_result(document, state, run, run.process(worker)):
+                return
 
     def check_health(self) -> None:
         """Run each action's health check."""
@@ -113,6 +109,23 @@ class Chain(DocumentWorker):
         """Close the actions' workers, from the last to the first."""
         while self._workers:
             self._workers.pop().close()
+
+    def _prepare(self, action: ActionSpec, document: Document, state: ChainState) -> ActionRun:
+        return ActionRun(action, (state.document, state.custom_data(document.custom_data), None), None, document.parent)
+
+    def _take_result(self, document: Document, state: ChainState, run: ActionRun, result: ActionResult) -> bool:
+        """Make an action's changes to the caller's document, and return whether the chain goes on."""
+        if run.error and result.retryable:
+            raise run.error
+        is_last = state.position == len(self._actions) - 1
+        goes_on = state.advance(self._actions[state.position], result, is_last=is_last)
+        replay_changes(document, state.changes)
+        state.changes = []
+        if result.response:
+            document._response = merge_responses(document._response, result.response)
+        if run.error and not goes_on:
+            raise run.error
+        return goes_on
 
 
 class _ChainSettings(NamedTuple):
@@ -126,7 +139,7 @@ def actions_of(worker: Worker | Action) -> list[ActionSpec]:
     """Return the actions that the runtime schedules for a worker, an action or a chain."""
     if isinstance(worker, Action):
         return [worker._spec]
-    if _is_plain_chain(worker if isinstance(worker, type) else type(worker)):
+    if is_plain_chain(worker if isinstance(worker, type) else type(worker)):
         return _inner_actions(worker)
     return [Action(worker)._spec]
 
@@ -163,7 +176,8 @@ def create_worker(action: ActionSpec, settings: object, store: DataStore | None)
     return worker
 
 
-def _is_plain_chain(worker_class: type) -> bool:
+def is_plain_chain(worker_class: type) -> bool:
+    """Return whether the runtime schedules each of this worker's actions by itself."""
     return issubclass(worker_class, Chain) and worker_class.process_document is Chain.process_document
 
 

@@ -46,10 +46,10 @@ class ActionRun:
     ) -> None:
         data, custom_data, middleware = action_input
         self.error: Exception | None = None
-        """What `process` caught, if anything."""
+        """What `process` or `join_batch` caught, if anything."""
         self._action = action
         self._store = store
-        self._root = Document(data, custom_data, parent)
+        self._root = Document(data, action.with_own_custom_data(custom_data), parent)
         self._middleware = middleware and copy.copy(middleware)
         self._in_batch: list[Document] = []
 
@@ -74,14 +74,20 @@ class ActionRun:
     def join_batch(self) -> list[Document]:
         """Return the task's documents for a batch."""
         documents = self._action.select_documents(self._root)
-        if self._middleware:
-            self._middleware.before_task(TaskContext(self._root, self._action.name, self._store))
-            documents = filter(self._middleware.before_document, documents)
-        self._in_batch = list(documents)
+        try:
+            if self._middleware:
+                self._middleware.before_task(TaskContext(self._root, self._action.name, self._store))
+                documents = filter(self._middleware.before_document, documents)
+            self._in_batch = list(documents)
+        except Exception as error:
+            self.error = error  # It passes through the worker's loop, which may catch it.
+            raise
         return self._in_batch
 
     def leave_batch(self) -> ActionResult:
         """Return the task's result, once its batch is done."""
+        if self.error:
+            raise self.error
         if self._middleware:
             for document in self._in_batch:
                 self._middleware.after_document(document)
@@ -122,6 +128,10 @@ class ChainState:
     middleware: Middleware | None = None
     position: int = 0
     """How many actions have finished."""
+
+    def custom_data(self, of_task: Mapping[str, str]) -> Mapping[str, str]:
+        """Return the next action's custom data: the task's, and what earlier actions put on the response."""
+        return {**of_task, **self.response.custom_data} if self.response else of_task
 
     def advance(self, action: ActionSpec, result: ActionResult, *, is_last: bool) -> bool:
         """Take in an action's result, and return whether the chain goes on.

@@ -41,7 +41,7 @@ class InFlightMessage:
     @property
     def action_input(self) -> ActionInput:
         """What the next action works on."""
-        return self.state.document, self.task.custom_data, self.state.middleware
+        return self.state.document, self.state.custom_data(self.task.custom_data), self.state.middleware
 
     @property
     def log_fields(self) -> dict[str, str | None]:

@@ -11,13 +11,27 @@ from typing import Any
 from docmill.core.action_spec import Worker
 from docmill.core.chain import Action, Chain
 from docmill.core.errors import ConfigError
+from docmill.core.whole_chain import as_one_worker
+
+AS_ONE_WORKER = "the whole of "
+"""Before a chain's name, this asks for the chain as one worker."""
 
 _TRACEBACK_FRAMES = 3  # The last frames are in the user's code, and the earlier ones in ours.
-_ACTION_KEYS = {"worker": str, "queue": str, "name": str, "when": dict, "on_failure": str, "settings": dict}
+_ACTION_KEYS = {
+    "worker": str,
+    "queue": str,
+    "name": str,
+    "when": dict,
+    "on_failure": str,
+    "settings": dict,
+    "custom_data": dict,
+}
 
 
 def load_worker(target: str) -> Worker:
     """`target` is the `MODULE:NAME` of a worker or a Chain, or the path of a chain's TOML file."""
+    if target.startswith(AS_ONE_WORKER):
+        return as_one_worker(load_worker(target.removeprefix(AS_ONE_WORKER)))
     return _load_chain(Path(target)) if target.lower().endswith(".toml") else _import_worker(target)
 
 
@@ -29,6 +43,8 @@ def _import_worker(target: str) -> Worker:
         _add_to_import_path(Path(module).parent)
         module = Path(module).stem
     _add_to_import_path(Path())
+    if Path("src").is_dir():  # This is where the package of a project that is not installed usually is.
+        _add_to_import_path(Path("src"))
     try:
         found: Any = importlib.import_module(module)
     except ConfigError:

@@ -48,6 +48,8 @@ class LocalAction:
         self.health = health
         self.aborted = False
         """It is set when the service kills the calls in progress, whose errors then say nothing of the documents."""
+        self.on_batch_failure: Callable[[str], object] = lambda _: None
+        """Gets a sentence about each batch that failed, for a caller that shows no log."""
         self._outcomes = outcomes
         self._progress = progress
         self._timeout_seconds = timeout_seconds
@@ -166,6 +168,9 @@ class LocalAction:
                 action=self.plan.name,
                 size=len(messages),
                 reason=reason,
+            )
+            self.on_batch_failure(
+                f"A batch of {self.plan.name} failed, so its {len(messages)} document(s) ran one by one: {reason}"
             )
             metrics.batch_fallbacks.inc()
             self._progress.record_progress()

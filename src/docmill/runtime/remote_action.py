@@ -19,9 +19,7 @@ from docmill.runtime.progress import ProgressMonitor
 from docmill.runtime.tracing import trace_context
 from docmill.settings.runtime import RuntimeSettings
 from docmill.wire import json as json_wire
-
-# A change to a subdocument is nested this many times as deeply as the subdocument itself, at most.
-_CHANGE_DEPTH_FACTOR = 3
+from docmill.wire.json_body import CHANGE_DEPTH_FACTOR
 
 
 class _Request(NamedTuple):
@@ -70,7 +68,7 @@ class RemoteAction:
     def send(self, message: InFlightMessage) -> None:
         """Send the request. This runs the action's condition, which is a user's code and may block."""
         document = message.state.document
-        custom_data = message.task.custom_data
+        custom_data = self.plan.action.with_own_custom_data(message.state.custom_data(message.task.custom_data))
         try:
             wanted = any(self.plan.action.select_documents(Document(document, custom_data)))
         except Exception as error:
@@ -137,7 +135,7 @@ class RemoteAction:
         message = request.message
         message.worked_seconds += self._now() - request.sent
         try:
-            max_depth = _CHANGE_DEPTH_FACTOR * self._settings.max_message_depth
+            max_depth = CHANGE_DEPTH_FACTOR * self._settings.max_message_depth
             changes, response = json_wire.read_result(delivery.message, max_depth)
             apply_changes(message.state.document, changes)  # This checks that they fit the document.
             result = ActionResult("done", changes, response)

@@ -14,8 +14,15 @@ from docmill.settings.declaration import ANY_CASE, MAX_PORT, Check, Convert, Que
 from docmill.settings.service import Settings
 
 
-def _split(hosts: object) -> object:
-    return hosts.replace(",", " ").split() if isinstance(hosts, str) else hosts
+def _split(items: object) -> object:
+    return items.replace(",", " ").split() if isinstance(items, str) else items
+
+
+def _url_and_file(pair: str) -> str:
+    url, _, path = pair.rpartition("=")
+    if not (url and path):
+        raise ValueError("write each as URL=FILE, with no space or comma in either")
+    return pair
 
 
 def _host_and_port(host: str) -> str:
@@ -56,8 +63,14 @@ class CafSettings:
     caf_status_hosts: Annotated[tuple[Annotated[str, Check(_host_and_port)], ...], Convert(_split)] = setting(
         (), "The job services that may be asked for a status: `host` or `host:port`, with commas."
     )
-    caf_scripts: Annotated[Literal["fail", "pass"], ANY_CASE] = setting(
-        "fail", "For a task with scripts: `fail` it, or `pass` them on without running them."
+    caf_scripts: Annotated[Literal["fail", "pass", "run"], ANY_CASE] = setting(
+        "fail", "For a task with scripts: `fail` it, `pass` them on without running them, or `run` them."
+    )
+    caf_script_variables: Annotated[tuple[str, ...], Convert(_split)] = setting(
+        ("CAF_WMP_ENABLED",), "The environment variables that scripts may read, with commas."
+    )
+    caf_script_urls: Annotated[tuple[Annotated[str, Check(_url_and_file)], ...], Convert(_split)] = setting(
+        (), "Local copies of `url` scripts, each as `URL=FILE`, with commas. A URL itself is never opened."
     )
     caf_health_port: int = setting(8080, "Serves `/health-check` on `http_host`. 0 is off.", ge=0, le=MAX_PORT)
     caf_admin_port: int = setting(8081, "Serves `/healthcheck` on `http_host`. 0 is off.", ge=0, le=MAX_PORT)
@@ -74,6 +87,7 @@ _KEYS = {
     "CAF_WORKER_RETRY_LIMIT": "retry_limit",
     "CAF_WORKER_THREADS": "processes",
     "CAF_WORKER_DATASTORE_PATH": "data_store_path",
+    "CAF_WORKER_HTTP_DATASTORE_URL": "data_store_url",
     "CAF_WORKER_FRIENDLY_NAME": "caf_friendly_name",
     "CAF_WORKER_ENABLE_DIVERTED_TASK_CHECKING": "caf_forward",
     "CAF_RABBITMQ_QUEUE_TYPE": "queue_type",
@@ -83,6 +97,10 @@ _KEYS = {
 }
 _AMQP_PORT = 5672
 _OUTGOING_QUEUES = ("output_queue", "error_queue", "dead_letter_queue", "caf_paused_queue")
+_KEYS_FROM_MILLISECONDS = {
+    "CAF_WORKER_HTTP_DATASTORE_CONNECT_TIMEOUT_MILLIS": "data_store_connect_timeout_seconds",
+    "CAF_WORKER_HTTP_DATASTORE_READ_TIMEOUT_MILLIS": "data_store_read_timeout_seconds",
+}
 _KEYS_IF_POSITIVE = {"CAF_WORKER_MAX_BATCH_SIZE": "max_batch_size", "CAF_WORKER_MAX_BATCH_TIME": "max_batch_time"}
 
 
@@ -106,6 +124,9 @@ def read_caf_environment(environment: Mapping[str, str]) -> dict[str, Any]:
     for name, key in _KEYS_IF_POSITIVE.items():
         if read(name, int, 0) > 0:
             values[key] = read(name, _type_of(key))
+    for name, key in _KEYS_FROM_MILLISECONDS.items():
+        if milliseconds := read(name, Annotated[int, Field(ge=0)]):
+            values[key] = milliseconds / 1000
     if (buffer := read("CAF_RABBITMQ_PREFETCH_BUFFER", Annotated[int, Field(ge=0)])) is not None:
         values["prefetch"] = values["processes"] + buffer
     return values | {"broker_url": _broker_url(environment)}

@@ -5,14 +5,18 @@ read files use the same dataclasses and must start quickly.
 """
 
 import dataclasses
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from docmill.core.queue_names import REPLY_PREFIX
 
 MAX_PORT = 65535
 MAX_SECONDS = 1_000_000  # Longer waits overflow some of the system's timers.
 MAX_QUEUE_NAME_BYTES = 240  # AMQP allows 255, and we append suffixes such as ".backlog".
+
+_PLAIN_URL = re.compile(r"[\w.~%/:\[\]-]+", re.ASCII)
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:
@@ -64,6 +68,17 @@ def _check_queue_name(name: str) -> str:
             f"a queue's name has at most {MAX_QUEUE_NAME_BYTES} bytes, and does not begin with {REPLY_PREFIX}"
         )
     return name
+
+
+def check_http_url(url: str) -> str:
+    """Accept the base address of a service. A login is refused, because errors and logs show this URL."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and _PLAIN_URL.fullmatch(url):
+            return url
+    except ValueError:
+        pass
+    raise ValueError("write http://host[:port][/path] or the same with https, with no login, query or space")
 
 
 ANY_CASE = Convert(_lower_case)

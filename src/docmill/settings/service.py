@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import SecretStr
 
 from docmill.settings.conversion import expand_home
-from docmill.settings.declaration import ANY_CASE, MAX_PORT, Check, Convert, QueueName, setting
+from docmill.settings.declaration import ANY_CASE, MAX_PORT, Check, Convert, QueueName, check_http_url, seconds, setting
 from docmill.settings.runtime import RuntimeSettings
 from docmill.settings.store import EMBEDDED, LocalDataSettings
 
@@ -34,6 +34,11 @@ class Settings(RuntimeSettings, LocalDataSettings):
     data_store_path: Path | None = setting(
         None, "The folder that storage references point into. By default `datastore` in `data_dir`."
     )
+    data_store_url: Annotated[str, Check(check_http_url)] | None = setting(
+        None, "The address of CAF's HTTP data store, which is then used instead of that folder."
+    )
+    data_store_connect_timeout_seconds: float = seconds(10, "How long connecting to it may take.")
+    data_store_read_timeout_seconds: float = seconds(10, "How long it may stay silent.")
 
     input_queue: QueueName = setting("cmd.document.extractText", "Where tasks arrive.")
     output_queue: QueueName = setting("evt.document.text.extracted", "Where results go.")

@@ -39,6 +39,8 @@ def caf_case(path: str | os.PathLike[str]) -> CafCase:
         if more:
             raise DocmillError("It holds several tasks. Give each a file of its own.")
         task = task_in(data)
+        if task.envelope:
+            raise DocmillError("It has scripts, and `run` runs no JavaScript. Use `docmill try` with caf_scripts=run.")
         expected = _member(data, "expectedOutputData", "result")
         changes = None if expected is None else _comparable(payloads.changes_in_fields_result(expected))
     except (DocmillError, payloads.PayloadError) as error:
@@ -47,7 +49,10 @@ def caf_case(path: str | os.PathLike[str]) -> CafCase:
 
 
 def task_in(data: object) -> Task:
-    """Return the task in a file's data, which is a payload of either type or a test case. Raises DocmillError."""
+    """Return the task in a file's data, which is a payload of either type or a test case. Raises DocmillError.
+
+    The task's `envelope` is the list of its scripts.
+    """
     if isinstance(data, dict) and "inputData" in data:
         data = _member(data, "inputData", "task")
     classifier = payloads.FIELDS_TASK if isinstance(data, dict) and "fields" in data else payloads.DOCUMENT_TASK
@@ -56,9 +61,8 @@ def task_in(data: object) -> Task:
         document = payloads.document_of(payload)
     except payloads.PayloadError as error:
         raise DocmillError(str(error)) from None
-    if payload.get("scripts"):
-        raise DocmillError("The task carries scripts, and docmill runs no JavaScript. Remove them.")
-    return Task(document, payloads.custom_data_of(payload), name=document.get("reference"))
+    scripts = [payloads.without_nulls(entry) for entry in payload.get("scripts") or () if entry is not None]
+    return Task(document, payloads.custom_data_of(payload), name=document.get("reference"), envelope=scripts)
 
 
 def _member(data: object, *names: str) -> object:

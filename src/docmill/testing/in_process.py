@@ -74,6 +74,7 @@ class InProcessRuntime:
         executor: Callable[[Runner], Executor] = InlineExecutor,
         runtime_settings: RuntimeSettings | None = None,
         now: float = 0,
+        on_batch_failure: Callable[[str], object] = lambda _: None,
         **overrides: Any,
     ) -> None:
         if not structlog.is_configured():  # Our lines then go to `logging`, where pytest looks, and not to stdout.
@@ -100,6 +101,7 @@ class InProcessRuntime:
             for action in self.pipeline.local_actions
         ]
         for action, slot in self.slots:
+            action.on_batch_failure = on_batch_failure
             action.health.check(slot)
             if action.health.start_error:
                 self.close()

@@ -8,6 +8,9 @@ from typing import Any
 
 from docmill.wire.base import BadMessage
 
+# A change to a subdocument is nested this many times as deeply as the subdocument itself, at most.
+CHANGE_DEPTH_FACTOR = 3
+
 
 def load_object(body: bytes, max_depth: int, *, numbers: Callable[[str], object] | None = None) -> dict[str, Any]:
     """Parse a body that must be a JSON object. `numbers` converts the text of each number. Raises BadMessage."""

@@ -5,7 +5,7 @@ import os
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support.java import classpath, compile_java, java_command
+from tests.support.java import QUICK_START, classpath, compile_java, java_command
 from tests.support.running import wait_for
 from tests.support.servers import free_port, kill_group, spawn
 from tests.wire.caf.peers import get
@@ -22,20 +22,20 @@ RETRY_LIMIT = 1
 
 
 @contextmanager
-def java_worker(folder, rabbitmq, name, *, output, store, **options):
+def java_worker(folder, rabbitmq, name, *, output, store, jvm_options=QUICK_START, prefetch=2, **options):
     """Runs FollowsOrders on `<name>-in`. Gives its process, its health port and its admin port, once it is ready."""
     class_path = compile_java([Path(__file__).with_name("FollowsOrders.java")], classpath(*FRAMEWORK))
     services = folder / "META-INF" / "services"
     services.mkdir(parents=True)
     (services / "com.hpe.caf.worker.document.extensibility.DocumentWorkerFactory").write_text("FollowsOrders\n")
-    for kind, values in _configuration(rabbitmq, name, output, store, options).items():
+    for kind, values in _configuration(rabbitmq, name, output, store, prefetch, options).items():
         (folder / f"cfg_caf_worker_{kind}Configuration").write_text(json.dumps(values))
     ports = free_port(), free_port()
     health, admin = ([{"type": "http", "bindHost": "127.0.0.1", "port": port}] for port in ports)
     server = {"server": {"applicationConnectors": health, "adminConnectors": admin}}
     (folder / "worker.yaml").write_text(json.dumps(server))
     main = "com.hpe.caf.worker.core.WorkerApplication"
-    command = java_command(f"{folder}{os.pathsep}{class_path}", main, "server", "worker.yaml")
+    command = java_command(f"{folder}{os.pathsep}{class_path}", main, "server", "worker.yaml", options=jvm_options)
     environment = {**os.environ, "CAF_APPNAME": "caf/worker", "CAF_CONFIG_PATH": str(folder)}
     # Dropwizard's first health checks race, and now and then leave its route at 503 for good with all of them healthy.
     for attempt in range(3):
@@ -57,7 +57,7 @@ def _gets_healthy(process, port, log):
     return False
 
 
-def _configuration(rabbitmq, name, output, store, options):
+def _configuration(rabbitmq, name, output, store, prefetch, options):
     schedule = {
         "InitialDelaySeconds": 0,
         "CheckIntervalSeconds": 1,
@@ -76,7 +76,7 @@ def _configuration(rabbitmq, name, output, store, options):
             **options,
         },
         "RabbitWorkerQueue": {
-            "prefetchBuffer": 1,
+            "prefetchBuffer": prefetch - 1,
             "inputQueue": f"{name}-in",
             "pausedQueue": f"{name}-paused",
             "rejectedQueue": "worker-rejected",

@@ -1,89 +1,15 @@
 """docmill between two real Java workers, and beside one that gets the same tasks."""
 
-import json
-from contextlib import ExitStack, closing
-from types import SimpleNamespace
-
 import pytest
 
-from docmill.brokers.base import Message
 from docmill.core.document import apply_changes
 from docmill.stores.datastore import FileDataStore
-from tests.interop.caf.java_worker import RETRY_LIMIT, java_worker
-from tests.support.running import wait_for
-from tests.wire.caf.in_process import deliver, set_up
+from tests.interop.caf.comparison import POISON, comparable, sent_by_docmill, sent_by_java
+from tests.wire.caf.in_process import set_up
 from tests.wire.caf.messages import decoded, orders, task, tracking, values
-from tests.wire.caf.peers import Queues, get, job_service
-from tests.wire.caf.process import Worker
+from tests.wire.caf.peers import get, job_service
 
 pytestmark = pytest.mark.interop
-
-POISON = task(
-    {"document": orders("busy"), "customData": {"k": "v"}}, context={"k": "AA=="}, tracking=tracking(), priority=3
-)
-SAME_AS_JAVA = {
-    "CAF_WORKER_PAUSED_QUEUE": "w-paused",
-    "CAF_WORKER_FRIENDLY_NAME": "DocumentMessageProcessor",
-    "DOCMILL_CAF_STATUS_HOSTS": "127.0.0.1",
-}
-OUTPUT_QUEUES = ("reports", "w-out", "w-failed", "w-reject", "w-paused", "other", "end")
-
-
-@pytest.fixture(scope="module")
-def workers(rabbitmq, tmp_path_factory):
-    """first-in → Java → ours-in → docmill → w-in → Java → w-out. docmill makes the queues that it shares."""
-    folder = tmp_path_factory.mktemp("caf")
-    store = folder / "store"
-    with ExitStack() as stack:
-        ours = Worker(folder, rabbitmq, "ours", CAF_WORKER_OUTPUT_QUEUE="w-in", DOCMILL_CAF_WORKER_VERSION="2")
-        stack.enter_context(ours.running())
-        queues = stack.enter_context(closing(Queues(rabbitmq.port)))
-        queues.put("w-in", POISON)
-        for _ in range(RETRY_LIMIT + 1):
-            queues.channel.basic_reject(wait_for(lambda: queues.channel.basic_get("w-in")[0]).delivery_tag)
-        java = {
-            name: stack.enter_context(java_worker(folder / name, rabbitmq, name, output=output, store=store))
-            for name, output in (("first", "ours-in"), ("w", "w-out"))
-        }
-        yield SimpleNamespace(queues=queues, ours=ours, java=java["w"], store=store, poison=sent_by_java(queues))
-
-
-def sent_by_java(queues):
-    """All that the last worker has sent. It has one thread, so a marker comes after the rest."""
-    queues.put("w-in", task({"document": orders("success:marker")}))
-    queues.take("marker")
-    sent = {}
-    for queue in OUTPUT_QUEUES:
-        for _ in range(queues.declare(queue).message_count):
-            properties, body = queues.take(queue)
-            sent.setdefault(queue, []).append(Message(body, content_type=properties.content_type))
-    return sent
-
-
-def comparable(sent):
-    """Without ids, times, and the text of errors."""
-
-    def blank(item):
-        for key in ("failureStack", "failureTime", "lastStatusCheckTime"):
-            if item.get(key):
-                item[key] = "…"
-        if item.get("failureId") in ("DW-GENERAL_FAILURE", "INVALID_TASK", "RESULT_EXCEPTION"):
-            item["failureMessage"] = "…"
-        if len(item.get("taskId", "")) == 36:
-            item["taskId"] = "…"
-        if isinstance(item.get("taskData"), str):
-            item["taskData"] = "…"
-        return item
-
-    return {
-        queue: [(each.content_type, json.loads(json.dumps(decoded(each.body)), object_hook=blank)) for each in held]
-        for queue, held in sent.items()
-    }
-
-
-def sent_by_docmill(body, **options):
-    return deliver(Message(body, content_type="text/plain"), **options, **SAME_AS_JAVA)
-
 
 FAMILY = orders(
     "reference:new",

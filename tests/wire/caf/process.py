@@ -30,8 +30,9 @@ class Worker:
 
     @contextmanager
     def running(self, kind="FollowsOrders"):
-        log = self.folder / "docmill.log"
-        command = [DOCMILL, "run", f"tests.wire.caf.workers:{kind}", "--wire", "caf"]
+        """`kind` is the name of a class in workers.py, or whatever `docmill run` takes."""
+        log = self.folder / f"{self.environment['CAF_WORKER_NAME']}.log"
+        command = [DOCMILL, "run", f"tests.wire.caf.workers:{kind}" if kind.isidentifier() else kind, "--wire", "caf"]
         process = spawn(command, self.environment, log, self.folder)
         try:
             wait_for(lambda: process.poll() is not None or self.status("READY") == 200)

@@ -53,7 +53,7 @@ def test_a_task_file_has_its_log_replayed_and_cannot_pass_a_check(tmp_path):
         ("", "no document"),
         ("[{}, {}]", "several"),
         ("feilds: {}", "feilds"),
-        ("scripts: [{script: x}]", "JavaScript"),
+        ("scripts: [{script: x}]", "caf_scripts=run"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):

@@ -54,7 +54,7 @@ def test_an_unreadable_envelope_goes_to_the_reject_queue_whole(body, cause):
         (task(log({"removeSubdocument": {"index": 1}})), "subdocument 1"),
         (task(log({"updateSubdocument": {"index": -1}})), "subdocument -1"),
         (task(log({"removeSubdocument": {"index": 0, "reference": "b"}})), "to be 'b'"),
-        (task({"scripts": [{"name": "a.js"}]}), "exactly one of"),
+        (task({"scripts": [{"name": "a.js", "script": "1", "url": "file:a"}]}), "exactly one of"),
         (task({"scripts": SCRIPTS}), "SCRIPTS_NOT_SUPPORTED: The task carries scripts ('workflow.js')"),
         (task(b'{"document":' + b'{"subdocuments":[' * 60 + b"]}" * 60 + b"}"), "max_message_depth"),
     ],

@@ -52,12 +52,28 @@ class FollowsOrders(DocumentWorker):
                 document.response.failure_queue = name
             case "disable-queue":
                 document.response.success_queue = ""
+            case "batch":
+                pass  # BulkFollowsOrders carries this one out.
             case "busy":
                 raise TransientError("Busy.")
             case "crash":
                 os._exit(3)
             case _:
                 raise ValueError(verb)
+
+
+class BulkFollowsOrders(FollowsOrders, BulkDocumentWorker):
+    """Also sets BATCH to the size of the batch, for the order `batch`."""
+
+    def process_documents(self, batch):
+        for document in list(batch):
+            self.process_document(document)
+            if "batch" in document.field("DO").values:
+                document.field("BATCH").set(str(batch.current_size))
+
+
+class ThreadedFollowsOrders(FollowsOrders):
+    threads = 2
 
 
 class Lookup(BulkDocumentWorker):

@@ -10,7 +10,8 @@ from docmill.wire.caf import schema
 
 FIELDS_TASK = "DocumentWorker"
 DOCUMENT_TASK = "DocumentWorkerTask"
-NEWEST_API_VERSION = {FIELDS_TASK: 1, DOCUMENT_TASK: 3}
+API_VERSION_WITH_SCRIPTS = 3
+NEWEST_API_VERSION = {FIELDS_TASK: 1, DOCUMENT_TASK: API_VERSION_WITH_SCRIPTS}
 
 _FIELDS_RESULT = "result"
 _VALIDATORS = {
@@ -64,14 +65,12 @@ def custom_data_of(payload: Data) -> dict[str, str]:
 
 
 def document_result(request: Data, name: str, changes: list[Data], custom_data: Mapping[str, str]) -> Data:
-    """Return the request's document, change log and scripts, with one more entry in the log."""
+    """Return the request's document and change log, with one more entry in the log."""
     entry = {"name": name, "changes": changes} if changes else {"name": name}
     result = {} if request.get("document") is None else {"document": request["document"]}
     result["changeLog"] = [*(request.get("changeLog") or ()), entry]
     if custom_data:
         result |= validate(DOCUMENT_TASK, {"customData": custom_data})
-    if scripts := request.get("scripts"):
-        result["scripts"] = scripts
     return result
 
 

@@ -1,5 +1,6 @@
 """Choose the queue, status and payload of the reply to a task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from docmill.wire.caf.payloads import DOCUMENT_TASK, FIELDS_TASK
 from docmill.wire.caf.schema import queue_name
 
 _NO_RESPONSE = Response()
-_API_VERSION_WITH_SCRIPTS = 3
 
 
 class Reply(NamedTuple):
@@ -36,15 +36,15 @@ class ReplyBuilder:
     failure_queue: str
     exception_on_failure: bool = False
 
-    def build(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
+    def build(self, classifier: str, request: Data, outcome: Outcome, scripts: Sequence[Data]) -> Reply:
         try:
-            return self._build(classifier, request, outcome)
+            return self._build(classifier, request, outcome, scripts)
         except ValueError as error:  # The worker asked for something that no reply can carry.
             changes = outcome.changes if classifier == DOCUMENT_TASK else ()
             failure = RuntimeFailure("WORKER_ERROR", f"The worker's result cannot be sent. {error}", raised=True)
-            return self._build(classifier, request, Outcome(changes, failure=outcome.failure or failure))
+            return self._build(classifier, request, Outcome(changes, failure=outcome.failure or failure), scripts)
 
-    def _build(self, classifier: str, request: Data, outcome: Outcome) -> Reply:
+    def _build(self, classifier: str, request: Data, outcome: Outcome, scripts: Sequence[Data]) -> Reply:
         response = outcome.response or _NO_RESPONSE
         changes = list(outcome.changes)
         if outcome.failure:
@@ -62,7 +62,9 @@ class ReplyBuilder:
             lines = "\n".join(f"{added.get('failureId')}: {added.get('failureMessage')}" for added in failures)
             return Reply(queue, RESULT_EXCEPTION, "DocumentWorkerException", 1, lines)
         result = payloads.document_result(request, f"{self.name}:{self.version}", changes, response.custom_data)
-        return Reply(queue, RESULT_SUCCESS, classifier, _API_VERSION_WITH_SCRIPTS if "scripts" in result else 1, result)
+        if scripts:
+            result["scripts"] = scripts
+        return Reply(queue, RESULT_SUCCESS, classifier, payloads.API_VERSION_WITH_SCRIPTS if scripts else 1, result)
 
     def _as_java_reports_it(self, failure: RuntimeFailure) -> RuntimeFailure:
         if failure.raised:

@@ -186,7 +186,7 @@ class Script(TypedDict, total=False):
 
 
 def _one_source(script: Script) -> Script:
-    if sum(script.get(source) is not None for source in ("script", "storageRef", "url")) != 1:
+    if sum(script.get(source) is not None for source in ("script", "storageRef", "url")) > 1:
         raise ValueError("A script needs exactly one of script, storageRef and url")
     return script
 
@@ -198,7 +198,7 @@ class DocumentTask(TypedDict, total=False):
     document: Document | None
     changeLog: list[LogEntry] | None
     customData: CustomData | None
-    scripts: list[Annotated[Script, AfterValidator(_one_source)]] | None
+    scripts: list[Annotated[Script, AfterValidator(_one_source)] | None] | None
 
 
 @_no_unknown_keys

@@ -23,6 +23,7 @@ from docmill.wire.base import (
 from docmill.wire.caf import envelope, payloads, rejects, tracking
 from docmill.wire.caf.envelope import CONTENT_TYPE, INVALID_TASK, NEW_TASK, same_queue
 from docmill.wire.caf.replies import Reply, ReplyBuilder
+from docmill.wire.caf.scripts import ScriptPolicy
 from docmill.wire.json_body import load_object
 
 RETRY = "x-caf-worker-retry"
@@ -30,7 +31,6 @@ REJECTED = "x-caf-worker-rejected"
 
 # An error quotes only this much of what came in the message.
 _SHOWN_CHARACTERS = 100
-_SHOWN_SCRIPTS = 10
 
 
 class CafWire(Wire):
@@ -48,7 +48,7 @@ class CafWire(Wire):
         max_depth: int = 100,
         forward: bool = True,
         report_progress: bool = True,
-        pass_scripts_on: bool = False,
+        scripts: ScriptPolicy,
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__(input_queue, reject_queue)
@@ -60,7 +60,7 @@ class CafWire(Wire):
         self._max_depth = max_depth
         self._forwards = forward
         self._report_progress = report_progress
-        self._pass_scripts_on = pass_scripts_on
+        self._scripts = scripts
         self._clock = clock
 
     @property
@@ -80,7 +80,8 @@ class CafWire(Wire):
 
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
         request = task.envelope
-        reply = self._replies.build(request["taskClassifier"], request["taskData"], outcome)
+        scripts = self._scripts.for_reply(request["taskData"], outcome.middleware)
+        reply = self._replies.build(request["taskClassifier"], request["taskData"], outcome, scripts)
         return self._reply_messages(message, request, reply, outcome.failure.code if outcome.failure else None)
 
     def retries(self, message: Message) -> int:
@@ -140,18 +141,13 @@ class CafWire(Wire):
             raise self._invalid(message, request, code, f"The taskData cannot be read. {error}") from None
         except payloads.PayloadError as error:
             raise self._invalid(message, request, INVALID_TASK, str(error)) from None
-        if (scripts := payload.get("scripts")) and not self._pass_scripts_on:
-            names = ", ".join(
-                repr((script.get("name") or "")[:_SHOWN_CHARACTERS]) for script in scripts[:_SHOWN_SCRIPTS]
-            )
-            reason = (
-                f"SCRIPTS_NOT_SUPPORTED: The task carries scripts ({names}), and docmill runs no JavaScript. "
-                "Remove them, or set caf_scripts=pass to pass them on without running them."
-            )
-            raise self._invalid(message, request, "SCRIPTS_NOT_SUPPORTED", reason)
+        try:
+            middleware = self._scripts.middleware_for(classifier, payload)
+        except BadMessage as error:
+            raise self._invalid(message, request, error.code, str(error)) from None
         custom_data = payloads.custom_data_of(payload)
         name = document.get("reference") or request["taskId"]
-        return Task(document, custom_data, custom_data.get("tenantId", ""), name, request)
+        return Task(document, custom_data, custom_data.get("tenantId", ""), name, request, middleware)
 
     def _invalid(self, message: Message, request: Data, code: str, reason: str) -> BadMessage:
         classifier = request.get("taskClassifier") or ""
