@@ -26,7 +26,7 @@ def local_runner(
     target: str, config: Config, warn: Callable[[str], object]
 ) -> Callable[[list[Task]], Sequence[Result]]:
     """Load a worker, and return a function that runs it with no broker. This adds to the settings' warnings."""
-    logs.configure("error", json=False, file=None, stream=2)
+    logs.configure_for_command("error")
     worker = load_worker(target)
     if runs_scripts(config):
         worker = as_one_worker(worker)

@@ -91,7 +91,7 @@ class RemoteAction:
         self._broker.publish(self._queue, request, partial(self._on_sent, key))
 
     def tick(self) -> None:
-        """Give up the requests whose time is over, or whose own message is lost."""
+        """End the requests whose time is over, or whose own message is lost."""
         now = self._now()
         with self._lock:
             requests = list(self._requests.items())
@@ -106,7 +106,7 @@ class RemoteAction:
                 self._outcomes.retry_after_transient_error(message, reason)
 
     def remove_all(self) -> list[InFlightMessage]:
-        """Give up every request, and return their messages."""
+        """End every request, and return their messages."""
         with self._lock:
             keys = list(self._requests)
         return [request.message for key in keys if (request := self._end_request(key))]
