@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
 from docmill.extraction.words import Word
@@ -11,15 +12,26 @@ Box = tuple[float, float, float, float]
 
 Line = tuple[Word, ...]
 
-# Control characters other than white space, soft hyphens, spaces of no width, and halves of surrogate pairs.
-_UNPRINTED = "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+# A terminal's colour codes, control characters other than white space, soft hyphens, spaces of no width, and
+# halves of surrogate pairs.
+_UNPRINTED = "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class TextLines:
+    """Lines that are split into words only when they are gone through, which no text output needs."""
+
+    text: str
+
+    def __iter__(self) -> Iterator[Line]:
+        return (tuple(Word(word, 0.0, 0.0, 0.0, 0.0) for word in line.split()) for line in self.text.splitlines())
 
 
 @dataclass(frozen=True)
 class _Text:
     """Lines of words. `box` is None in a format that has no geometry, such as e-mail."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[Line, ...] | TextLines
     _: KW_ONLY
     box: Box | None = None
 
@@ -31,6 +43,8 @@ class _Text:
     @property
     def text(self) -> str:
         """The words, with a space between each two and a line feed between each two lines."""
+        if isinstance(self.lines, TextLines):
+            return self.lines.text
         return "\n".join([" ".join([word.text for word in line]) for line in self.lines])
 
 
@@ -106,10 +120,11 @@ class Table:
 Block = Heading | Paragraph | ListItem | Table | Figure
 
 
-def lines_from_text(text: str) -> tuple[Line, ...]:
+def lines_from_text(text: str) -> TextLines:
     """Split text into lines of words, for a format that has no geometry. Each side of such a word's box is 0."""
-    lines = printed_text(text).splitlines()
-    return tuple([tuple([Word(word, 0.0, 0.0, 0.0, 0.0) for word in line.split()]) for line in lines])
+    if text.isascii() and text.isprintable():  # Most cells are one plain line.
+        return TextLines(" ".join(text.split()))
+    return TextLines("\n".join([" ".join(line.split()) for line in printed_text(text).splitlines()]))
 
 
 def printed_text(text: str) -> str:

@@ -21,7 +21,7 @@ def test_text_keeps_its_columns_in_any_encoding(read, encoding, line_end):
 
 
 def test_a_form_feed_begins_a_page_and_other_control_characters_are_dropped(read):
-    result = read(b"Page one of the report\fPage\x7f two" + b"\n" * 200 + b"\x1a")
+    result = read(b"Page one of the report\fPage\x7f \x1b[32mtwo" + b"\n" * 400 + b"\x1a")
 
     assert [page.text for page in result.pages] == ["Page one of the report\n", "Page two\n"]
 

@@ -9,11 +9,11 @@ from docmill.extraction.blocks import (
     Block,
     Cell,
     Heading,
-    Line,
     ListItem,
     Paragraph,
     Preformatted,
     Table,
+    TextLines,
     lines_from_text,
     printed_text,
 )
@@ -55,7 +55,7 @@ class BlockWriter:
 
     def end_paragraph(self, *, heading: int = 0, marker: str = "", level: int = 1) -> bool:
         """End the paragraph, as a heading of that level or a list item if asked. Tell whether it had any text."""
-        text = printed_text("".join(self._runs))
+        text = printed_text("".join(self._runs)) if self._runs else ""
         self._runs.clear()
         has_text = bool(text.strip())
         if not has_text:
@@ -86,6 +86,9 @@ class BlockWriter:
         self._blocks.append(block)
 
     def _add_lines(self, text: str) -> None:
+        if text.isprintable() and "   " not in text:  # Most paragraphs are one plain line.
+            self._append(Paragraph(lines_from_text(text)))
+            return
         for kind, lines in groupby(text.splitlines(), _kind_of_line):
             if kind == "tabbed":
                 self._tabbed_lines += lines
@@ -111,7 +114,7 @@ def table_of_texts(rows: Iterable[Sequence[str]]) -> Table:
             Cell(lines, row=row, column=column)
             for row, texts in enumerate(rows)
             for column, text in enumerate(texts)
-            if any(lines := lines_from_text(text))
+            if (lines := lines_from_text(text)).text.strip()
         )
     )
 
@@ -172,8 +175,8 @@ def _kind_of_line(line: str) -> str:
     return "plain" if line else "blank"
 
 
-def _filled_lines(text: str) -> tuple[Line, ...]:
-    return tuple(filter(None, lines_from_text(text)))
+def _filled_lines(text: str) -> TextLines:
+    return lines_from_text("\n".join(filter(str.strip, text.splitlines())))
 
 
 def _holds_a_table(row: Sequence[BlockCell]) -> bool:
@@ -183,11 +186,14 @@ def _holds_a_table(row: Sequence[BlockCell]) -> bool:
 
 
 def _flat_cell(cell: BlockCell, row: int) -> Cell:
-    lines: list[Line] = []
-    for block in cell.blocks:
-        lines += block.lines if isinstance(block, Paragraph) else _filled_lines(blocks_to_text([block]))
+    first = cell.blocks[0]
+    lines = (
+        first.lines
+        if len(cell.blocks) == 1 and isinstance(first, Paragraph)
+        else _filled_lines(blocks_to_text(cell.blocks))
+    )
     return Cell(
-        tuple(lines),
+        lines,
         row=row,
         column=cell.column,
         row_span=cell.row_span,

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import IO
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.formats.registry import FILE_TYPES, PDF, FileType, type_names
+
+_MARKUP_START_BYTES = 1 << 16  # Comments, or the header of an envelope, may come before the tag that tells.
 
 
 def matching_types(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> tuple[FileType, ...]:
@@ -20,6 +23,11 @@ def matching_types(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> 
 def detect_media_type(data: bytes, file_types: Sequence[FileType] = FILE_TYPES) -> str | None:
     """Return the likeliest media type by signature alone, or None if the file is of none of these types."""
     return next((file_type.media_type for file_type in matching_types(data, file_types)), None)
+
+
+def markup_start(file: IO[bytes]) -> str:
+    """Return the start of a file with its tags legible in any encoding: without a byte order mark or UTF-16's zeros."""
+    return file.read(_MARKUP_START_BYTES).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
 
 
 def unsupported_type(file_types: Sequence[FileType]) -> ExtractionError:

@@ -14,11 +14,11 @@ from typing import IO
 from docmill.extraction.blocks import Block, Heading, lines_from_text
 from docmill.extraction.formats.base import EmbeddedFile
 from docmill.extraction.formats.block_writer import table_of_texts
+from docmill.extraction.formats.detect import markup_start
 from docmill.extraction.formats.safe_xml import Element, XmlError, local_name, parse_xml
 from docmill.extraction.formats.structured import Content, StructuredFormat, damaged
 from docmill.settings.extraction import Options
 
-_START_BYTES = 1 << 16  # An envelope's header may come first.
 _LINES = frozenset(["InvoiceLine", "CreditNoteLine", "DebitNoteLine", "IncludedSupplyChainTradeLineItem"])
 _ATTACHMENTS = ("{*}EmbeddedDocumentBinaryObject", "{*}AttachmentBinaryObject", "{*}EmbeddedBinaryObject")
 _DIGITAL_SIGNATURE = "{http://www.w3.org/2000/09/xmldsig#}Signature"
@@ -47,7 +47,7 @@ class _InvoiceFormat(StructuredFormat):
     root_tags: tuple[str, ...]
 
     def accepts(self, file: IO[bytes]) -> bool:
-        start = file.read(_START_BYTES).replace(b"\0", b"").decode("latin-1")  # The zeros are those of UTF-16.
+        start = markup_start(file)
         roots = (tag[1:].split("}") for tag in self.root_tags)
         return any(namespace in start and re.search(rf"<(\w+:)?{name}[\s>]", start) for namespace, name in roots)
 

@@ -10,9 +10,10 @@ from typing import IO
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from docmill.extraction.formats.block_writer import BlockCell, BlockWriter, preformatted_blocks, table_blocks
+from docmill.extraction.formats.detect import markup_start
 from docmill.extraction.formats.list_labels import BULLET, spell_number
 from docmill.extraction.formats.structured import IMAGES, OBJECTS, UNKNOWN_CHARACTERS, Content, StructuredFormat
-from docmill.extraction.formats.text import decode_file, read_sample
+from docmill.extraction.formats.text import decode_file
 from docmill.settings.extraction import Options
 
 _START = re.compile(
@@ -47,7 +48,7 @@ class HtmlFormat(StructuredFormat):
     engine = "lexbor"
 
     def accepts(self, file: IO[bytes]) -> bool:
-        return bool(_START.match(read_sample(file) or ""))
+        return bool(_START.match(markup_start(file)))
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content]:
         yield read_html(decode_file(file), options)

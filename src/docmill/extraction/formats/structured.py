@@ -1,8 +1,10 @@
 """Help for formats that state their own structure, such as HTML or a spreadsheet."""
 
+import gc
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO, Literal
 
 from docmill.core.errors import ExtractionError
@@ -72,6 +74,10 @@ class StructuredFormat(Format):
         """Give a Content for each page, and any embedded files, in any order."""
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
+        with _without_garbage_collection():
+            yield from self._parse(file, options)
+
+    def _parse(self, file: IO[bytes], options: Options) -> Iterator[Parsed]:
         contents: list[Content] = []
         try:
             for item in self.read(file, options):
@@ -118,6 +124,16 @@ def page_from_blocks(
         warnings=tuple(warnings),
         blocks=tuple(blocks) if options.blocks else (),
     )
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Blocks form no cycles, and searching them for some again and again makes a long table's time grow too fast."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _check_area(table: Table) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import IO
 
 import chardet
@@ -48,14 +49,18 @@ def decode_text(data: bytes) -> str | None:
     return text if len(_CONTROL_CHARACTER.findall(text)) <= _MAX_CONTROL_SHARE * len(text) else None
 
 
+_decode_sample = lru_cache(maxsize=1)(decode_text)  # Each format of text in turn asks about the same bytes.
+
+
 def read_sample(file: IO[bytes]) -> str | None:
     """Decode the start of a file. Return None if it is not text."""
-    return decode_text(file.read(_SAMPLE_BYTES))
+    return _decode_sample(file.read(_SAMPLE_BYTES))
 
 
 def decode_file(file: IO[bytes]) -> str:
     """Decode a file whose start is text. Raise ExtractionError if the rest is not."""
-    text = decode_text(file.read())
+    data = file.read()
+    text = _decode_sample(data) if len(data) <= _SAMPLE_BYTES else decode_text(data)
     if text is None:
         raise damaged("text")
     return text

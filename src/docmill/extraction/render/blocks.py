@@ -25,12 +25,12 @@ def blocks_to_text(blocks: Iterable[Block]) -> str:
 
 
 def has_words(block: Block) -> bool:
-    return any(any(cell.lines) for cell in block.cells) if isinstance(block, Table) else any(block.lines)
+    return any(part.text.strip() for part in (block.cells if isinstance(block, Table) else [block]))
 
 
 def _lines(block: Block) -> list[str]:
     if isinstance(block, Table):
-        return _table_lines([cell for cell in block.cells if any(cell.lines)])
+        return _table_lines([cell for cell in block.cells if cell.text.strip()])
     lines = block.text.split("\n")
     if isinstance(block, ListItem):
         marker = f"{_LIST_INDENT * (block.level - 1)}{block.marker} "

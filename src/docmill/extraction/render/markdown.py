@@ -128,7 +128,7 @@ def _keeps_number(marker: str, previous: _OpenItem | None, *, is_first: bool) ->
 
 def _table(table: Table) -> str:
     """The first row is the header, which Markdown demands. A cell that spans several stands in the first of them."""
-    cells = [cell for cell in table.cells if any(cell.lines)]
+    cells = [cell for cell in table.cells if cell.text.strip()]
     places = {column: place for place, column in enumerate(sorted({cell.column for cell in cells}))}
     rows = {row: [""] * len(places) for row in sorted({cell.row for cell in cells})}
     for cell in cells:

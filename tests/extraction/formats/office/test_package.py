@@ -27,6 +27,7 @@ def with_document(change):
         (lambda: docx("<w:sdt>" * 1500 + "</w:sdt>" * 1500), "FILE_TOO_LARGE", "nested too deeply"),
         (lambda: compound_file("EncryptedPackage", b"x"), "PASSWORD_PROTECTED", "not locked"),
         (lambda: open_document("text", "", manifest="<encryption-data/>"), "PASSWORD_PROTECTED", "not locked"),
+        (lambda: compound_file("Workbook", b"x")[:2000], "CORRUPT_FILE", "Office file is damaged"),
         (lambda: compound_file("Unknown", b"x"), "UNSUPPORTED_TYPE", "DOCX"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,14 +1,16 @@
 """The compound file that holds the streams of a DOC or XLS file, or a locked DOCX, XLSX or PPTX file."""
 
 import struct
+from functools import lru_cache
 from typing import IO
 
 import olefile
 
-from docmill.extraction.formats.structured import locked
+from docmill.extraction.formats.structured import damaged, locked
 
 # Olefile's own errors are OSErrors. It and the readers of its streams raise the others where a number is wrong.
 DAMAGE_ERRORS = (OSError, struct.error, LookupError, ValueError, OverflowError, EOFError)
+_OUTLOOK_STREAM = "__substg1.0_".encode("utf-16-le")
 
 
 class CompoundFile:
@@ -34,10 +36,18 @@ class CompoundFile:
         return data
 
 
+@lru_cache(maxsize=1)  # Each format in turn asks about the same file, and the one that accepts it then reads it.
+def open_compound_file(file: IO[bytes]) -> CompoundFile:
+    return CompoundFile(file)
+
+
 def has_stream(file: IO[bytes], *names: str) -> bool:
-    """Tell whether a file has any of these streams. One that cannot be opened has none."""
+    """Tell whether a file has any of these streams. Raise ExtractionError if it cannot be opened."""
     try:
-        compound_file = CompoundFile(file)
-    except DAMAGE_ERRORS:
-        return False
+        compound_file = open_compound_file(file)
+    except (*DAMAGE_ERRORS, RecursionError) as error:
+        file.seek(0)
+        if _OUTLOOK_STREAM in file.read():  # The format for MSG says what is wrong with such a file.
+            return False
+        raise damaged("Office") from error
     return any(name in compound_file for name in names)

@@ -8,7 +8,7 @@ from typing import IO
 
 from docmill.extraction.blocks import Block
 from docmill.extraction.formats.list_labels import spell_number
-from docmill.extraction.formats.office.compound_file import DAMAGE_ERRORS, CompoundFile, has_stream
+from docmill.extraction.formats.office.compound_file import DAMAGE_ERRORS, has_stream, open_compound_file
 from docmill.extraction.formats.office.doc_file import (
     CHARACTER_STYLE,
     STYLE,
@@ -69,7 +69,7 @@ class DocFormat(StructuredFormat):
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content]:
         content = Content(options)
-        content.blocks = _Reader(DocFile(CompoundFile(file)), content).read_document()
+        content.blocks = _Reader(DocFile(open_compound_file(file)), content).read_document()
         yield content
 
 

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import IO, NamedTuple
 from urllib.parse import unquote
 
@@ -47,8 +48,8 @@ class Package:
         self._max_bytes = max_bytes
         self._max_bytes_by_ratio = max(_ALWAYS_ALLOWED_BYTES, _MAX_COMPRESSION_RATIO * file.seek(0, 2))
         self._bytes_read = 0
-        self._archive = zipfile.ZipFile(file)
-        self._entries = {_normal_name(entry.filename): entry for entry in self._archive.infolist()}
+        self._archive, self._entries = _open_archive(file)
+        self._relationships: dict[str, dict[str, Relationship]] = {}
 
     def __contains__(self, part: str) -> bool:
         return _normal_name(part) in self._entries
@@ -71,6 +72,11 @@ class Package:
 
     def relationships(self, part: str) -> dict[str, Relationship]:
         """Map ids to the parts that a part links to. Links that lead out of the file are dropped."""
+        if part not in self._relationships:
+            self._relationships[part] = self._read_relationships(part)
+        return self._relationships[part]
+
+    def _read_relationships(self, part: str) -> dict[str, Relationship]:
         folder, name = posixpath.split(part)
         listing = posixpath.join(folder, "_rels", f"{name}.rels")
         if listing not in self:
@@ -146,6 +152,12 @@ def parts_of_kind(relationships: dict[str, Relationship], *kinds: str) -> list[s
 
 def is_true(value: str | None) -> bool:
     return value in ("1", "true", "on")
+
+
+@lru_cache(maxsize=1)  # Each format in turn asks about the same file, and the one that accepts it then reads it.
+def _open_archive(file: IO[bytes]) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    archive = zipfile.ZipFile(file)
+    return archive, {_normal_name(entry.filename): entry for entry in archive.infolist()}
 
 
 def _normal_name(part: str) -> str:

@@ -8,7 +8,7 @@ from typing import IO, Any
 import xlrd
 
 from docmill.extraction.blocks import Paragraph, lines_from_text
-from docmill.extraction.formats.office.compound_file import DAMAGE_ERRORS, CompoundFile, has_stream
+from docmill.extraction.formats.office.compound_file import DAMAGE_ERRORS, has_stream, open_compound_file
 from docmill.extraction.formats.office.number_format import BUILT_IN_FORMATS
 from docmill.extraction.formats.office.sheet import Sheet
 from docmill.extraction.formats.structured import IMAGES, OBJECTS, Content, StructuredFormat, locked
@@ -47,7 +47,7 @@ class XlsFormat(StructuredFormat):
         return has_stream(file, "Workbook", "Book")
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content]:
-        compound_file = CompoundFile(file)
+        compound_file = open_compound_file(file)
         stream = compound_file.read("Workbook" if "Workbook" in compound_file else "Book")
         try:
             book = xlrd.open_workbook(
