@@ -31,6 +31,14 @@ def receipt(rows, width=620, pitch=38, heading=None, font="DejaVuSansMono.ttf"):
     return image
 
 
+def creased(page, seed, depth=9):
+    """The paper is folded along a grid, and each crossing is moved up or down by about `depth` pixels."""
+    shifts = np.random.default_rng(seed).normal(0, depth, (5, 4)).astype(np.float32)
+    x, y = np.float32(np.meshgrid(np.arange(page.width), np.arange(page.height)))
+    y += cv2.resize(shifts, page.size)
+    return Image.fromarray(cv2.remap(np.asarray(page), x, y, cv2.INTER_LINEAR, borderValue=255))
+
+
 def photo(page, seed, curl=0.05, perspective=0.08, shadow=0.5):
     """The page lies curled on a striped table, seen at an angle and partly in shadow."""
     random = np.random.default_rng(seed)

@@ -2,12 +2,31 @@
 
 import numpy as np
 
+from docmill.extraction.ocr.pixels import Array
 from docmill.extraction.ocr.result import OcrWord
 
 # These are fractions of a word's height.
 _MAX_ROW_OFFSET = 0.4  # Words whose tops differ by more are on different rows.
 _MAX_TOUCHING_GAP = 0.05
 _MIN_OVERLAP = 0.6  # A word is a duplicate if a wider one covers this much of its width.
+
+# These are in cap heights.
+_MAX_BASELINE_OFFSET = 0.3
+_MIN_SHARED_INK = 0.2
+
+
+def overlapping_pairs(lines: Array) -> list[list[int]]:
+    """Return the indices of the lines whose ends overlap. Each row has a left, a right, a baseline and a cap height."""
+    left, right, baseline, cap_height = lines.T
+    order = baseline.argsort()
+    starts = baseline[order].searchsorted(baseline - _MAX_BASELINE_OFFSET * cap_height)
+    ends = baseline[order].searchsorted(baseline + _MAX_BASELINE_OFFSET * cap_height)
+    return [
+        [first, second]
+        for first in range(len(lines))
+        for second in order[starts[first] : ends[first]].tolist()
+        if left[first] < left[second] < right[first] - _MIN_SHARED_INK * cap_height[first] < right[second]
+    ]
 
 
 def without_duplicates(lines: list[list[OcrWord]]) -> list[OcrWord]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
+from docmill.extraction.ocr.duplicates import overlapping_pairs
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.lighting import crop_without_shadow
 from docmill.extraction.ocr.line_box import LineBox
@@ -90,6 +91,21 @@ class LineReader:
             return line
         return self._recognizer.second_pass(best)
 
+    def join_overlapping(self, lines: list[RecognizedLine], page: DeskewedPage) -> list[RecognizedLine]:
+        """Read as one any two lines that share ink. Each has a part of the letter at which the detector split them."""
+        joined = list(lines)
+        for first, second in overlapping_pairs(np.array([_ink_extent(line.crop, page) for line in lines])):
+            if joined[first] is not lines[first] or joined[second] is not lines[second]:
+                continue
+            corners = page.from_image(np.vstack([_ink_box(lines[index].crop).corners() for index in (first, second)]))
+            x, y = page.to_image((corners.min(axis=0) + corners.max(axis=0)) / 2).tolist()
+            length, height = np.ptp(corners, axis=0).tolist()
+            whole = self.read(LineBox(x, y, length, height, page.angle))
+            if whole and whole.confidence >= min(lines[first].confidence, lines[second].confidence):
+                joined[first] = whole
+                joined[second] = whole
+        return list({id(line): line for line in joined}.values())
+
     def read_missed_text(
         self, ink: InkAnalysis, page: DeskewedPage, horizontal: list[RecognizedLine], rotated: list[RecognizedLine]
     ) -> list[RecognizedLine]:
@@ -127,6 +143,12 @@ def _is_clearly_text(line: RecognizedLine) -> bool:
             return True
     has_content = any(character.text.isalnum() or character.text in "€£$" for character in line.characters)
     return has_content and line.confidence > _MIN_MISSED_CONFIDENCE
+
+
+def _ink_extent(crop: LineCrop, page: DeskewedPage) -> tuple[float, float, float, float]:
+    """Return the left, right, baseline and cap height of a line's ink on the page."""
+    x, baseline = crop_origin(crop, page)
+    return x + crop.left, x + crop.right, baseline, crop.cap_height
 
 
 def _ink_box(crop: LineCrop) -> LineBox:

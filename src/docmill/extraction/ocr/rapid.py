@@ -100,7 +100,7 @@ class RapidBackend:
         if cuts := separation.cut_at_background(region.boxes, page.angle, reader.pixels, text_of):
             return self._read_parts(region, cuts, page)
         surface = None
-        if not looks_flat(region.boxes, reader.pixels, page):
+        if not region.is_dewarped and not looks_flat(region.boxes, reader.pixels, page):
             baselines = measure_baselines(region.boxes, reader.pixels, page)
             if cuts := separation.cut_by_tilt(region.boxes, page.angle, baselines, text_of):
                 return self._read_parts(region, cuts, page)
@@ -130,7 +130,7 @@ class RapidBackend:
 
     def _read_dewarped(self, region: _Region, page: DeskewedPage, surface: Surface, baselines: list[Baseline]) -> bool:
         """If the page is bent enough, fill it with the words of a dewarped copy. Say whether that was done."""
-        if region.is_dewarped or surface.bend < _MIN_DEWARPING_BEND:
+        if surface.bend < _MIN_DEWARPING_BEND:
             return False
         dewarped = DewarpedImage(page, surface, baselines, region.boxes)
         pixels = dewarped.render(region.reader.pixels, dark_on_light=region.ink.dark_on_light)
@@ -183,6 +183,7 @@ def _place_lines(region: _Region, lines: list[RecognizedLine], page: DeskewedPag
     horizontal = [line for line in lines if not is_rotated(line.crop.box, page.angle)]
     rotated = [line for line in lines if is_rotated(line.crop.box, page.angle)]
     if horizontal:
+        horizontal = region.reader.join_overlapping(horizontal, page)
         missed = region.reader.read_missed_text(region.ink, page, horizontal, rotated)
         if region.has_show_through:
             missed = [line for line in missed if not is_faint(line.crop.box, region.reader.pixels)]

@@ -5,13 +5,16 @@ cells. Lines that then stand level are taken for one row, which fixes the surfac
 those of the deskewed page.
 """
 
+import copy
 import math
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from docmill.extraction.ocr.baselines import Baseline
 from docmill.extraction.ocr.pixels import Array
+from docmill.extraction.ocr.row_slips import repaired_rows
 
 # A row's height is a polynomial in x. Its coefficients change down the page, linearly between evenly spaced knots.
 _KNOT_SPACING = 8  # In cap heights.
@@ -31,9 +34,16 @@ _MAX_JOIN_OFFSET = 0.6  # Rows are more than twice as far apart as this.
 _LEVEL_OFFSET = 0.35  # The layout is sure to put lines on one row if they are this close.
 _MAX_CORRECTION = 0.8  # If joining moves a line by more against its neighbour, it may have joined the wrong row.
 _MIN_BEND = 0.35  # The layout copes with less.
+_MIN_SLIP_BEND = 0.8  # On flatter paper, an amount that stands on a row of its own was printed there.
 
 _MIN_LINES = 3
 _MIN_GAIN = 0.15  # A surface that removes less of the points' error than this share only follows their noise.
+_MAX_SLIPS = 6  # No more than these are tried on one surface.
+# These are the error of a surface without a slip, relative to that of the surface with it.
+_MAX_REPAIR_ERROR = 1.6  # On the rows that change.
+_MAX_PLAUSIBLE_ERROR = 2.5  # On the same rows. With less, they stay as they are, but are doubtful.
+_MAX_PLAUSIBLE_PAGE_ERROR = 1.5
+
 _MAX_DOUBTFUL_SHARE = 0.3
 _MIN_DOUBTFUL_PAIRS = 3
 _INVERSION_ROUNDS = 6
@@ -58,8 +68,10 @@ class Surface:
         self._coefficients = np.zeros((count, len(_POWERS)))
         self._penalty = _smoothness_penalty(count) * (_POINT_ERROR * self.cap_height / self._half_width) ** 2
         self._levels = _group_medians(self._points[:, 1], self._line_of_point)
+        self._row_of_line = np.arange(len(baselines))
+        self._may_have_slipped = False
         flat_error = self._error()
-        self._fit(np.arange(len(baselines)))
+        self._fit(self._row_of_line)
         self.gain = 1 - self._error() / flat_error
         self._unjoined_levels = self._levels
 
@@ -75,12 +87,16 @@ class Surface:
     @property
     def has_doubtful_rows(self) -> bool:
         """Whether many lines stand between two rows of their neighbours, or may have been joined to the wrong one."""
+        if self.bend <= _MIN_SLIP_BEND:
+            return self._may_have_slipped
         first, second = self._neighbours(math.inf, 2 * _MAX_JOIN_OFFSET)
         offsets = self._levels[second] - self._levels[first]
         corrections = self._unjoined_levels[second] - self._unjoined_levels[first] - offsets
         is_doubtful = abs(offsets) > _LEVEL_OFFSET * self.cap_height
         is_doubtful |= abs(corrections) > _MAX_CORRECTION * self.cap_height
-        return bool(is_doubtful.sum() >= max(_MAX_DOUBTFUL_SHARE * len(first), _MIN_DOUBTFUL_PAIRS))
+        return self._may_have_slipped or bool(
+            is_doubtful.sum() >= max(_MAX_DOUBTFUL_SHARE * len(first), _MIN_DOUBTFUL_PAIRS)
+        )
 
     def join_rows(self) -> None:
         """Fit the surface again, so that lines which are nearly level become level."""
@@ -89,6 +105,23 @@ class Surface:
             for first, second in zip(*self._neighbours(max_gap, _MAX_JOIN_OFFSET), strict=True):
                 row_of_line[row_of_line == row_of_line[second]] = row_of_line[first]
             self._fit(np.unique(row_of_line, return_inverse=True)[1])
+
+    def without_slips(self) -> "Surface":
+        """Return a surface on which more amounts have labels, if there is one that fits about as well as this one."""
+        ends = self._ends / self.cap_height
+        for row_of_line in islice(repaired_rows(self._row_of_line, ends, self._levels / self.cap_height), _MAX_SLIPS):
+            repaired = copy.copy(self)
+            repaired._fit(row_of_line)
+            repaired._fit(row_of_line)  # The first fit starts far off, and takes many good points for outliers.
+            # The rest of the page dilutes the error, so the rows that changed are also judged alone.
+            changed = (_same_row(row_of_line) != _same_row(self._row_of_line)).any(axis=1)
+            ratio = repaired._error(changed) / self._error(changed)
+            if ratio < _MAX_REPAIR_ERROR:
+                repaired._may_have_slipped = True
+                return repaired.without_slips()
+            if ratio < _MAX_PLAUSIBLE_ERROR and repaired._error() < _MAX_PLAUSIBLE_PAGE_ERROR * self._error():
+                self._may_have_slipped = True
+        return self
 
     def to_bent(self, points: Array) -> Array:
         x, level = points.T
@@ -119,14 +152,19 @@ class Surface:
         levels: Array = y - self._offset(x, self._levels[self._line_of_point])
         return levels
 
-    def _error(self) -> float:
-        """Return the mean distance of the points from their lines' levels. An outlier counts no more than a limit."""
-        distances = abs(self._point_levels() - self._levels[self._line_of_point]) / self.cap_height
+    def _error(self, lines: Array | None = None) -> float:
+        """Return the mean distance of the points from their rows' levels. An outlier counts no more than a limit."""
+        levels = self._point_levels()
+        rows = self._row_of_line[self._line_of_point]
+        distances = abs(levels - _group_medians(levels, rows)[rows]) / self.cap_height
+        if lines is not None:
+            distances = distances[lines[self._line_of_point]]
         return float(np.minimum(distances, 3 * _POINT_ERROR).mean()) + _POINT_ERROR / 10
 
     def _fit(self, row_of_line: Array) -> None:
         """Make each row as level as smoothness allows, by iteratively reweighted least squares."""
         x, y = self._points.T
+        self._row_of_line = row_of_line
         rows = row_of_line[self._line_of_point]
         order = rows.argsort(kind="stable")
         starts = np.flatnonzero(np.diff(rows[order], prepend=-1))
@@ -171,7 +209,7 @@ def fit_surface(baselines: Sequence[Baseline]) -> Surface | None:
     if surface.gain < _MIN_GAIN or surface.bend < _MIN_BEND:
         return None
     surface.join_rows()
-    return surface
+    return surface.without_slips() if surface.bend > _MIN_SLIP_BEND else surface
 
 
 def _smoothness_penalty(knots: int) -> Array:
@@ -182,6 +220,12 @@ def _smoothness_penalty(knots: int) -> Array:
         differences = np.diff(identity, order, axis=0)
         penalty += np.kron(differences.T @ differences, np.diag(sizes**-2))
     return penalty
+
+
+def _same_row(row_of_line: Array) -> Array:
+    """Return, for each pair of lines, whether they are on one row."""
+    same: Array = row_of_line[:, None] == row_of_line
+    return same
 
 
 def _group_medians(values: Array, groups: Array) -> Array:
