@@ -51,3 +51,8 @@ def test_few_wrong_numbers_have_no_flag(scores, sets):
 @pytest.mark.parametrize(("name", "ceiling"), [("receipts", 0.07), ("clean", 0.03)])
 def test_few_right_numbers_have_a_flag(scores, name, ceiling):
     assert scores[name]["needless"] <= ceiling
+
+
+def test_photos_keep_their_numbers_and_rows(scores):
+    assert scores["photo"]["right"] >= 0.94
+    assert scores["photo"]["rows"] >= 0.97
