@@ -35,4 +35,5 @@ def boost_wire(config: Config) -> BoostWire:
         settings.error_queue,
         settings.dead_letter_queue,
         max_depth=settings.max_message_depth,
+        attachment_events=config.parse(ExtractorSettings).attachment_events,
     )

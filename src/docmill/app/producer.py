@@ -17,6 +17,7 @@ from docmill.settings.bucket_rules import BucketRules
 from docmill.settings.extractor import ExtractorSettings
 from docmill.stores.base import ObjectNotFound, check_bucket
 from docmill.stores.factory import open_store
+from docmill.text_extractor.attachment_texts import all_attachments, parse_index
 from docmill.text_extractor.content_types import UNKNOWN
 
 
@@ -69,6 +70,16 @@ class Producer:
 
     def read_text(self, event: Event) -> str:
         return self._store.get(self._bucket, event.body["textRef"]).decode(errors="replace")
+
+    def read_attachments(self, event: Event) -> Iterator[tuple[str, str]]:
+        """Yield the path of each of an event's attachments, with its text or the reason why it has none."""
+        if key := event.properties.get("attachmentsRef"):
+            index = self._store.get(self._bucket, str(key)).decode(errors="replace")
+            for attachment in all_attachments(parse_index(index) or ()):
+                if attachment.text_key:
+                    yield attachment.path, self._store.get(self._bucket, attachment.text_key).decode(errors="replace")
+                else:
+                    yield attachment.path, f"Not read: {attachment.error}"
 
     def locate_text(self, event: Event) -> str:
         return self._store.locate(self._bucket, event.body["textRef"])

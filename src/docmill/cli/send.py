@@ -36,4 +36,6 @@ def command(
                 succeeded += 1
                 if text:
                     print_lines(producer.read_text(event).splitlines())
+                    for path, content in producer.read_attachments(event):
+                        print_lines([f"=== {path} ===", *content.splitlines()])
     raise typer.Exit(0 if succeeded == len(files) else 1)

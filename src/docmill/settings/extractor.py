@@ -42,6 +42,11 @@ class ExtractorSettings(ExtractionSettings, StoreSettings):
     tenant_languages: Annotated[str, Check(_check_tenant_languages)] | None = setting(
         None, "Replaces `tesseract_language` for some tenants: `TENANT=swe+eng` pairs, between commas."
     )
+    all_file_types: bool = setting(
+        False,
+        "Take every type that docmill reads, such as mail and office files, and not only PDFs and images.",
+    )
+    attachment_events: bool = setting(False, "Send an event for each attachment too, with the id of its parent.")
     write_details: bool = setting(
         False, "Store a JSON file beside each text, with every page's method, confidence and word boxes."
     )

@@ -1,13 +1,17 @@
 """The content types that commands name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from docmill.core.errors import ExtractionError
 from docmill.extraction.formats.detect import detect_media_type
-from docmill.extraction.formats.registry import SERVED_TYPES, type_names
+from docmill.extraction.formats.registry import CSV, HTML, SERVED_TYPES, TEXT, type_names
 
 UNKNOWN = "application/octet-stream"
 _MAX_SHOWN_CHARACTERS = 255
 _UNKNOWN_TYPES = {"", UNKNOWN, "binary/octet-stream", "application/x-octet-stream"}
 _SERVED = {name for file_type in SERVED_TYPES for name in (file_type.media_type, *file_type.aliases)}
+_TEXT_TYPES = {TEXT.media_type, CSV.media_type, HTML.media_type}
 
 
 def check_declared(content_type: str) -> None:
@@ -27,6 +31,23 @@ def check_bytes(content_type: str, data: bytes) -> None:
             f"The file is said to be {_media_type_of(content_type)}, but is not a {type_names(SERVED_TYPES)} file. "
             "Upload it again.",
         )
+
+
+def check_bytes_of_any_type(content_type: str, data: bytes) -> None:
+    """A text that is said to be a PDF or an image is most likely the error page of a failed download."""
+    if _media_type_of(content_type) in _SERVED and detect_media_type(data) in (None, *_TEXT_TYPES):
+        check_bytes(content_type, data)
+
+
+@contextmanager
+def naming_content_type(content_type: str) -> Iterator[None]:
+    """Begin the refusal of a type with the Java service's words, which consumers look for."""
+    try:
+        yield
+    except ExtractionError as error:
+        if error.code != "UNSUPPORTED_TYPE":
+            raise
+        raise ExtractionError(error.code, f"{_unsupported(content_type or UNKNOWN)}. {error}") from error
 
 
 def _media_type_of(content_type: str) -> str:

@@ -8,14 +8,14 @@ import structlog
 
 from docmill.core.errors import ConfigError, ExtractionError
 from docmill.extraction import Extraction, ExtractionPool, Options, Preview, details
-from docmill.extraction.formats.registry import SERVED_TYPES
-from docmill.extraction.model import pages_by_warning
+from docmill.extraction.formats.registry import FILE_TYPES, SERVED_TYPES
+from docmill.extraction.model import embedded_files, pages_by_warning
 from docmill.extraction.run import engine_for
 from docmill.isolation import JobError, JobOutOfMemory, JobTimedOut
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.tenant_languages import parse_tenant_languages
 from docmill.text_extractor import metrics
-from docmill.text_extractor.content_types import check_bytes
+from docmill.text_extractor.content_types import check_bytes, check_bytes_of_any_type, naming_content_type
 from docmill.text_extractor.memory_budget import MemoryBudget
 
 _LOSS_CAUSES: dict[type[JobError], str] = {JobTimedOut: "timeout", JobOutOfMemory: "memory"}
@@ -36,7 +36,11 @@ class MeteredPool:
         if settings.ocr_mode != "never":
             for warning in dict.fromkeys([*engine_for(self.options).warnings, *check_tenant_engines(settings)]):
                 log.warning("A setting needs attention", problem=warning)
-        self._pool = ExtractionPool(self.options, file_types=SERVED_TYPES, on_loss=_count_loss)
+        self.attachment_settings = {name for name in ("attachments", "all_file_types") if getattr(settings, name)}
+        """Those that are on, of the settings that let more attachments be read."""
+        self._check_bytes = check_bytes_of_any_type if settings.all_file_types else check_bytes
+        file_types = FILE_TYPES if settings.all_file_types else SERVED_TYPES
+        self._pool = ExtractionPool(self.options, file_types=file_types, on_loss=_count_loss)
         self.memory = MemoryBudget()
 
     def check_size(self, size: int) -> None:
@@ -55,16 +59,12 @@ class MeteredPool:
         self, data: bytes, content_type: str, tenant: str, document: str | None, requested_language: str | None = None
     ) -> Extraction:
         self.check_size(len(data))
-        check_bytes(content_type, data)
-        with metrics.EXTRACT.time():
+        self._check_bytes(content_type, data)
+        with metrics.EXTRACT.time(), naming_content_type(content_type):
             result = self._read_in_language(data, tenant, requested_language)
-        for method, count in collections.Counter(page.method for page in result.pages).items():
-            metrics.PAGES.labels(method).inc(count)
-        metrics.WARNED_PAGES.inc(sum(bool(page.warnings) for page in result.pages))
-        metrics.WARNINGS.inc(sum(len(page.warnings) for page in result.pages))
-        metrics.DOUBTFUL_NUMBERS.inc(sum(page.doubtful_numbers for page in result.pages))
-        for warning, pages in pages_by_warning(result).items():
-            log.warning("Pages need attention", problem=warning, pages=pages, document=document, tenant=tenant or None)
+        _count_and_log(result, document=document, tenant=tenant or None)
+        for path, child in embedded_files(result):
+            _count_and_log(child, document=document, tenant=tenant or None, attachment=path)
         return result
 
     def preview(self, data: bytes, tenant: str) -> Preview:
@@ -102,6 +102,18 @@ def extraction_options(settings: ExtractorSettings) -> Options:
 
 def details_json(result: Extraction) -> bytes:
     return json.dumps(details(result), ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _count_and_log(result: Extraction, **context: str | None) -> None:
+    if result.error:
+        log.warning("An attachment was not read", problem=result.error, **context)
+    for method, count in collections.Counter(page.method for page in result.pages).items():
+        metrics.PAGES.labels(method).inc(count)
+    metrics.WARNED_PAGES.inc(sum(bool(page.warnings) for page in result.pages))
+    metrics.WARNINGS.inc(sum(len(page.warnings) for page in result.pages))
+    metrics.DOUBTFUL_NUMBERS.inc(sum(page.doubtful_numbers for page in result.pages))
+    for warning, pages in pages_by_warning(result).items():
+        log.warning("Pages need attention", problem=warning, pages=pages, **context)
 
 
 def _count_loss(error: JobError) -> None:

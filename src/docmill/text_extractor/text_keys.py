@@ -5,6 +5,7 @@ import hashlib
 from docmill.stores.base import MAX_KEY_BYTES, MAX_NAME_BYTES, bad_key
 
 TEXT_FOLDER = "extracted-text"
+TEXT_CONTENT_TYPE = "text/plain; charset=utf-8"
 _HASHED_NAME_BYTES = 100  # Enough to recognise a name, and short enough that the hash always fits after it.
 _HASH_DIGITS = 16
 

@@ -1,7 +1,7 @@
 """An extraction's figures, and the metadata that keeps them on its text object."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import quote, unquote
@@ -28,8 +28,9 @@ class Summary:
     milliseconds: int
     missing_pages: tuple[int, ...] = ()
     warning_count: int | None = None
-    """This and `doubtful_numbers` are None for a text that was stored without them. Zero would call it checked."""
+    """This and the next counts are None for a text that was stored without them. Zero would call it checked."""
     doubtful_numbers: int | None = None
+    unread_attachments: int | None = None
 
     @classmethod
     def of(cls, result: Extraction, milliseconds: int) -> Self:
@@ -45,6 +46,7 @@ class Summary:
             missing_pages=result.missing_pages,
             warning_count=sum(len(page.warnings) for page in result.pages),
             doubtful_numbers=sum(page.doubtful_numbers for page in result.pages),
+            unread_attachments=result.unread_attachments,
         )
 
 
@@ -62,6 +64,7 @@ def write_metadata(source: ObjectInfo, summary: Summary, ocr_language: str) -> d
         "docmill-milliseconds": str(summary.milliseconds),
         "docmill-warnings": str(summary.warning_count),
         "docmill-doubtful-numbers": str(summary.doubtful_numbers),
+        "docmill-unread-attachments": str(summary.unread_attachments),
         "docmill-ocr-language": quote(ocr_language, safe="+/"),
     }
     return metadata | ({"docmill-missing-pages": str(len(summary.missing_pages))} if summary.missing_pages else {})
@@ -81,6 +84,7 @@ def read_summary(metadata: Mapping[str, str]) -> Summary | None:
             int(metadata["docmill-milliseconds"]),
             warning_count=_optional_count(metadata, "docmill-warnings"),
             doubtful_numbers=_optional_count(metadata, "docmill-doubtful-numbers"),
+            unread_attachments=_optional_count(metadata, "docmill-unread-attachments"),
         )
     except (KeyError, ValueError):
         return None
@@ -107,6 +111,26 @@ def is_current(text: ObjectInfo, source: ObjectInfo) -> bool:
 def ocr_language_of(text: ObjectInfo) -> str:
     """Return the languages that the text was read with, or nothing if it was stored without them."""
     return unquote(text.metadata.get("docmill-ocr-language", ""))
+
+
+def attachment_metadata(result: Extraction, settings_on: Set[str]) -> dict[str, str]:
+    """Record that there is an index of attachments, and the settings with which some of them stayed unread."""
+    metadata = {"docmill-attachments": str(len(result.children))} if result.children else {}
+    if result.unread_attachments and settings_on:
+        metadata["docmill-attachment-settings"] = ",".join(sorted(settings_on))
+    return metadata
+
+
+def has_attachment_index(text: ObjectInfo) -> bool:
+    return "docmill-attachments" in text.metadata
+
+
+def attachment_settings_of(text: ObjectInfo) -> set[str]:
+    return set(text.metadata.get("docmill-attachment-settings", "").split(","))
+
+
+def source_version_of(metadata: Mapping[str, str]) -> str:
+    return metadata.get("docmill-source-etag", "")
 
 
 def _optional_count(metadata: Mapping[str, str], name: str) -> int | None:

@@ -8,31 +8,35 @@ that a slow extraction of an old source cannot replace the text of a new one.
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import structlog
 
 from docmill.core.errors import ExtractionError, OutageError
-from docmill.extraction import Extraction
+from docmill.extraction import Extraction, Preview
 from docmill.extraction.language import detect_language
 from docmill.settings.languages import split_languages
 from docmill.stores.base import Download, ObjectInfo, ObjectNotFound, Store, WriteConflict, check_address
 from docmill.text_extractor import memory_budget, metrics
+from docmill.text_extractor.attachment_texts import AttachmentText, index_key, parse_index, write_attachments
 from docmill.text_extractor.daemon_executor import DaemonExecutor
 from docmill.text_extractor.metered_pool import MeteredPool, details_json
-from docmill.text_extractor.text_keys import details_key, text_keys
+from docmill.text_extractor.text_keys import TEXT_CONTENT_TYPE, details_key, text_keys
 from docmill.text_extractor.text_lookup import TextLocation, find_text, is_newer
 from docmill.text_extractor.text_metadata import (
     Summary,
+    attachment_metadata,
+    attachment_settings_of,
+    has_attachment_index,
     is_current,
     ocr_language_of,
     read_summary,
+    source_version_of,
     write_metadata,
     written_by_docmill,
 )
 
-_TEXT_CONTENT_TYPE = "text/plain; charset=utf-8"
 # A source can lose the race for each of its three possible keys, and can be replaced meanwhile.
 _CONFLICT_RETRIES = 4
 _JAVA_OCR_CONFIDENCE = 0.5  # The Java service stores no confidence, so we report neither a good nor a bad one.
@@ -73,6 +77,8 @@ class StoredText(NamedTuple):
     text: str | None = None
     """None if the text was already stored, and has not been downloaded."""
     details_key: str | None = None
+    index_key: str | None = None
+    attachments: tuple[AttachmentText, ...] = ()
 
 
 class TextRepository:
@@ -155,20 +161,38 @@ class TextRepository:
             return None
         if source and details and ocr_language_of(details) != ocr_language_of(text):
             return None  # The text was read again in another language, and writing its details failed.
+        if source and summary.unread_attachments and self._pool.attachment_settings - attachment_settings_of(text):
+            return None  # A setting that has been turned on since may let more of them be read.
+        index = index_key(request.key, source_version_of(text.metadata)) if has_attachment_index(text) else None
+        attachments = self._read_index(request.bucket, index) if index else ()
+        if attachments is None:
+            return None
+        if summary.unread_attachments is None and (preview := self._preview(request, source)):
+            summary = replace(summary, unread_attachments=preview.attachment_count)  # Release 0.1.0 read none.
         metrics.TEXTS.labels("reused").inc()
-        return StoredText(text.key, summary, None, details.key if details else None)
+        return StoredText(text.key, summary, None, details.key if details else None, index, attachments)
+
+    def _read_index(self, bucket: str, key: str) -> tuple[AttachmentText, ...] | None:
+        try:
+            return parse_index(self.read_text(bucket, key))
+        except ObjectNotFound:
+            return None
+
+    def _preview(self, request: TextRequest, source: Download | None) -> Preview | None:
+        if source is None:
+            return None
+        try:
+            with self._read_source(request.bucket, source) as data:
+                return self._pool.preview(data, request.tenant)
+        except ExtractionError as error:
+            log.warning(
+                "A stored text's source cannot be read", bucket=request.bucket, key=request.key, code=error.code
+            )
+            return None
 
     def _reuse_java_text(self, request: TextRequest, text: ObjectInfo, source: Download | None) -> StoredText:
         """The Java service stores no figures, so they come from a preview of the source. Without one, pages is 0."""
-        preview = None
-        if source:
-            try:
-                with self._read_source(request.bucket, source) as data:
-                    preview = self._pool.preview(data, request.tenant)
-            except ExtractionError as error:
-                log.warning(
-                    "A stored text's source cannot be read", bucket=request.bucket, key=request.key, code=error.code
-                )
+        preview = self._preview(request, source)
         used_ocr = preview is not None and preview.used_ocr
         content = self.read_text(request.bucket, text.key)
         languages = split_languages(self._pool.language_for(request.tenant, request.language))
@@ -179,6 +203,7 @@ class TextRepository:
             confidence=_JAVA_OCR_CONFIDENCE if used_ocr else 1.0,
             language=detect_language([content], languages),
             milliseconds=request.milliseconds,
+            unread_attachments=preview.attachment_count if preview else None,
         )
         metrics.TEXTS.labels("java").inc()
         return StoredText(text.key, summary, content)
@@ -189,12 +214,20 @@ class TextRepository:
         summary = Summary.of(result, request.milliseconds)
         metadata = write_metadata(source, summary, self._pool.language_for(request.tenant, request.language))
         details = details_key(location.key) if self._write_details else None
+        metadata |= attachment_metadata(result, self._pool.attachment_settings)
+        index = index_key(source.key, source_version_of(metadata)) if result.children else None
+        attachments: tuple[AttachmentText, ...] = ()
         with metrics.UPLOAD.time():
+            # The attachments come first, because the text's metadata says that they are there.
+            if index:
+                attachments = write_attachments(
+                    self._store, request.bucket, index, result, write_details=self._write_details
+                )
             self._store.put(
                 request.bucket,
                 location.key,
                 result.text.encode(),
-                content_type=_TEXT_CONTENT_TYPE,
+                content_type=TEXT_CONTENT_TYPE,
                 metadata=metadata,
                 if_absent=location.text is None,
                 if_etag=location.text.etag if location.text else None,
@@ -204,7 +237,7 @@ class TextRepository:
                 data = details_json(result)
                 self._store.put(request.bucket, details, data, content_type="application/json", metadata=metadata)
         metrics.TEXTS.labels("written").inc()
-        return StoredText(location.key, summary, result.text, details)
+        return StoredText(location.key, summary, result.text, details, index, attachments)
 
     @contextmanager
     def _read_source(self, bucket: str, source: Download) -> Iterator[bytes]:

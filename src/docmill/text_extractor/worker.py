@@ -14,9 +14,8 @@ from docmill.settings.tenant_languages import normalize_languages
 from docmill.stores.factory import open_store
 
 if TYPE_CHECKING:
-    from docmill.text_extractor.text_metadata import Summary
+    from docmill.extraction import Extraction
 
-_OPTIONAL_OUTPUTS = ("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES", "WARNING_COUNT", "DOUBTFUL_NUMBERS")
 _MAX_QUOTED_CHARACTERS = 60
 
 
@@ -28,6 +27,10 @@ class TextExtractor(DocumentWorker):
     CONTENT_TYPE, TENANT and OCR_LANGUAGE are optional. PAGE_COUNT, METHOD, ENGINE, CONFIDENCE, LANGUAGE,
     PROCESSING_MS, WARNING_COUNT and DOUBTFUL_NUMBERS are set too. A file that is refused gives a failure. With the
     custom data `text_field` = "false", an object's text stays in the store alone.
+
+    Each attachment that is opened becomes a subdocument, with these same outputs and without FILE.
+    UNREAD_ATTACHMENTS counts those that were not read. With the setting `all_file_types`, the source may be a mail, an
+    archive or any other file that docmill reads.
     """
 
     settings: ExtractorSettings
@@ -66,20 +69,33 @@ class TextExtractor(DocumentWorker):
         self._texts.close()
 
     def _extract_from_field(self, document: Document) -> None:
-        from docmill.text_extractor.content_types import check_declared
+        from docmill.text_extractor.attachment_texts import describe_attachments, with_results
         from docmill.text_extractor.metered_pool import details_json
+        from docmill.text_extractor.output_fields import add_subdocuments, set_outputs
         from docmill.text_extractor.text_metadata import Summary
 
         started = time.monotonic()
         content_type = _first_value(document, "CONTENT_TYPE")
         tenant = _first_value(document, "TENANT")
         language = _requested_language(document)
-        check_declared(content_type)
+        self._check_declared(content_type)
         with self._load_file(document, tenant) as data:
             result = self._pool.read(data, content_type, tenant, document.reference, language)
         summary = Summary.of(result, round(1000 * (time.monotonic() - started)))
-        details = details_json(result).decode() if self.settings.write_details else None
-        _set_outputs(document, summary, TEXT=result.text, DETAILS=details)
+
+        def contents_of(file: "Extraction") -> dict[str, str | None]:
+            return {"TEXT": file.text, "DETAILS": details_json(file).decode() if self.settings.write_details else None}
+
+        set_outputs(document, summary, **contents_of(result))
+        attachments = describe_attachments(result)
+        children = {id(attachment): child for attachment, child in with_results(attachments, result)}
+        add_subdocuments(document, attachments, summary.milliseconds, lambda each: contents_of(children[id(each)]))
+
+    def _check_declared(self, content_type: str) -> None:
+        from docmill.text_extractor.content_types import check_declared
+
+        if not self.settings.all_file_types:
+            check_declared(content_type)
 
     @contextmanager
     def _load_file(self, document: Document, tenant: str) -> Iterator[bytes]:
@@ -98,7 +114,7 @@ class TextExtractor(DocumentWorker):
                 raise _no_source("FILE has several values")
 
     def _extract_from_object(self, document: Document) -> None:
-        from docmill.text_extractor.content_types import check_declared
+        from docmill.text_extractor.output_fields import add_subdocuments, set_outputs
         from docmill.text_extractor.text_repository import TextRequest
 
         if len(document.field("BUCKET").values) != 1 or len(document.field("KEY").values) != 1:
@@ -113,15 +129,19 @@ class TextExtractor(DocumentWorker):
             language=_requested_language(document),
         )
         self._rules.check(request.tenant, request.bucket)
-        check_declared(request.content_type)
+        self._check_declared(request.content_type)
         self._uses_object_store = True
         stored = self._texts.ensure_text(request)
-        text = stored.text
-        if document.custom_data.get("text_field") == "false":
-            text = None
-        elif text is None:
-            text = self._texts.read_text(request.bucket, stored.key)
-        _set_outputs(document, stored.summary, TEXT=text, TEXT_KEY=stored.key, DETAILS_KEY=stored.details_key)
+
+        def text_at(key: str | None, known: str | None = None) -> str | None:
+            if key is None or document.custom_data.get("text_field") == "false":
+                return None
+            return self._texts.read_text(request.bucket, key) if known is None else known
+
+        keys = {"TEXT_KEY": stored.key, "DETAILS_KEY": stored.details_key, "ATTACHMENTS_KEY": stored.index_key}
+        set_outputs(document, stored.summary, TEXT=text_at(stored.key, stored.text), **keys)
+        milliseconds = stored.summary.milliseconds
+        add_subdocuments(document, stored.attachments, milliseconds, lambda each: {"TEXT": text_at(each.text_key)})
 
 
 def _first_value(document: Document, name: str) -> str:
@@ -142,24 +162,3 @@ def _no_source(problem: str) -> ExtractionError:
     return ExtractionError(
         "NO_SOURCE", f"{problem}. Give one file in FILE, as bytes or a storage reference, or set BUCKET and KEY."
     )
-
-
-def _set_outputs(document: Document, summary: "Summary", **values: str | None) -> None:
-    for name in _OPTIONAL_OUTPUTS:
-        if document.field(name):  # It is left from an earlier extraction.
-            document.field(name).clear()
-    values |= {
-        "PAGE_COUNT": str(summary.pages),
-        "METHOD": summary.method,
-        "ENGINE": summary.engine,
-        "CONFIDENCE": str(summary.confidence),
-        "LANGUAGE": summary.language,
-        "PROCESSING_MS": str(summary.milliseconds),
-        "WARNING_COUNT": None if summary.warning_count is None else str(summary.warning_count),
-        "DOUBTFUL_NUMBERS": None if summary.doubtful_numbers is None else str(summary.doubtful_numbers),
-    }
-    for name, value in values.items():
-        if value is not None:
-            document.field(name).set(value)
-    if summary.missing_pages:
-        document.field("MISSING_PAGES").set(*map(str, summary.missing_pages))

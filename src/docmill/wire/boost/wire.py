@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from docmill.brokers.base import Message
 from docmill.core.document import Data, added_failures, apply_changes
 from docmill.wire.base import BadMessage, Outcome, Outgoing, Task, Wire, private_reply_queue
+from docmill.wire.boost.attachments import Attachment, attachments_of
 from docmill.wire.boost.command import Command, read_command
 from docmill.wire.json_body import load_object
 
@@ -20,19 +22,32 @@ _PROPERTY_BY_FIELD = {
     "DETAILS_KEY": "detailsRef",
     "WARNING_COUNT": "warningCount",
     "DOUBTFUL_NUMBERS": "doubtfulNumbers",
+    "UNREAD_ATTACHMENTS": "unreadAttachments",
+    "ATTACHMENTS_KEY": "attachmentsRef",
 }
 
 
 class BoostWire(Wire):
-    """Sends one event for each command. `{tenant}` in a queue's name stands for the command's tenant."""
+    """Sends one event for each command. `{tenant}` in a queue's name stands for the command's tenant.
+
+    With `attachment_events`, an event for each attachment comes before it.
+    """
 
     def __init__(
-        self, input_queue: str, output_queue: str, error_queue: str, dead_letter_queue: str, *, max_depth: int = 100
+        self,
+        input_queue: str,
+        output_queue: str,
+        error_queue: str,
+        dead_letter_queue: str,
+        *,
+        max_depth: int = 100,
+        attachment_events: bool = False,
     ) -> None:
         super().__init__(input_queue, dead_letter_queue)
         self._output_queue = output_queue
         self._error_queue = error_queue
         self._max_depth = max_depth
+        self._attachment_events = attachment_events
 
     @property
     def output_queues(self) -> Sequence[str]:
@@ -67,7 +82,24 @@ class BoostWire(Wire):
         if failure := next(added_failures(outcome.all_changes()), None):
             milliseconds = round(1000 * outcome.seconds)
             return self._error_event(message, command, failure["failureId"], failure["failureMessage"], milliseconds)
-        fields: Data = apply_changes({}, outcome.changes)["fields"]
+        document = apply_changes({}, outcome.changes)
+        events = []
+        # Whoever waits on a private queue expects one reply for each command.
+        if self._attachment_events and not private_reply_queue(message):
+            for attachment in attachments_of(document, command.document or ""):
+                events += self._attachment_event(message, command, attachment)
+        return events + self._success_event(message, command, document["fields"], {})
+
+    def _attachment_event(self, message: Message, command: Command, attachment: Attachment) -> list[Outgoing]:
+        command = replace(command, document=attachment.id)
+        if attachment.error is None:
+            return self._success_event(message, command, attachment.fields, attachment.properties)
+        code, reason = attachment.error
+        return self._error_event(message, command, code, reason, 0, attachment.properties)
+
+    def _success_event(
+        self, message: Message, command: Command, fields: Data, extra_properties: Mapping[str, str]
+    ) -> list[Outgoing]:
         result = {name: values[0]["data"] for name, values in fields.items()}
         body = {
             "textRef": result["TEXT_KEY"],
@@ -83,14 +115,20 @@ class BoostWire(Wire):
         if missing := [value["data"] for value in fields.get("MISSING_PAGES", ())]:
             ellipsis = ",..." if len(missing) > _MAX_LISTED_PAGES else ""
             properties["missingPages"] = ",".join(missing[:_MAX_LISTED_PAGES]) + ellipsis
-        return self._event(self._output_queue, message, command, body, properties)
+        return self._event(self._output_queue, message, command, body, {**properties, **extra_properties})
 
     def _bad_message(self, message: Message, command: Command, code: str, reason: str) -> BadMessage:
         events = self._error_event(message, command, code, reason, 0) if command.document else []
         return BadMessage(reason, code=code, outgoing=events)
 
     def _error_event(
-        self, message: Message, command: Command, code: str, reason: str, milliseconds: int
+        self,
+        message: Message,
+        command: Command,
+        code: str,
+        reason: str,
+        milliseconds: int,
+        extra_properties: Mapping[str, str] | None = None,
     ) -> list[Outgoing]:
         body = {
             "textBucket": command.bucket,
@@ -98,7 +136,7 @@ class BoostWire(Wire):
             "success": False,
             "errorMessage": reason,
         }
-        return self._event(self._error_queue, message, command, body, {"errorCode": code})
+        return self._event(self._error_queue, message, command, body, {"errorCode": code, **(extra_properties or {})})
 
     def _event(
         self, queue: str, message: Message, command: Command, body: Mapping[str, object], properties: Mapping[str, str]
