@@ -21,11 +21,13 @@ def test_the_demo_reads_its_samples_and_touches_no_server(tmp_path):
     write_config(tmp_path / "config.properties", S3)
     result = docmill("demo", cwd=tmp_path, TMPDIR=str(tmp_path), DOCMILL_BROKER_URL=f"amqp://{HOST}:{free_port()}")
     assert (result.returncode, result.stderr) == (0, "")
-    assert re.findall(r'"engineUsed": "(\w+)"', result.stdout) == ["PDFBOX", "TESSERACT"]
-    assert "Unsupported content type: application/zip" in result.stdout
-    invoice, receipt = (Path(path).read_text() for path in re.findall(r"^Text, in (.+)$", result.stdout, re.M))
+    assert re.findall(r'"engineUsed": "(\w+)"', result.stdout) == ["PDFBOX", "TESSERACT", "PDFBOX"]
+    assert "Unsupported content type: audio/" in result.stdout
+    invoice, receipt, mail = (Path(path).read_text() for path in re.findall(r"^Text, in (.+)$", result.stdout, re.M))
     assert re.search(r"Total due +8,930.00", invoice)
     assert re.search(r"TOTAL +13.45", receipt)
+    assert "Subject: Invoice 1043" in mail
+    assert re.search(r"Attachment invoice-1043.pdf\n.*Invoice number +1043", result.stdout)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ class Demo:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="docmill-demo-"))
         # No settings file is read and no environment variable can name a server, so no real queue or bucket is touched.
-        overrides = {"broker_url": EMBEDDED, "s3_endpoint": EMBEDDED, "data_dir": self.folder}
+        overrides = {"broker_url": EMBEDDED, "s3_endpoint": EMBEDDED, "data_dir": self.folder, "all_file_types": True}
         self._config = load(Path(os.devnull), overrides=overrides)
         self._settings = self._config.parse(ExtractorSettings)
         self.producer = Producer(self._settings, self._config.settings.input_queue, _TENANT)

@@ -16,7 +16,7 @@ _MAX_TEXT_LINES = 40  # This is about one screen.
 
 
 def command(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, three samples.")] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, four samples.")] = None,
 ) -> None:
     """Run the real service on an embedded queue and store, send it files, and show what comes back."""
     demo = Demo()
@@ -41,10 +41,16 @@ def _print_event(event: Event, producer: Producer) -> None:
         typer.secho(f"\n{name}: refused ({event.properties['errorCode']})", bold=True, fg="yellow")
     _print_section("Event", json.dumps(event.body, ensure_ascii=False, indent=2).split("\n"))
     if event.body["success"]:
-        lines = producer.read_text(event).splitlines()
-        if len(lines) > _MAX_TEXT_LINES:
-            lines = [*lines[:_MAX_TEXT_LINES], f"... and {len(lines) - _MAX_TEXT_LINES} more lines"]
-        _print_section(f"Text, in {producer.locate_text(event)}", lines)
+        _print_section(f"Text, in {producer.locate_text(event)}", _first_lines(producer.read_text(event)))
+        for path, text in producer.read_attachments(event):
+            _print_section(f"Attachment {path}", _first_lines(text))
+
+
+def _first_lines(text: str) -> list[str]:
+    lines = text.splitlines()
+    if len(lines) > _MAX_TEXT_LINES:
+        return [*lines[:_MAX_TEXT_LINES], f"... and {len(lines) - _MAX_TEXT_LINES} more lines"]
+    return lines
 
 
 def _print_section(heading: str, lines: list[str]) -> None:

@@ -2,7 +2,8 @@
 
 import io
 import random
-import zipfile
+import wave
+from email.message import EmailMessage
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
@@ -19,6 +20,7 @@ _ITEMS = [
     ("Printer toner", 4, 689.00),
     ("Freight", 1, 95.00),
 ]
+_STATEMENT = "Invoice;Due date;Amount\n1042;2026-04-01;8930.00\n1043;2026-04-01;8930.00\n"
 _PURCHASES = [
     ("Coffee, large", "4.50"),
     ("Cinnamon bun", "3.75"),
@@ -30,15 +32,15 @@ _PURCHASES = [
 
 
 def write_samples(folder: Path) -> list[Path]:
-    """Write a digital invoice, a scan of a receipt, and a file of a type that is not supported."""
+    """Write an invoice, a scan of a receipt, a mail with attachments, and a file of a type that is not supported."""
     folder.mkdir(parents=True, exist_ok=True)
-    files = {"invoice.pdf": _invoice(), "receipt.jpg": _receipt(), "archive.zip": _archive()}
+    files = {"invoice.pdf": _invoice("1042"), "receipt.jpg": _receipt(), "mail.eml": _mail(), "voicemail.wav": _sound()}
     for name, data in files.items():
         (folder / name).write_bytes(data)
     return [folder / name for name in files]
 
 
-def _invoice() -> bytes:
+def _invoice(invoice_number: str) -> bytes:
     """The table is stored column by column, so that only layout analysis puts its rows together."""
     net = sum(count * price for _, count, price in _ITEMS)
     rows = [
@@ -54,7 +56,7 @@ def _invoice() -> bytes:
         (60, 765, "14 Mill Lane"),
         (300, 780, "Invoice number"),
         (300, 765, "Due date"),
-        (450, 780, "1042"),
+        (450, 780, invoice_number),
         (414, 765, "2026-04-01"),
         (60, 550, "Please pay the amount within thirty days."),
     ]
@@ -99,8 +101,20 @@ def _receipt() -> bytes:
     return file.getvalue()
 
 
-def _archive() -> bytes:
+def _mail() -> bytes:
+    mail = EmailMessage()
+    mail["From"] = "Northgate Supplies Ltd <billing@northgate.example>"
+    mail["To"] = "payables@harbour.example"
+    mail["Subject"] = "Invoice 1043 and your statement"
+    mail.set_content("Please find our invoice and your statement attached.")
+    mail.add_attachment(_invoice("1043"), maintype="application", subtype="pdf", filename="invoice-1043.pdf")
+    mail.add_attachment(_STATEMENT, subtype="csv", filename="statement.csv")
+    return mail.as_bytes()
+
+
+def _sound() -> bytes:
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("note.txt"), "docmill does not open archives.\n")
+    with wave.open(file, "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(1600))
     return file.getvalue()
