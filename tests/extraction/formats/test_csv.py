@@ -31,6 +31,7 @@ def test_a_title_does_not_widen_the_first_column(read):
     "text",
     [
         "Total 1,234.50\nVAT 2,100.00\n",
+        "Hi,\nsee a,b\nThanks,\n",
         "12,50\n13,75\n",
         "Dear Ann, thank you.\nWe paid, as agreed.\nRegards, Bo\n",
         '{"a":1,"b":2}\n{"a":3,"b":4}\n',

@@ -20,6 +20,15 @@ def test_text_keeps_its_columns_in_any_encoding(read, encoding, line_end):
     assert (result.media_type, result.text) == ("text/plain", LETTER)
 
 
+def test_an_encoding_that_was_guessed_is_warned_of(read):
+    (guessed,) = read("Belopp: 100 €".encode("cp1252")).pages
+    (certain,) = read("Belopp: 100 €".encode()).pages
+
+    assert guessed.text == certain.text == "Belopp: 100 €\n"
+    assert "guessed to be Windows-1252" in guessed.warnings[0]
+    assert certain.warnings == ()
+
+
 def test_a_form_feed_begins_a_page_and_other_control_characters_are_dropped(read):
     result = read(b"Page one of the report\fPage\x7f \x1b[32mtwo" + b"\n" * 400 + b"\x1a")
 

@@ -35,7 +35,8 @@ class CsvFormat(StructuredFormat):
         return sample is not None and _find_delimiter(sample) is not None
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content]:
-        text = decode_file(file)
+        decoded = decode_file(file)
+        text = decoded.text
         delimiter = _find_delimiter(text)
         if line := _DELIMITER_LINE.match(text):
             text = text[line.end() :]
@@ -43,7 +44,7 @@ class CsvFormat(StructuredFormat):
         if rows is None or delimiter is None:
             content = read_text(text, options)
             content.warn(_BAD_QUOTES, delimiter is not None)
-            yield content
+            yield decoded.with_warning(content)
             return
         content = Content(options)
         content.warn(UNKNOWN_CHARACTERS, "\ufffd" in text)
@@ -57,7 +58,7 @@ class CsvFormat(StructuredFormat):
                 content.blocks.append(table_of_texts(rows[index] for index in group))
             else:
                 content.blocks += preformatted_blocks("\n".join("".join(rows[index]) for index in group))
-        yield content
+        yield decoded.with_warning(content)
 
 
 def _reader(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -91,7 +92,8 @@ def _table_share(text: str, delimiter: str) -> float:
     rows = [row for row in islice(_reader(text, delimiter), _SAMPLE_ROWS) if any(map(str.strip, row))]
     width = _usual_width(rows)
     table = [row for row in rows if len(row) == width]
-    if width == 1 or len(table) == 1 or not any(row[0] for row in table):
+    # A letter's "Hi," and "Regards," are no rows, and neither are lines that are only indented with a tab.
+    if sum(sum(map(bool, row)) > 1 for row in table) < 2:
         return 0
     if delimiter == ",":
         # Sentences and amounts have commas too, and would lose them. A table has a row where they are neither.

@@ -51,7 +51,8 @@ class HtmlFormat(StructuredFormat):
         return bool(_START.match(markup_start(file)))
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content]:
-        yield read_html(decode_file(file), options)
+        decoded = decode_file(file)
+        yield decoded.with_warning(read_html(decoded.text, options))
 
 
 def read_html(html: str, options: Options) -> Content:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import IO
+from typing import IO, NamedTuple
 
 import chardet
 
@@ -14,7 +14,24 @@ from docmill.settings.extraction import Options
 _SAMPLE_BYTES = 1 << 16
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _MAX_CONTROL_SHARE = 0.01  # Exports have a stray control character now and then. Random bytes have a tenth.
+_MIN_CONFIDENCE = 0.5  # UTF-8 and a declared encoding get far more, and a few accented letters far less.
 _RAW_XML = "The file is XML of a kind that docmill does not know, so its markup is given as it stands."
+
+
+class DecodedText(NamedTuple):
+    """A file's text. `guessed_encoding` is None unless the encoding is in doubt."""
+
+    text: str
+    guessed_encoding: str | None
+
+    def with_warning(self, content: Content) -> Content:
+        """Add any doubt about the encoding to what was read from the text."""
+        if self.guessed_encoding:
+            content.warn(
+                f"The encoding was guessed to be {self.guessed_encoding}, so accented letters and currency signs "
+                "may be wrong. Save the file as UTF-8."
+            )
+        return content
 
 
 class TextFormat(StructuredFormat):
@@ -27,8 +44,9 @@ class TextFormat(StructuredFormat):
         return read_sample(file) is not None
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content]:
-        for page in decode_file(file).rstrip().split("\f", options.max_pages):
-            yield read_text(page, options)
+        decoded = decode_file(file)
+        for page in decoded.text.rstrip().split("\f", options.max_pages):
+            yield decoded.with_warning(read_text(page, options))
 
 
 def read_text(text: str, options: Options) -> Content:
@@ -42,25 +60,37 @@ def read_text(text: str, options: Options) -> Content:
 
 def decode_text(data: bytes) -> str | None:
     """Decode bytes whose encoding is not known. Return None if they are not text."""
-    encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
-    if encoding is None:
-        return None
-    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
-    return text if len(_CONTROL_CHARACTER.findall(text)) <= _MAX_CONTROL_SHARE * len(text) else None
-
-
-_decode_sample = lru_cache(maxsize=1)(decode_text)  # Each format of text in turn asks about the same bytes.
+    decoded = _decode(data)
+    return decoded.text if decoded else None
 
 
 def read_sample(file: IO[bytes]) -> str | None:
     """Decode the start of a file. Return None if it is not text."""
-    return _decode_sample(file.read(_SAMPLE_BYTES))
+    decoded = _decode_sample(file.read(_SAMPLE_BYTES))
+    return decoded.text if decoded else None
 
 
-def decode_file(file: IO[bytes]) -> str:
+def decode_file(file: IO[bytes]) -> DecodedText:
     """Decode a file whose start is text. Raise ExtractionError if the rest is not."""
     data = file.read()
-    text = _decode_sample(data) if len(data) <= _SAMPLE_BYTES else decode_text(data)
-    if text is None:
+    decoded = _decode_sample(data) if len(data) <= _SAMPLE_BYTES else _decode(data)
+    if decoded is None:
         raise damaged("text")
-    return text
+    return decoded
+
+
+def _decode(data: bytes) -> DecodedText | None:
+    # With the encodings of DOS and old Macs to choose from, chardet takes a lone euro sign for a Hebrew letter.
+    era = chardet.EncodingEra.MODERN_WEB
+    result = chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)
+    encoding = result["encoding"]
+    if encoding is None:
+        return None
+    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    if len(_CONTROL_CHARACTER.findall(text)) > _MAX_CONTROL_SHARE * len(text):
+        return None
+    is_doubtful = result["confidence"] < _MIN_CONFIDENCE and not text.isascii()
+    return DecodedText(text, encoding if is_doubtful else None)
+
+
+_decode_sample = lru_cache(maxsize=1)(_decode)  # Each format of text in turn asks about the same bytes.
