@@ -110,7 +110,7 @@ def beside_tika(folder):
     files = [path.read_bytes() for path in paths]
     driver = compile_java([Path(__file__).with_name("peers") / "TikaText.java"], classpath(*TIKA))
     command = java_command(driver, "TikaText", *paths, options=())
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     passes = scaled(TIMED_PASSES)
     with ExtractionPool(OPTIONS) as pool, subprocess.Popen(command, text=True, **pipes) as tika:
         docmill_seconds(pool, files, 1)

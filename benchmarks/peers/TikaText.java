@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Scanner;
+import org.apache.tika.exception.TikaException;
 import org.apache.tika.io.TikaInputStream;
 import org.apache.tika.metadata.Metadata;
 import org.apache.tika.parser.AutoDetectParser;
@@ -46,6 +47,8 @@ public class TikaText {
         BodyContentHandler text = new BodyContentHandler(-1);
         try (TikaInputStream stream = TikaInputStream.get(file)) {
             parser.parse(stream, text, new Metadata(), context);
+        } catch (TikaException refusal) {
+            return "";  // Tika refuses strict XLSX, for one. That makes its time shorter, not longer.
         }
         return text.toString();
     }
