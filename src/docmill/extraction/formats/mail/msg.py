@@ -39,20 +39,27 @@ class MsgFormat(Format):
 
     def accepts(self, file: IO[bytes]) -> bool:
         try:
-            return _FIXED_PROPERTIES in olefile.OleFileIO(file).root.kids_dict
+            return _FIXED_PROPERTIES in _CompoundFile(file).root.kids_dict
         except (*_ERRORS, RecursionError):
             file.seek(0)
             return "__substg1.0_".encode("utf-16-le") in file.read()  # `parse` says what is wrong with it.
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
         try:
-            root = olefile.OleFileIO(file).root
+            root = _CompoundFile(file).root
             mail = _read_mail(root, _MAIL_HEADER_BYTES)
         except RecursionError:
             raise nested_too_deep(options) from None
         except _ERRORS as error:
             raise ExtractionError("CORRUPT_FILE", "The mail is damaged or cut off. Get a new copy of it.") from error
         yield from parse_mail(mail, options)
+
+
+class _CompoundFile(olefile.OleFileIO):  # type: ignore[misc]
+    """Leaves out a check that takes quadratic time, and whose findings olefile only logs."""
+
+    def _check_duplicate_stream(self, first_sect: int, minifat: bool = False) -> None:
+        pass
 
 
 def _read_mail(storage: Any, header_bytes: int) -> Mail:
