@@ -16,6 +16,7 @@ COMMANDS = (
     "serve",
     "send",
     "doctor",
+    "fetch-models",
     "compare",
     "new",
     "try",

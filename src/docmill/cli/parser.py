@@ -12,7 +12,7 @@ def build_parser(names: Sequence[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_docmill)
     for name in names:
-        module = f"{name}_" if keyword.iskeyword(name) else name
+        module = f"{name}_" if keyword.iskeyword(name) else name.replace("-", "_")
         command = importlib.import_module(f"docmill.cli.{module}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

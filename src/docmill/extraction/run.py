@@ -311,6 +311,7 @@ def engine_for(options: Options) -> Engine:
         options.ocr_engine,
         "+".join(options.languages),
         model_dir=options.ocr_model_dir,
+        model_repository=options.ocr_model_repository,
         tesseract_data_path=options.tesseract_data_path,
     )
 

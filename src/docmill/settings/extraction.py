@@ -1,6 +1,7 @@
 """How files are read, and the limits past which they are refused."""
 
 import math
+import re
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -21,6 +22,12 @@ LAYOUTS = get_args(Layout)
 _JOB_GRACE_SECONDS = 1  # A page's limit ends this much after the file's, so that the error names the right one.
 
 
+def _check_repositories(text: str) -> str:
+    if not all(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?", name) for name in text.replace(",", " ").split()):
+        raise ValueError("write OWNER/NAME or OWNER/NAME@REVISION, with a comma between a recognizer and a detector")
+    return text
+
+
 # Only its subclasses are instantiated, and each generated method would add to the start-up time of every process.
 @dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class ExtractionSettings(ProcessLimits):
@@ -33,6 +40,9 @@ class ExtractionSettings(ProcessLimits):
         "auto", "Whether OCR runs where a page needs it, never, or on every page."
     )
     ocr_model_dir: Path | None = setting(None, "A folder with RapidOCR models of your own choice.")
+    ocr_model_repository: Annotated[str, Check(_check_repositories)] | None = setting(
+        None, "Models on a model hub, as `OWNER/NAME[@REVISION]`. `docmill fetch-models` downloads them."
+    )
     tesseract_language: Annotated[str, Check(check_languages)] = setting(
         "eng", "The language for either engine; several as `eng+swe`."
     )

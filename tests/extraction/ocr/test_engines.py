@@ -1,12 +1,12 @@
 """Which engine reads, and what the error says when none can."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
 from docmill.core.errors import ConfigError
-from docmill.extraction.ocr.engines import choose_engine, model_files
+from docmill.extraction.ocr.engines import choose_engine
+from docmill.extraction.ocr.model_files import original_models
 from tests.support.files import image_file, text_pdf
 
 
@@ -43,13 +43,13 @@ def test_damaged_language_data_is_a_configuration_error(read, tessdata):
 
 
 def test_a_digital_file_needs_no_language_data(read):
-    assert read(text_pdf("word"), tesseract_language="xyz").text == "word\n"
+    assert read(text_pdf("word"), tesseract_language="tha").text == "word\n"
 
 
 def test_a_custom_recognizer_is_used(read, tmp_path):
     with pytest.raises(ConfigError, match="must hold one recognizer"):
         choose_engine(model_dir=tmp_path)
-    _, recognizer = model_files(Path(choose_engine().folder))
+    _, recognizer = original_models()
     shutil.copy(recognizer, tmp_path / "rec.onnx")
     assert read(image_file("Total due 13.45"), ocr_model_dir=tmp_path).text == "Total due 13.45\n"
 

@@ -34,8 +34,15 @@ def test_in_the_other_languages_only_the_letters_that_a_warning_names_are_lost(r
 
 
 def test_auto_gives_those_to_tesseract_if_it_has_their_data(tmp_path):
-    (tmp_path / "pol.traineddata").touch()
-    assert choose_engine("auto", "pol", tesseract_data_path=tmp_path).name == "tesseract"
+    (tmp_path / "lit.traineddata").touch()
+    assert choose_engine("auto", "lit", tesseract_data_path=tmp_path).name == "tesseract"
+
+
+@pytest.mark.parametrize("language", ["swe", "nor", "dan", "pol", "ces"])
+def test_nordic_and_central_european_capitals_keep_their_accents(read, language):
+    sentence = SENTENCES[language].upper()
+    [page] = read(image_file(sentence, font=dejavu()), tesseract_language=f"eng+swe+{language}").pages
+    assert (page.engine, page.text.split()) == ("rapidocr", sentence.split())
 
 
 def test_swedish_letters_are_read_under_the_default_language_too(read):

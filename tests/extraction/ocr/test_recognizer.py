@@ -1,8 +1,12 @@
 """What the recognizer says about each word."""
 
+import re
+
+import pytest
+
 from docmill.extraction.ocr.ctc import Character
-from docmill.extraction.ocr.recognizer import RecognizedLine
-from tests.extraction.ocr.lines import crop_of
+from docmill.extraction.ocr.recognizer import RecognizedLine, unify_decimal_marks
+from tests.extraction.ocr.lines import FONT, crop_of
 
 
 def test_a_word_carries_its_weakest_character_and_the_weakest_in_its_number():
@@ -15,3 +19,60 @@ def test_a_word_carries_its_weakest_character_and_the_weakest_in_its_number():
     [word] = RecognizedLine(crop, characters).words(0, 0)
     assert (word.text, word.weakest_character, word.weakest_in_number) == ("RM3.20", 0.5, 0.7)
     assert word.plain() == word[:6]
+
+
+def line_of(text, **changes):
+    """Return a line that was read with full confidence, but for the `changes` to the character after each ^."""
+    plain = text.replace("^", "")
+    crop = crop_of(plain)
+    characters = []
+    for match in re.finditer(r"( ?)(\^?)(\S)", text):
+        space, changed, symbol = match.groups()
+        before = text[: match.end()].replace("^", "")
+        column = crop.left + (FONT.getlength(before[:-1]) + FONT.getlength(before)) / 2
+        marks = (float(symbol == "."), float(symbol == ","))
+        character = Character(symbol, column, 1, len(space), 0, "0", 0, float(symbol.isupper()), marks)
+        characters.append(character._replace(**changes) if changed else character)
+    return RecognizedLine(crop, characters)
+
+
+def texts(line):
+    return [word.text for word in line.words(0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("text", "changes", "expected"),
+    [
+        ("61 ^48", {"marks_before": (0.2, 0)}, "61.48"),
+        ("61 ^48", {"marks_before": (0.01, 0)}, "61 48"),
+        ("123 ^45 Stad", {"marks_before": (0.2, 0)}, "123 45 Stad"),
+        ("24, ^84", {"space_before": 0.6}, "24,84"),
+        ("items 5, 10", {}, "items 5, 10"),
+        ("RMO.28", {}, "RM0.28"),
+        ("NO.28", {}, "NO.28"),
+        ("6.^CO", {"digit_confidence": 0.01}, "6.00"),
+        ("^0live", {"confidence": 0.7}, "Olive"),
+        ("0x1f 10kg", {}, "0x1f 10kg"),
+    ],
+)
+def test_a_word_s_shape_decides_only_where_the_recognizer_was_unsure(text, changes, expected):
+    assert texts(line_of(text, **changes)) == expected.split()
+
+
+def test_a_mark_that_was_put_back_is_as_weak_as_its_evidence():
+    [word] = line_of("61 ^48", marks_before=(0, 0.2)).words(0, 0)
+    assert (word.text, word.weakest_in_number) == ("61,48", 0.2)
+
+
+@pytest.mark.parametrize(
+    ("text", "marks", "others", "expected"),
+    [
+        ("83^.73", (0.7, 0.3), 4, "83,73"),
+        ("83^.73", (0.7, 0.3), 2, "83.73"),
+        ("83^.73", (0.999, 0.001), 4, "83.73"),
+        ("19^.04^.25", (0.7, 0.3), 4, "19.04.25"),
+    ],
+)
+def test_a_page_s_other_amounts_decide_an_unsure_decimal_mark(text, marks, others, expected):
+    lines = unify_decimal_marks([line_of(text, marks=marks), *[line_of("12,50")] * others])
+    assert texts(lines[0]) == [expected]

@@ -11,11 +11,27 @@ import numpy as np
 from docmill.extraction.ocr.languages import ALPHABETS
 from docmill.extraction.ocr.pixels import Array
 
-# These multiply the probabilities of characters outside ASCII.
-_NATIVE_PRIOR = 5.0
-_RARE_NATIVE_PRIOR = 100.0  # The model has seen few letters outside Latin-1.
-_FOREIGN_PRIOR = 0.2
 _EPSILON = 1e-9  # This avoids a division by zero.
+MARKS = ".,"
+_LETTERS_WITH_APOSTROPHE = "ďťľĽ"  # Their caron looks like an apostrophe, and the model may write it twice.
+_COMMON_IN_NAMES = "åäæçéñöøüß"
+_SYMBOL_PRIOR = 0.2  # Symbols outside ASCII, such as · and ×, often stand for specks or for plainer ones.
+# The weight of the output for accents in the frames around one. It reaches so far because Æ replaces both A and E.
+_ACCENT_REACH = np.array([1.5, 2, 2, 2, 1.5], np.float32)
+
+
+class Priors(NamedTuple):
+    """Factors for the probabilities of characters outside ASCII, by whether a configured language has them."""
+
+    native: float
+    foreign: float
+    rare_native: float  # For letters outside Latin-1.
+    rare_foreign: float  # For letters that are uncommon even in foreign names.
+
+
+# PaddlePaddle's models have seen few accents. The built-in one was trained on more of them than real text has.
+ORIGINAL_PRIORS = Priors(native=5, foreign=0.2, rare_native=100, rare_foreign=0.2)
+BUILT_IN_PRIORS = Priors(native=1.5, foreign=0.02, rare_native=1.5, rare_foreign=0.003)
 
 
 class Character(NamedTuple):
@@ -29,6 +45,8 @@ class Character(NamedTuple):
     digit: str  # The likeliest digit in this place.
     digit_confidence: float
     uppercase: float  # The probability of the capital against the small letter.
+    marks: tuple[float, float] = (0, 0)  # The probabilities of a point and of a comma in this place.
+    marks_before: tuple[float, float] = (0, 0)  # The same in the gap before it.
 
 
 class CtcDecoder:
@@ -38,7 +56,7 @@ class CtcDecoder:
     only such close cases, so a foreign name that is clearly printed keeps its accents.
     """
 
-    def __init__(self, classes: Sequence[str], languages: Sequence[str]) -> None:
+    def __init__(self, classes: Sequence[str], languages: Sequence[str], priors: Priors) -> None:
         self._classes = classes
         self._digits = [index for index, text in enumerate(classes) if text in set(string.digits)] or [0]
         self._prior = np.ones(len(classes), np.float32)
@@ -46,44 +64,75 @@ class CtcDecoder:
             native = "".join(ALPHABETS[code] + ALPHABETS[code].upper() for code in languages)
             for index, text in enumerate(classes):
                 if not text.isascii() and unicodedata.category(text) != "Sc":  # Currency signs have no language.
-                    prior = _NATIVE_PRIOR if text <= "\xff" else _RARE_NATIVE_PRIOR
-                    self._prior[index] = prior if unicodedata.normalize("NFC", text) in native else _FOREIGN_PRIOR
+                    self._prior[index] = _prior(text, native, priors)
+        self._is_accented = np.array([text.isalpha() and not text.isascii() for text in classes], np.float32)
         index_of = {text: index for index, text in enumerate(classes)}
+        self._marks = [index_of.get(mark, 0) for mark in MARKS]
         self._cases = [(index_of.get(text.lower(), i), index_of.get(text.upper(), i)) for i, text in enumerate(classes)]
+
+    def blend(self, general: Array, accented: Array) -> Array:
+        """Merge the built-in model's two outputs. The one that was trained for accents counts only near an accent.
+
+        That output has seen generated text alone, so the general one is better at real print's digits and plain words.
+        """
+        weighted = accented[:, 1:-1] * self._prior[1:-1]
+        any_character = 1 - accented[:, 0] - accented[:, -1]
+        shares = weighted @ self._is_accented[1:-1] / (weighted.sum(axis=1) + _EPSILON) * any_character
+        # Where the general output alone sees an accent, the other one must be able to overrule it.
+        shares = np.maximum(shares, general @ self._is_accented)
+        weights = np.minimum(np.convolve(shares, _ACCENT_REACH)[_ACCENT_REACH.size // 2 :][: len(shares)], 1)
+        blended: Array = general + weights[:, None] * (accented - general)
+        return blended
 
     def decode(self, probabilities: Array, left: int, right: int) -> list[Character]:
         """Take the best path through frames that cover the crop's columns from `left` to `right`."""
         # The prior decides which character a frame has, but not whether it has one.
-        likeliest = (probabilities[:, 1:-1] * self._prior[1:-1]).argmax(axis=1) + 1
+        weighted = probabilities[:, 1:-1] * self._prior[1:-1]
+        likeliest = weighted.argmax(axis=1) + 1
         any_character = 1 - probabilities[:, 0] - probabilities[:, -1]
         path = np.where(any_character > probabilities[:, [0, -1]].max(axis=1), likeliest, 0)
-        confidences = probabilities[np.arange(len(path)), likeliest].tolist()
+        shares = weighted[np.arange(len(path)), likeliest - 1] / (weighted.sum(axis=1) + _EPSILON)
+        confidences = np.clip(shares * any_character, 0, 1).tolist()
+        points, commas = probabilities[:, self._marks].T.tolist()
         spaces = probabilities[:, -1].tolist()
         missed = any_character.tolist()
         digits = probabilities[:, self._digits]
         likeliest_digits = digits.argmax(axis=1).tolist()
         digit_confidences = digits.max(axis=1).tolist()
-        characters = []
+        characters: list[Character] = []
         previous_end = 0
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)]):
             text = self._classes[path[start]]
             if not path[start] or text.isspace():
                 continue
+            if text in "'’" and characters and characters[-1].text in _LETTERS_WITH_APOSTROPHE:
+                continue
             peak = max(range(start, end), key=confidences.__getitem__)
             lower, upper = (float(probabilities[peak, case]) + _EPSILON for case in self._cases[path[start]])
+            gap = slice(previous_end, start)
             character = Character(
                 text=text,
                 column=left + (start + end) / 2 * (right - left) / len(path),
                 confidence=confidences[peak],
-                space_before=max(spaces[previous_end:start], default=0.0),
+                space_before=max(spaces[gap], default=0.0),
                 missed_before=max(missed[previous_end + 1 : start - 1] if previous_end else (), default=0.0),
                 digit=self._classes[self._digits[likeliest_digits[peak]]],
                 digit_confidence=digit_confidences[peak],
                 uppercase=upper / (lower + upper),
+                marks=(points[peak], commas[peak]),
+                marks_before=(max(points[gap], default=0.0), max(commas[gap], default=0.0)),
             )
             characters.append(character)
             previous_end = end
         return characters
+
+
+def _prior(text: str, native: str, priors: Priors) -> float:
+    if unicodedata.normalize("NFC", text) in native:
+        return priors.rare_native if text > "\xff" else priors.native
+    if not text.isalpha():
+        return _SYMBOL_PRIOR
+    return priors.foreign if text.lower() in _COMMON_IN_NAMES else priors.rare_foreign
 
 
 def mean_confidence(characters: Sequence[Character]) -> float:

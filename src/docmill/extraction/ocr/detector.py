@@ -10,7 +10,7 @@ from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.line_box import LineBox
 from docmill.extraction.ocr.pixels import Array, kernel, resize
-from docmill.extraction.ocr.sessions import load_detector, run
+from docmill.extraction.ocr.sessions import load_model, run
 
 # The detector's cost is the area of its input, so the page is scaled until its small letters are this many pixels wide.
 _LETTER_SIZE = 5.0
@@ -22,8 +22,9 @@ _MAX_PIXEL_LIMIT = 12_000_000
 _MIN_EDGE_CONTRAST = 12  # A row or column with no step of more grey levels is blank.
 _BLANK_MARGIN = 12  # This many blank pixels are kept on each side of ink, so that separate lines stay apart.
 _STRIDE = 32  # The network needs sides that are multiples of this.
-_TILE_PIXELS = 1_000_000  # The network gets at most this many at once, which bounds its memory.
+_TILE_PIXELS = 700_000  # The network gets at most this many at once, which bounds its memory.
 _MIN_TILE_STRIDES = 4
+_MAX_BREAK = 8  # A shorter break in the core of a line is closed, or the boxes on its two sides would overlap.
 _MIN_BOX_SCORE = 0.4  # RapidOCR's default of 0.5 loses faint lines.
 _UNCLIP_RATIO = 1.6  # The network marks the core of a line. This is RapidOCR's factor for growing that into a box.
 
@@ -32,7 +33,7 @@ class Detector:
     """A DBNet model, which gives each pixel the probability that it lies in the core of a line of text."""
 
     def __init__(self, model: Path) -> None:
-        self._session = load_detector(model)
+        self._session = load_model(model)
         # By default, RapidOCR silently drops all lines after the thousandth.
         self._find_boxes = DBPostProcess(box_thresh=_MIN_BOX_SCORE, unclip_ratio=_UNCLIP_RATIO, max_candidates=1 << 30)
 
@@ -48,6 +49,7 @@ class Detector:
             return []
         probabilities = np.zeros(small.shape, np.float32)
         probabilities[np.ix_(rows, columns)] = self._probability_map(small[np.ix_(rows, columns)])
+        probabilities = cv2.morphologyEx(probabilities, cv2.MORPH_CLOSE, kernel(1, _MAX_BREAK + 1))
         boxes, _ = self._find_boxes(probabilities[None, None], image.shape)
         return [LineBox.from_corners(box.astype(float)) for box in boxes]
 

@@ -4,20 +4,23 @@ import os
 import re
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from docmill.core.errors import ConfigError
-from docmill.extraction.ocr.languages import KNOWN, MISREAD
+from docmill.extraction.ocr.languages import IDEOGRAPHIC, KNOWN, MISREAD
+from docmill.extraction.ocr.model_files import (
+    BUILT_IN_FOLDER,
+    fetched_folder,
+    model_files,
+    original_models,
+    package_folder,
+)
 from docmill.settings.extraction import ENGINES
 
 # A PDF's page is rasterized for OCR at this resolution or more, but to no more pixels a side than this.
 RENDER_DPI = 200
 RENDER_MAX_SIDE = 4000
-
-DEFAULT_DETECTOR = "PP-OCRv6_det_small.onnx"
-DEFAULT_RECOGNIZER = "PP-OCRv6_rec_small.onnx"
 
 # The libraries read these as they are imported. A process for each core is faster than threads.
 CHILD_ENVIRONMENT = {
@@ -52,6 +55,7 @@ def choose_engine(
     language: str = "eng",
     *,
     model_dir: str | Path | None = None,
+    model_repository: str | None = None,
     tesseract_data_path: str | Path | None = None,
 ) -> Engine:
     """Return the engine that will read `language`, such as "eng+swe". Raise ConfigError if none can."""
@@ -59,6 +63,8 @@ def choose_engine(
     if name not in ENGINES:
         raise ConfigError(f"There is no OCR engine {engine!r}. Set ocr_engine to one of: {', '.join(ENGINES)}.")
     languages = _parse_languages(language)
+    if model_repository:
+        model_dir = fetched_folder(model_repository, model_dir)
     unsupported = [code for code in languages if code not in KNOWN]
     if name == "tesseract" or (name == "auto" and unsupported):
         chosen = _tesseract_engine(languages, tesseract_data_path)
@@ -75,9 +81,13 @@ def choose_engine(
     if misread and name == "auto":
         with suppress(ConfigError):
             return _tesseract_engine(languages, tesseract_data_path)
-    installed = _package_folder("rapidocr")
-    _package_folder("onnxruntime")
-    folder = Path(model_dir).expanduser().absolute() if model_dir else installed / "models"
+    package_folder("onnxruntime")
+    if model_dir:
+        folder = Path(model_dir).expanduser().absolute()
+    else:
+        folder = BUILT_IN_FOLDER if IDEOGRAPHIC.isdisjoint(languages) else original_models()[0].parent
+    if model_repository and not folder.is_dir():
+        raise ConfigError(f"The models of {model_repository} are not in {folder} yet. Run: docmill fetch-models")
     model_files(folder)
     warnings = []
     if tesseract_data_path and not Path(tesseract_data_path).expanduser().is_dir():
@@ -93,38 +103,6 @@ def choose_engine(
     return Engine("rapidocr", languages, str(folder), (*warnings, *page_warnings), page_warnings)
 
 
-def model_files(folder: Path) -> tuple[Path, Path]:
-    """Return the detector and the recognizer in a folder. If it has no detector, the default one is used."""
-    own = _package_folder("rapidocr") / "models"
-    detector = own / DEFAULT_DETECTOR
-    recognizer = own / DEFAULT_RECOGNIZER
-    if folder != own:
-        if not folder.is_dir():
-            raise ConfigError(f"ocr_model_dir is {folder}, which is not a folder. Correct the setting, or remove it.")
-        detectors = _find_models(folder, "det")
-        recognizers = _find_models(folder, "rec")
-        if len(recognizers) != 1 or len(detectors) > 1:
-            raise ConfigError(
-                f"ocr_model_dir ({folder}) must hold one recognizer, such as rec.onnx, and at most one detector, such "
-                f"as det.onnx. It has {len(recognizers)} and {len(detectors)}."
-            )
-        detector = detectors[0] if detectors else detector
-        recognizer = recognizers[0]
-    for file in (detector, recognizer):
-        if not os.access(file, os.R_OK):
-            fix = "Reinstall rapidocr." if file.parent == own else "Check its permissions."
-            raise ConfigError(f"The OCR model {file} is missing or cannot be read. {fix}")
-    return detector, recognizer
-
-
-def _find_models(folder: Path, role: str) -> list[Path]:
-    return [
-        file
-        for file in folder.glob("[!.]*.onnx")
-        if any(part.startswith(role) for part in re.split(r"[^a-z]+", file.stem.lower()))
-    ]
-
-
 def _parse_languages(language: str) -> tuple[str, ...]:
     codes = [code.strip() for code in language.split("+")]
     if not all(re.fullmatch(r"(script/)?[A-Za-z][\w-]{2,}", code) for code in codes):
@@ -136,7 +114,7 @@ def _parse_languages(language: str) -> tuple[str, ...]:
 
 
 def _tesseract_engine(languages: tuple[str, ...], data_path: str | Path | None) -> Engine:
-    _package_folder("tesserocr")
+    package_folder("tesserocr")
     named = [Path(path).expanduser().absolute() for path in (data_path, os.environ.get("TESSDATA_PREFIX")) if path]
     folders = [folder for path in named for folder in (path, path / "tessdata")]
     folders += [Path(prefix, "share/tessdata") for prefix in (sys.prefix, sys.base_prefix)]
@@ -161,10 +139,3 @@ def _tesseract_engine(languages: tuple[str, ...], data_path: str | Path | None) 
             "Correct the setting, or remove it."
         )
     return Engine("tesseract", languages, str(folder), tuple(warnings))
-
-
-def _package_folder(name: str) -> Path:
-    spec = find_spec(name)
-    if spec is None or spec.origin is None:
-        raise ConfigError(f"OCR needs the package {name}, which is not installed. Run: pip install {name}")
-    return Path(spec.origin).parent

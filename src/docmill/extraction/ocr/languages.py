@@ -43,22 +43,6 @@ ALPHABETS = {
     "tur": "çğıİöşü",
 }
 IDEOGRAPHIC = frozenset({"chi_sim", "chi_tra", "jpn"})
-# The model lists these letters, but misreads them even in a clean image.
-MISREAD = {
-    "aze": "əƏĞİ",
-    "ces": "ďťĎŇŤŮ",
-    "cym": "ŵŷŴŶ",
-    "dan": "Æ",
-    "gle": "Í",
-    "hun": "ŐŰ",
-    "isl": "þÆÐ",
-    "lav": "ĢĪĶĻ",
-    "lit": "įĮ",
-    "mlt": "Ħ",
-    "nor": "Æ",
-    "pol": "ĄĘŃŹ",
-    "ron": "Ț",
-    "slk": "ďĺľŕťĎĹĽŔŤ",
-    "tur": "Ğ",
-}
+# The recognizer can misread these letters even in a clean image.
+MISREAD = {"aze": "İ", "lit": "Į", "ron": "Î", "slk": "ĺľŕ"}
 KNOWN = IDEOGRAPHIC.union(ALPHABETS)

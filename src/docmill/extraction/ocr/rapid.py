@@ -15,14 +15,15 @@ from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.detector import Detector
 from docmill.extraction.ocr.dewarping import DewarpedImage
 from docmill.extraction.ocr.duplicates import without_duplicates
-from docmill.extraction.ocr.engines import Engine, model_files
+from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.large_sheets import text_areas
 from docmill.extraction.ocr.line_box import LineBox
 from docmill.extraction.ocr.line_reader import LineReader, crop_origin
+from docmill.extraction.ocr.model_files import model_files
 from docmill.extraction.ocr.orientation import align, find_page_angle, is_rotated
 from docmill.extraction.ocr.pixels import Array
-from docmill.extraction.ocr.recognizer import RecognizedLine, Recognizer
+from docmill.extraction.ocr.recognizer import RecognizedLine, Recognizer, unify_decimal_marks
 from docmill.extraction.ocr.separation import Cut, centres_of, part_numbers
 from docmill.extraction.ocr.show_through import find_show_through, is_faint
 from docmill.extraction.ocr.surface import Surface, fit_surface
@@ -66,7 +67,7 @@ class _Region(NamedTuple):
 
 
 class RapidBackend:
-    """OCR with PaddlePaddle's PP-OCR models, in the form in which RapidOCR ships them."""
+    """OCR with PaddlePaddle's PP-OCR models. `model_files` says where they come from."""
 
     def __init__(self, engine: Engine) -> None:
         detector, recognizer = model_files(Path(engine.folder))
@@ -189,7 +190,7 @@ def _place_lines(region: _Region, lines: list[RecognizedLine], page: DeskewedPag
             missed = [line for line in missed if not is_faint(line.crop.box, region.reader.pixels)]
         horizontal += missed
     placed = []
-    for line in horizontal:
+    for line in unify_decimal_marks(horizontal):
         crop = line.crop
         x, y = crop_origin(crop, page)
         if surface:

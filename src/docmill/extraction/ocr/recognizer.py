@@ -1,6 +1,6 @@
 """Text recognition: read a line crop with PP-OCR's recognizer.
 
-There are two passes. The fast pass reads every line, at a low resolution and with a quantized model. The accurate pass
+There are two passes. The fast pass reads every line, at a low resolution. The accurate pass
 reads again only the words that the fast pass was unsure of.
 """
 
@@ -13,18 +13,21 @@ import cv2
 import numpy as np
 
 from docmill.extraction.ocr.confusables import resolve_confusables
-from docmill.extraction.ocr.ctc import Character, CtcDecoder, mean_confidence
-from docmill.extraction.ocr.engines import DEFAULT_RECOGNIZER
-from docmill.extraction.ocr.languages import IDEOGRAPHIC
+from docmill.extraction.ocr.ctc import BUILT_IN_PRIORS, ORIGINAL_PRIORS, Character, CtcDecoder, mean_confidence
+from docmill.extraction.ocr.decimal_marks import join_split_amounts, page_decimal_mark, prefer_mark
 from docmill.extraction.ocr.line_crop import LineCrop
+from docmill.extraction.ocr.model_files import BUILT_IN_RECOGNIZER
 from docmill.extraction.ocr.pixels import Array, resize
 from docmill.extraction.ocr.result import OcrWord
 from docmill.extraction.ocr.segmentation import WordSpan, narrow_monospaced_spaces, split_words
-from docmill.extraction.ocr.sessions import load_recognizer, run
+from docmill.extraction.ocr.sessions import load_model, recognizer_classes, run
 
 _FRAME_WIDTH = 8  # The model gives one CTC frame for this many columns, and needs about two frames for a character.
 _MIN_FRAMES = 3
-_MIN_CHARACTER_CONFIDENCE = 0.93  # A word with a weaker character gets the accurate pass.
+_NUMBER_EDGES = "-OoIlSB"  # Next to a number, these may be its sign, or a digit that was read as a letter.
+# A word with a weaker character gets the accurate pass. That seldom changes a plain word, but may a digit or an accent.
+_MIN_NUMBER_CONFIDENCE = 0.93
+_MIN_WORD_CONFIDENCE = 0.9
 _MIN_LINE_CONFIDENCE = 0.8  # A line with a lower mean gets it as a whole, since even its spaces may be wrong.
 _MAX_CONTEXT_CHARACTERS = 4  # A word this short is read again with an unsure neighbour, to give that some context.
 # These are in cap heights.
@@ -63,6 +66,7 @@ class RecognizedLine(NamedTuple):
         top = baseline - ASCENT * self.crop.cap_height
         bottom = baseline + DESCENT * self.crop.cap_height
         spans = resolve_confusables(split_words(self.characters, self.crop))
+        spans = join_split_amounts(spans, self.crop.cap_height)
         return [
             OcrWord(
                 span.text, x + span.left, top, x + span.right, bottom, mean_confidence(span.characters), *_weakest(span)
@@ -75,25 +79,24 @@ class Recognizer:
     """A CTC model that reads one line at a time. Call `first_pass`, and then `second_pass` on a line worth keeping."""
 
     def __init__(self, model: Path, languages: Sequence[str]) -> None:
-        ideographs = not IDEOGRAPHIC.isdisjoint(languages)
-        session, classes = load_recognizer(model, ideographs=ideographs)
-        self._sessions = {ACCURATE: session}
-        # The low resolution is known to work only for this model's Latin letters.
-        if model.name == DEFAULT_RECOGNIZER and not ideographs:
-            self._sessions[FAST], _ = load_recognizer(model, ideographs=False, fast=True)
-        self._decoder = CtcDecoder(classes, languages)
+        self._session = load_model(model)
+        # Other models take lines of one height only, so they get the accurate pass alone.
+        self._is_built_in = model == BUILT_IN_RECOGNIZER
+        priors = BUILT_IN_PRIORS if self._is_built_in else ORIGINAL_PRIORS
+        self._decoder = CtcDecoder(recognizer_classes(self._session, model), languages, priors)
 
     def first_pass(self, crop: LineCrop) -> RecognizedLine:
-        size = FAST if FAST in self._sessions else ACCURATE
+        size = FAST if self._is_built_in else ACCURATE
         return RecognizedLine(crop, self._recognize(crop, size, crop.left, crop.right))
 
     def second_pass(self, line: RecognizedLine) -> RecognizedLine:
         """Read again the words that the first pass was unsure of."""
-        if FAST not in self._sessions:
+        if not self._is_built_in:
             return line
         crop = line.crop
         words = split_words(line.characters, crop)
-        unsure = [_is_unsure(word, crop) for word in words]
+        is_broken = sum(_extra_ink_runs(word, crop) for word in words) > 1
+        unsure = [_is_unsure(word, crop, is_broken=is_broken) for word in words]
         selected = [
             any(unsure[max(i - 1, 0) : i + 2]) if len(word.characters) <= _MAX_CONTEXT_CHARACTERS else unsure[i]
             for i, word in enumerate(words)
@@ -116,7 +119,14 @@ class Recognizer:
     def _recognize(self, crop: LineCrop, size: InputSize, left: float, right: float) -> list[Character]:
         """Return the characters between two columns of a crop."""
         pixels, start, end = model_input(crop, size, left, right)
-        return self._decoder.decode(run(self._sessions[size], pixels), start, end)
+        output = run(self._session, pixels)
+        return self._decoder.decode(self._decoder.blend(*output) if self._is_built_in else output, start, end)
+
+
+def unify_decimal_marks(lines: list[RecognizedLine]) -> list[RecognizedLine]:
+    """Let a page's other amounts decide where the recognizer was unsure between a point and a comma."""
+    mark = page_decimal_mark([line.characters for line in lines])
+    return [line._replace(characters=prefer_mark(line.characters, mark)) for line in lines] if mark else lines
 
 
 def model_input(crop: LineCrop, size: InputSize, left: float, right: float) -> tuple[Array, int, int]:
@@ -137,13 +147,24 @@ def _weakest(word: WordSpan) -> tuple[float, float]:
     """Return the lowest confidence in the whole word, and in its number. A word with no digit gives the first twice."""
     confidences = [min(character.confidence, 1 - character.missed_before) for character in word.characters]
     digits = [index for index, character in enumerate(word.characters) if character.text.isdigit()]
-    return min(confidences), min(confidences[digits[0] : digits[-1] + 1] if digits else confidences)
+    if not digits:
+        return min(confidences), min(confidences)
+    start = digits[0] - (digits[0] > 0 and word.characters[digits[0] - 1].text in _NUMBER_EDGES)
+    end = digits[-1] + 1 + any(each.text in _NUMBER_EDGES for each in word.characters[digits[-1] + 1 :][:1])
+    return min(confidences), min(confidences[start:end])
 
 
-def _is_unsure(word: WordSpan, crop: LineCrop) -> bool:
-    if _weakest(word)[0] < _MIN_CHARACTER_CONFIDENCE:
+def _is_unsure(word: WordSpan, crop: LineCrop, *, is_broken: bool) -> bool:
+    has_digit = any(character.text.isdigit() for character in word.characters)
+    if _weakest(word)[0] < (_MIN_NUMBER_CONFIDENCE if has_digit or not word.text.isascii() else _MIN_WORD_CONFIDENCE):
         return True
     # With too few frames, the model confidently drops a character, such as one 1 of 111. So the ink is counted too.
+    # In broken print that count says little, and only a number is worth a second pass for it.
+    return (has_digit or not is_broken) and _extra_ink_runs(word, crop) > 0
+
+
+def _extra_ink_runs(word: WordSpan, crop: LineCrop) -> int:
+    """Return how many more separate runs of inked columns a word has than its characters account for."""
     has_ink = crop.has_ink[int(word.left) : int(word.right)]
     ink_runs = int(np.count_nonzero(has_ink[1:] > has_ink[:-1])) + 1
-    return ink_runs > len(word.characters) + word.text.count('"')
+    return max(ink_runs - len(word.characters) - word.text.count('"'), 0)

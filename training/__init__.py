@@ -1,0 +1,1 @@
+"""Build docmill's OCR models from PaddlePaddle's. Run `python -m training --help`."""
