@@ -86,8 +86,9 @@ def test_a_table_with_two_pairs_of_labels_and_amounts_is_not_cut(read):
     assert cells(read(saved(scan.rotate(2, Image.Resampling.BICUBIC, fillcolor=255))).text) == table
 
 
-def test_the_blank_back_of_a_thin_sheet_gives_no_text(read):
-    [page] = read(saved(show_through(receipt(ROWS)))).pages
+@pytest.mark.parametrize("file_format", ["PNG", "PDF"])
+def test_the_blank_back_of_a_thin_sheet_gives_no_text(read, file_format):
+    [page] = read(saved(show_through(receipt(ROWS)), file_format, dpi=(200, 200))).pages
     assert page.text == ""
     assert "other side" in page.warnings[0]
 

@@ -78,6 +78,7 @@ def recognize_page(pdf: Pdf, index: int, options: Options, engine: Engine) -> Pa
         if is_new.any():
             return _merged_page(page, layer, reading, is_new, options)
         if not layer.valid:
+            layer.warnings.extend(reading.result.warnings)
             layer.warnings.append("OCR found no text on the page.")
         return layer_page(page, index + 1, layer, options)
 
