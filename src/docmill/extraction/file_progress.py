@@ -8,7 +8,7 @@ from docmill.extraction.formats.base import existing_pages
 from docmill.extraction.formats.detect import matching_types, unsupported_type
 from docmill.extraction.formats.registry import FileType
 from docmill.extraction.jobs import FileInfo
-from docmill.extraction.model import Extraction, Page
+from docmill.extraction.model import NO_PROPERTIES, Extraction, Page
 from docmill.extraction.sources import Source
 from docmill.settings.extraction import Options
 
@@ -79,7 +79,8 @@ class FileProgress:
         children = [child for _, child in sorted(self.children, key=lambda item: item[0])]
         paths = _unique_paths(path, [child.name for child in children])
         results = tuple(map(FileProgress.result, children, paths))
-        return replace(empty, pages=tuple(pages), children=results, skipped_attachments=skipped)
+        properties = self.info.properties if self.info else NO_PROPERTIES
+        return replace(empty, pages=tuple(pages), children=results, skipped_attachments=skipped, _properties=properties)
 
 
 def _unique_paths(parent: str, names: Sequence[str]) -> list[str]:

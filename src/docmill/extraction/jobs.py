@@ -12,7 +12,7 @@ from docmill.extraction.budget_errors import BudgetExceeded, too_many_bytes
 from docmill.extraction.formats.base import EmbeddedFile, Format, PageCount, PageResult, Parsed, existing_pages
 from docmill.extraction.formats.detect import unsupported_type
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
-from docmill.extraction.model import Page, Unit
+from docmill.extraction.model import FileProperties, Page, Unit
 from docmill.extraction.sources import SourceHandle, open_handle
 from docmill.isolation import report
 from docmill.settings.extraction import Options
@@ -32,6 +32,7 @@ class FileInfo(NamedTuple):
     page_count: int
     pages_per_job: int
     unit: Unit
+    properties: FileProperties
 
 
 class EmbeddedData(NamedTuple):
@@ -75,7 +76,7 @@ def parse(
         raise ExtractionError(
             "TOO_MANY_PAGES", f"The file has more than {options.max_pages} pages. Split it, or raise max_pages."
         )
-    unsent: list[Progress] = [FileInfo(file_type, item.total, pages_per_job, file_format.unit)]
+    unsent: list[Progress] = [FileInfo(file_type, item.total, pages_per_job, file_format.unit, item.properties)]
     for number in existing_pages(wanted, item.total):
         if item.total > 1:  # Most files have one page, and those need no report.
             report(unsent)
@@ -87,6 +88,11 @@ def parse(
     if _next_page(items, None, file_type)[0]:  # This lets the format finish, and close what it has opened.
         raise TypeError(f"{file_type.format} yielded an embedded file after its last page")
     return unsent
+
+
+def detect(handle: SourceHandle, file_types: Sequence[FileType]) -> str:
+    """Return the media type of the first of these types whose format accepts the file."""
+    return _choose_format(open_handle(handle), file_types)[0].media_type
 
 
 def recognize(

@@ -42,6 +42,18 @@ class Page:
     doubtful_numbers: int = field(default=0, kw_only=True)
 
 
+class FileProperties(NamedTuple):
+    """What a file says of itself. The dates are in ISO 8601, and whatever is unknown is empty."""
+
+    title: str = ""
+    author: str = ""
+    created: str = ""
+    modified: str = ""
+
+
+NO_PROPERTIES = FileProperties()
+
+
 @dataclass(frozen=True)
 class Extraction:
     """A file's text, page by page. `media_type` is what its bytes showed it to be.
@@ -60,6 +72,7 @@ class Extraction:
     path: str = field(default="", kw_only=True)
     error: str | None = field(default=None, kw_only=True)
     skipped_attachments: tuple[str, ...] = field(default=(), kw_only=True)
+    _properties: FileProperties = field(default=NO_PROPERTIES, repr=False, compare=False, kw_only=True)
 
     @property
     def text(self) -> str:

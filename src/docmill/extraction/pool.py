@@ -5,15 +5,19 @@ import os
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from queue import SimpleQueue
 from typing import Self
 
 from docmill.core.forking import FORK_LOCK
 from docmill.extraction.budget import Budget
+from docmill.extraction.failures import explain
+from docmill.extraction.formats.detect import matching_types
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
 from docmill.extraction.model import Extraction, Preview
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT
 from docmill.extraction.run import ExtractionRun, File, OnPage, RunContext, engine_for, start_run
-from docmill.isolation import JobError, Pool
+from docmill.extraction.sources import open_source
+from docmill.isolation import Job, JobError, Pool
 from docmill.settings.extraction import Options
 from docmill.settings.languages import is_standard_language
 
@@ -99,6 +103,23 @@ class ExtractionPool:
         """Count a file's pages, and tell whether `read` would run OCR."""
         with self._start_run(file, replace(self.options, words=False, blocks=False), group) as run:
             return run.preview()
+
+    def detect(self, file: File) -> str:
+        """Return a file's media type without reading its text. The errors are those of `read`."""
+        with open_source(file, self.options.max_file_bytes) as source:
+            finished: SimpleQueue[Job] = SimpleQueue()
+            job = Job(
+                "docmill.extraction.jobs:detect",
+                source.handle,
+                matching_types(source.read_chunk(0), self._file_types),
+                timeout_seconds=self.options.parse_timeout_seconds,
+                on_done=finished.put,
+                on_ask=source.read_chunk,
+            )
+            self._parse_pool.submit(job)
+            if error := finished.get().error:
+                raise explain(error, None, is_ocr=False) from error
+            return str(job.result)
 
     def page_images(self, file: File, numbers: Sequence[int], longest_side: int) -> list[bytes]:
         """Return those pages as JPEGs."""

@@ -36,6 +36,12 @@ def split_languages(text: str) -> tuple[str, ...]:
     return tuple(text.replace("+", " ").replace(",", " ").split())
 
 
+def two_letter_code(code: str) -> str:
+    """Return the ISO 639-1 code for one of Tesseract's, or the same code if there is none."""
+    spellings = (spelling for spelling, meant in _CODE_BY_SPELLING.items() if meant == code)
+    return next((spelling for spelling in spellings if len(spelling) < _MIN_CODE_LENGTH), code)
+
+
 def is_standard_language(code: str) -> bool:
     """Tell whether Tesseract publishes data of this name. Users may install data of other names too."""
     return code.startswith("script/") or _CODE_BY_SPELLING.get(code.lower()) == code.lower()

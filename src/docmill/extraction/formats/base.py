@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docmill.core.errors import ExtractionError
-from docmill.extraction.model import Page, Unit
+from docmill.extraction.model import NO_PROPERTIES, FileProperties, Page, Unit
 from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
@@ -28,9 +28,10 @@ class EmbeddedFile(NamedTuple):
 
 
 class PageCount(NamedTuple):
-    """How many pages the whole file has. An archive has none."""
+    """How many pages the whole file has. An archive has none. A format may add the file's title and dates."""
 
     total: int
+    properties: FileProperties = NO_PROPERTIES
 
 
 class NeedsOcr(NamedTuple):
