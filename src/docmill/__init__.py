@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from docmill.extraction import Page as Page
     from docmill.extraction import Word as Word
     from docmill.extraction import extract as extract
+    from docmill.extraction import extract_async as extract_async
     from docmill.text_extractor.worker import TextExtractor as TextExtractor
     from docmill.workflow.worker import WorkflowWorker as WorkflowWorker
 
@@ -54,6 +55,7 @@ _MODULE_BY_NAME = {
     "Word": "extraction",
     "WorkflowWorker": "workflow.worker",
     "extract": "extraction",
+    "extract_async": "extraction",
 }
 __all__ = list(_MODULE_BY_NAME)
 

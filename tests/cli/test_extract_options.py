@@ -7,8 +7,7 @@ import subprocess
 
 import pytest
 
-from docmill import ConfigError, ExtractionError, extract
-from docmill.extraction import extract_async
+from docmill import ConfigError, ExtractionError, extract, extract_async
 from docmill.settings.page_ranges import parse_page_ranges
 from tests.support.files import locked_pdf, slow_pdf, text_pdf
 from tests.support.running import DOCMILL, docmill

@@ -8,6 +8,7 @@ from pydantic import SecretStr
 from docmill.core.worker_settings import keys_of
 from docmill.settings.caf import CafSettings
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.http import HttpSettings
 from docmill.settings.service import Settings
 from tests.support import PROJECT
 
@@ -15,7 +16,7 @@ PAGE = PROJECT / "docs/reference/settings.md"
 
 
 def page():
-    tables = iter([table(Settings), table(ExtractorSettings, Settings), table(CafSettings)])
+    tables = iter([table(Settings), table(ExtractorSettings, Settings), table(HttpSettings), table(CafSettings)])
     return re.sub(r"^\| Key \| Default \| Meaning \|\n(\|.*\n)*", lambda _: next(tables), PAGE.read_text(), flags=re.M)
 
 

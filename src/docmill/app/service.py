@@ -64,7 +64,7 @@ def serve(
 ) -> None:
     """Serve until SIGTERM or Ctrl+C, after which the process must exit. `listeners` gives routes for further ports."""
     settings = config.settings
-    start_logs = _log_configuration(config)
+    start_logs = log_configuration(config)
     start_logs(main_process=True)
     with ExitStack() as stack:
         runtime = stack.enter_context(_build_runtime(config, target, wire, start_logs))
@@ -142,7 +142,7 @@ def _open_broker(config: Config) -> Broker:
         raise ConfigError(f"Setting broker_url: {error}") from None
 
 
-def _log_configuration(config: Config) -> "partial[None]":
+def log_configuration(config: Config) -> "partial[None]":
     """Return a call that configures the logs. It can be pickled, so child processes make it too."""
     settings = config.settings
     json = settings.log_format == "json" or (settings.log_format == "auto" and not sys.stdout.isatty())

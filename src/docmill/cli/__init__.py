@@ -14,6 +14,7 @@ COMMANDS = (
     "extract",
     "inspect",
     "serve",
+    "http",
     "send",
     "doctor",
     "fetch-models",

@@ -9,6 +9,7 @@ from docmill.core.worker_settings import Model, keys_of, parse, suggestion
 from docmill.settings.caf import CafSettings
 from docmill.settings.conversion import convert, may_group_thousands, types_of
 from docmill.settings.extractor import ExtractorSettings
+from docmill.settings.http import HttpSettings
 from docmill.settings.service import Settings
 from docmill.settings.sources import Entry, canonical, read_environment, read_file
 from docmill.settings.store import EMBEDDED
@@ -16,7 +17,9 @@ from docmill.settings.store import EMBEDDED
 DEFAULT_FILE = Path("config.properties")
 WORKER_PREFIX = "worker_"
 _NOTHING: Mapping[str, object] = MappingProxyType({})
-_MODEL_OF_KEY = {key: model for model in (Settings, ExtractorSettings, CafSettings) for key in keys_of(model)}
+_MODEL_OF_KEY = {
+    key: model for model in (Settings, ExtractorSettings, CafSettings, HttpSettings) for key in keys_of(model)
+}
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class RuntimeSettings(ProcessLimits):
     retry_limit: int = setting(DEFAULT_RETRY_LIMIT, "Further tries after a transient error.", ge=0)
     max_message_bytes: int = setting(16 << 20, "A larger message goes to the dead-letter queue.", gt=0)
     max_message_depth: int = setting(100, "So does one whose JSON is nested more deeply.", gt=0, le=200)
-    stop_timeout_seconds: float = seconds(20, "How long documents in work may finish after SIGTERM.")
+    stop_timeout_seconds: float = seconds(20, "How long documents in progress may finish after SIGTERM.")
     stall_timeout_seconds: float = seconds(
         30, "The service is not ready once nothing has moved for this long, beyond the time limits of its work."
     )
