@@ -24,6 +24,7 @@ _BLANK_MARGIN = 12  # This many blank pixels are kept on each side of ink, so th
 _STRIDE = 32  # The network needs sides that are multiples of this.
 _TILE_PIXELS = 700_000  # The network gets at most this many at once, which bounds its memory.
 _MIN_TILE_STRIDES = 4
+_MIN_SIDEWAYS_LENGTH = 15  # The core of a horizontal line of ordinary print is not this high.
 _MAX_BREAK = 8  # A shorter break in the core of a line is closed, or the boxes on its two sides would overlap.
 _MIN_BOX_SCORE = 0.4  # RapidOCR's default of 0.5 loses faint lines.
 _UNCLIP_RATIO = 1.6  # The network marks the core of a line. This is RapidOCR's factor for growing that into a box.
@@ -49,7 +50,7 @@ class Detector:
             return []
         probabilities = np.zeros(small.shape, np.float32)
         probabilities[np.ix_(rows, columns)] = self._probability_map(small[np.ix_(rows, columns)])
-        probabilities = cv2.morphologyEx(probabilities, cv2.MORPH_CLOSE, kernel(1, _MAX_BREAK + 1))
+        probabilities = _close_breaks(probabilities)
         boxes, _ = self._find_boxes(probabilities[None, None], image.shape)
         return [LineBox.from_corners(box.astype(float)) for box in boxes]
 
@@ -65,6 +66,16 @@ class Detector:
             tile = run(self._session, pixels[start : top + step + _STRIDE])[0]
             tiles.append(tile[top - start : top - start + step])
         return np.vstack(tiles)[:height, :width]
+
+
+def _close_breaks(probabilities: Array) -> Array:
+    """Close the breaks in horizontal lines. Sideways lines are left alone, since that would join them to each other."""
+    closed = cv2.morphologyEx(probabilities, cv2.MORPH_CLOSE, kernel(1, _MAX_BREAK + 1))
+    cores = (probabilities > _MIN_BOX_SCORE).view(np.uint8)
+    sideways = cv2.erode(cores, kernel(_MIN_SIDEWAYS_LENGTH, 1))
+    near_sideways = cv2.dilate(sideways, kernel(2 * _MIN_SIDEWAYS_LENGTH + 1, 2 * _MAX_BREAK + 1))
+    np.copyto(closed, probabilities, where=near_sideways > 0)
+    return closed
 
 
 def _near_ink(contrast: Array) -> Array:
