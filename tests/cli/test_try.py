@@ -127,6 +127,14 @@ def test_a_workflow_shows_each_documents_route(tmp_path):
     assert (done.returncode, done.stderr, (tmp_path / "docmill-data").exists()) == (1, "", False)
 
 
+def test_custom_data_that_names_no_argument_gets_a_warning(tmp_path):
+    (tmp_path / "bills.yaml").write_text("actions:\n  - name: index\n    customData: {mode: fast}\n")
+    (tmp_path / "a.json").write_text("{}")
+    done = docmill("try", "bills.yaml", "a.json", cwd=tmp_path)
+    assert done.returncode == 0
+    assert "bills.yaml, line 3: The custom data 'mode' is left out" in done.stderr
+
+
 def test_a_mistake_in_a_workflow_stops_the_command_with_its_line(tmp_path):
     (tmp_path / "bills.yaml").write_text(WORKFLOW.replace("return false", "return fals"))
     done = docmill("try", "bills.yaml", "absent.json", cwd=tmp_path)

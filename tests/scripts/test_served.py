@@ -38,5 +38,6 @@ def test_an_endless_loop_costs_one_task_of_a_chain_and_submit_sends_scripts(rabb
     failure = changes(replies["endless"])[0]["addFailure"]
     assert (failure["failureId"], "scripts" in replies["endless"]["taskData"]) == ("DW-PROCESSING_FAILED", False)
     assert "document_timeout_seconds" in failure["failureMessage"]
+    assert "the task's scripts" in failure["failureMessage"]
     assert changes(replies["good"]) == [{"addFields": {"CALLS": [{"data": "1"}]}}]
     assert submitted == [{"addFields": {"COPY": ["1"], "CALLS": ["1"]}}, {"setFields": {"BATCH": ["1"]}}]

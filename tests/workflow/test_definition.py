@@ -59,6 +59,9 @@ CONDITION = f"{ACTION}    conditionFunction: |\n      function condition(documen
         (f"{ACTION}arguments:\n  - name: x\n    sources:\n      - {{name: y, type: FELD}}", 6, "no type of source"),
         (f"{CONDITION}        return 1 +* 2;\n      }}", 5, "SyntaxError"),
         (f"{CONDITION}\n        return fieldExist(document, 'A');\n      }}", 6, "fieldExist is not defined"),
+        (f"{CONDITION}        return false &&\n          fieldExist(document);}}", 6, "fieldExist is not defined"),
+        (f"{CONDITION}        return false &&\n          document.getFeild('A');}}", 6, "Did you mean `getField`"),
+        (f"{ACTION}    customData:\n      a: \"'b' + limit\"", 4, "limit is not defined. An argument is `args.NAME`"),
         (f"{ACTION}    conditionFunction: fieldExists(document, 'A')", 3, "must declare `function condition"),
         (f"{ACTION}    customData:\n      a: \"'b' 'c'\"", 4, "The custom data 'a' of 'a' is wrong: SyntaxError"),
         (
@@ -71,6 +74,28 @@ CONDITION = f"{ACTION}    conditionFunction: |\n      function condition(documen
 def test_a_mistake_is_reported_with_its_file_and_line(tmp_path, text, line, cause):
     with pytest.raises(ConfigError, match=f"bills.yaml, line {line}: .*{cause}"):
         check_javascript([read(tmp_path, text)], None, FileDataStore(tmp_path))
+
+
+def test_a_condition_that_does_not_end_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr("docmill.workflow.checks._TIMEOUT_SECONDS", 2)
+    with pytest.raises(ConfigError, match=r"line 4: The condition of 'a' does not end"):
+        check_javascript([read(tmp_path, f"{CONDITION}        for (;;); }}")], None, FileDataStore(tmp_path))
+
+
+VALID_CALLS = """\
+        // A comment(1) and /* another(2) */
+        function own(callback) { return callback(parseInt('text(3)', 10)); }
+        const object = {getFeld() { return `template(${1})`; }};
+        for (const each of ([async () => 1])) if (/pattern(4)/.test("it's quoted(5)")) return (object.getFeld());
+        switch (typeof (new Date().getDate())) { default: own(String); }
+        if (typeof optional === 'function') optional(...Array(2));
+        return false && document.getField('A').getValues().stream().sorted().findFirst().get().valueOf().at(0);
+      }
+"""
+
+
+def test_what_only_looks_like_an_undefined_call_is_accepted(tmp_path):
+    check_javascript([read(tmp_path, CONDITION + VALID_CALLS)], None, FileDataStore(tmp_path))
 
 
 def test_a_condition_may_fail_on_an_empty_document_and_use_the_context_script(tmp_path):

@@ -27,7 +27,7 @@ from docmill.wire.caf.replies import ReplyBuilder
 from docmill.wire.caf.wire import CafWire
 from docmill.wire.json_body import CHANGE_DEPTH_FACTOR
 from docmill.workflow.definition import read_workflow
-from docmill.workflow.script import queue_of
+from docmill.workflow.script import is_expression, queue_of
 from docmill.workflow.settings_service import SettingsService
 from docmill.workflow.worker import WorkflowWorker
 
@@ -79,6 +79,7 @@ class WorkflowTrial:
         self._stack = stack
         self._warn = warn
         self._first = self._start(WORKFLOW_WORKER, _TrialWorkflowWorker)
+        self._warn_of_unknown_arguments()
         self._actions = {
             name: self._start(name, as_one_worker(load_worker(targets[name])) if name in targets else _StandIn)
             for name in self._names
@@ -117,6 +118,17 @@ class WorkflowTrial:
             name = following
             runtime = self._actions[name]
         raise DocmillError(f"{task.name} keeps coming back to the action {name!r}. Check the scripts for a loop.")
+
+    def _warn_of_unknown_arguments(self) -> None:
+        """CAF allows these, but they are usually text that lacks its inner quotes."""
+        arguments = {argument.name for argument in self._workflow.arguments}
+        for action in self._workflow.actions:
+            for key, value in action.custom_data.items():
+                if not is_expression(value.text) and value.text not in arguments:
+                    self._warn(
+                        f"{value.place()}: The custom data {key!r} is left out, because no argument is named "
+                        f"{value.text!r}. For fixed text, write \"'{value.text}'\"."
+                    )
 
     def _leads_to(self, queue: str, name: str) -> bool:
         """A prioritized action's staging queue has a suffix after `»`."""

@@ -226,4 +226,6 @@ class LocalAction:
             message.worked_seconds += allowed_seconds
             reason = f"{self.plan.name} did not finish the document within its {self._timeout_seconds:g} seconds."
             fix = "Raise document_timeout_seconds, or split it."
+            if message.task.middleware is not None:
+                fix = f"That time includes the task's scripts, so look for an endless loop in them. {fix}"
             self._outcomes.complete(message, RuntimeFailure("DOCUMENT_TIMEOUT", f"{reason} {fix}"))
