@@ -9,7 +9,9 @@ import pytest
 import structlog
 
 from docmill import Action, Chain, ConfigError, StorageRef
+from docmill.core.chain import actions_of
 from docmill.core.document import Document
+from docmill.core.whole_chain import as_one_worker
 from docmill.scripts import bytecode
 from docmill.scripts.middleware import _engine_of_this_process
 from docmill.scripts.options import MAX_MEMORY_MB
@@ -113,6 +115,11 @@ def test_the_hooks_surround_a_whole_chain_once(first):
     replies = replies_to(*[scripted(text, document=document)] * 2, worker=chain, **RUN)["w-out"]
     assert [field(reply, "SEEN") for reply in replies] == [["false,1,true"]] * 2
     assert field(replies[0], "BATCH") == (["2"] if first is BulkFollowsOrders else [])
+
+
+@pytest.mark.parametrize("first", [FollowsOrders, BulkFollowsOrders])
+def test_a_chain_that_runs_as_one_worker_is_reported_by_its_public_name(first):
+    assert [action.name for action in actions_of(as_one_worker(Chain(first, FollowsOrders)))] == ["Chain"]
 
 
 def test_a_chain_with_a_remote_action_is_refused_with_the_reason():

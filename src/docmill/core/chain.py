@@ -68,6 +68,8 @@ class Chain(DocumentWorker):
 
     process_subdocuments = False  # Each action decides this for itself.
 
+    _action_name: str | None = None  # For a chain that runs as one worker, if the name of its class would not do.
+
     def __init__(self, *actions: "Worker | Action") -> None:
         if not actions:
             raise ConfigError("A chain needs at least one action.")
@@ -141,7 +143,7 @@ def actions_of(worker: Worker | Action) -> list[ActionSpec]:
         return [worker._spec]
     if is_plain_chain(worker if isinstance(worker, type) else type(worker)):
         return _inner_actions(worker)
-    return [Action(worker)._spec]
+    return [Action(worker, name=worker._action_name if isinstance(worker, Chain) else None)._spec]
 
 
 def local_actions_of(worker: Worker) -> Iterator[ActionSpec]:

@@ -15,6 +15,8 @@ from docmill.core.worker import BulkDocumentWorker
 class WholeChain(Chain):
     """Runs its actions in turn, on one document at a time."""
 
+    _action_name = "Chain"  # Failures, logs and metrics show this, and not the name of a private class.
+
     def process_document(self, document: Document) -> None:
         super().process_document(document)  # Overriding this keeps the runtime from scheduling each action.
 
