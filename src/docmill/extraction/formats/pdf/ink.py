@@ -43,7 +43,8 @@ class Ink:
         self.levels = _stack(boxes)
         self._changes: list[Flags] = []
         with _switched_off(page, indices):
-            self._background = before = self._render()
+            self._background = self._render()
+            before = self._background
             for level in range(self.levels.max() + 1):
                 set_active(page, indices[self.levels == level], True)
                 after = self._render()
