@@ -16,7 +16,7 @@ class _Thresholds(NamedTuple):
     suspect: float  # This is for a number that the page gives a reason to suspect.
 
 
-_THRESHOLDS = _Thresholds(usual=0.98, suspect=0.999)
+_THRESHOLDS = _Thresholds(usual=0.96, suspect=0.999)
 _TESSERACT_THRESHOLDS = _Thresholds(usual=0.9, suspect=0.95)  # It gives even clean print no more than about 0.96.
 _MIN_REPEATED_DIGITS = 3  # Shorter numbers are often equal by chance.
 
