@@ -9,7 +9,7 @@ import docmill
 from docmill.extraction import details
 from tests.support.files import dejavu, image_file, invoice, lines, pasted, pdf, picture, saved, together, unicode_font
 
-UNREADABLE = "შემოსავლების სამსახური ღჯჭწ"  # The default model has no Georgian.
+UNREADABLE = "ໃບເກັບເງິນ ຂອບໃຈຫຼາຍ ພາສີ"  # The default model has no Lao.
 RECEIPT = "Date 2025-13-45\nTotal 13.45\nCard 13.45"
 
 
