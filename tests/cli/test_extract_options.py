@@ -97,3 +97,12 @@ def test_the_async_function_reads_several_files_at_once():
         return await asyncio.gather(*(extract_async(text_pdf("x", name), pages=[2]) for name in "abc"))
 
     assert [result.text for result in asyncio.run(read_all())] == ["a\n", "b\n", "c\n"]
+
+
+def test_a_web_page_that_is_named_as_a_pdf_is_refused_as_a_failed_download(tmp_path):
+    page = "<!DOCTYPE html><html><body><p>Please log in.</p></body></html>"
+    for name in ("invoice.PDF", "invoice.xls"):
+        (tmp_path / name).write_text(page)
+    with pytest.raises(ExtractionError, match="download probably failed"):
+        extract(tmp_path / "invoice.PDF")
+    assert extract(tmp_path / "invoice.xls").text == "Please log in.\n"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Self
 
+from docmill.core.errors import ExtractionError
 from docmill.core.forking import FORK_LOCK
 from docmill.extraction.budget import Budget
 from docmill.extraction.failures import explain
@@ -97,7 +98,9 @@ class ExtractionPool:
         if options:
             _check_custom_languages(options)
         with self._start_run(file, options or self.options, group) as run:
-            return run.read(on_page)
+            result = run.read(on_page)
+        _refuse_failed_download(file, result)
+        return result
 
     def preview(self, file: File, *, group: Hashable = None) -> Preview:
         """Count a file's pages, and tell whether `read` would run OCR."""
@@ -140,6 +143,17 @@ class ExtractionPool:
     def _start_run(self, file: File, options: Options, group: Hashable) -> AbstractContextManager[ExtractionRun]:
         context = RunContext(options, self._file_types, self._parse_pool, self._ocr_pool, group, Budget(options))
         return start_run(file, context)
+
+
+def _refuse_failed_download(file: File, result: Extraction) -> None:
+    """A web page under a PDF's name is a server's error or login page, whose text must not pass for the document's."""
+    named_pdf = isinstance(file, os.PathLike) and os.fspath(file).lower().endswith(".pdf")
+    if named_pdf and result.media_type == "text/html":
+        raise ExtractionError(
+            "UNSUPPORTED_TYPE",
+            "The file is named as a PDF but is a web page, so its download probably failed. "
+            "Download it again, or rename it to .html.",
+        )
 
 
 def _check_custom_languages(options: Options) -> None:
