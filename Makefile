@@ -68,7 +68,7 @@ lock: | .venv
 
 .venv/.dev: pyproject.toml requirements.lock $(C_SOURCES) | .venv
 	scripts/system-packages tests
-	$(INSTALL) '.[amqp,otel]' --group dev
+	$(INSTALL) '.[amqp,hub,otel]' --group dev
 	@touch $@ .venv/.runtime
 
 .venv/.bench: .venv/.dev
