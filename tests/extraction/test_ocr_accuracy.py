@@ -56,3 +56,13 @@ def test_few_right_numbers_have_a_flag(scores, name, ceiling):
 def test_photos_keep_their_numbers_and_rows(scores):
     assert scores["photo"]["right"] >= 0.94
     assert scores["photo"]["rows"] >= 0.97
+
+
+@pytest.mark.parametrize(("name", "floor"), [("receipts", 0.97), ("clean", 0.99), ("poor", 0.95)])
+def test_numbers_are_read_right(scores, name, floor):
+    assert scores[name]["right"] >= floor
+
+
+@pytest.mark.parametrize(("name", "floor"), [("clean", 0.99), ("poor", 0.97)])
+def test_accented_letters_are_read_right(scores, name, floor):
+    assert scores[name]["accents"] >= floor
