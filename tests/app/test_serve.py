@@ -110,7 +110,9 @@ def test_logs_name_the_document_and_tenant_and_no_secret(served):
     source = Source(digital("Logged"))
     served.send(source)
     served.first_events(source)
-    log = (served.folder / "logs/document-extractor.log").read_text()
+    log_file = served.folder / "logs/document-extractor.log"
+    served.wait(lambda: source.id in log_file.read_text(), "the line, which follows the broker's confirmation")
+    log = log_file.read_text()
     lines = [json.loads(line) for line in log.splitlines() if source.id in line]
     assert [(line["document"], line["tenant"]) for line in lines] == [(source.id, "org-1")]
     assert served.settings.get("s3_secret_key", "guest:guest") not in log

@@ -165,7 +165,7 @@ def _try_writes(store: Store, bucket: str) -> list[str]:
 def check_extraction(settings: ExtractorSettings) -> Iterator[Finding]:
     options = extraction_options(settings)
     with tempfile.TemporaryDirectory() as folder:
-        digital, scan, _ = (file.read_bytes() for file in write_samples(Path(folder)))
+        digital, scan, *_ = (file.read_bytes() for file in write_samples(Path(folder)))
     with ExtractionPool(replace(options, processes=1)) as pool:
         result = pool.read(digital, options=replace(options, ocr_mode="never"))
         yield Finding("ok", f"PDFium read a sample: {_excerpt(result.text)}")
