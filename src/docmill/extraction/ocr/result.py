@@ -8,6 +8,8 @@ from docmill.extraction.words import Word
 
 Box = tuple[float, float, float, float]
 
+_MAX_CONFIDENCE = 0.9999  # Results are rounded to four decimals, and 1 would say that OCR's text is certain.
+
 
 class OcrWord(NamedTuple):
     """A recognized word. It has the six fields of a `Word`, and then two that tell where it may be wrong.
@@ -53,4 +55,6 @@ class OcrResult:
 def text_confidence(words: Sequence[OcrWord]) -> float:
     """Return the mean confidence of the words, weighted by their lengths. With no words, it is 1."""
     characters = sum(len(word.text) for word in words)
-    return sum(word.confidence * len(word.text) for word in words) / characters if characters else 1.0
+    if not characters:
+        return 1.0
+    return min(sum(word.confidence * len(word.text) for word in words) / characters, _MAX_CONFIDENCE)
