@@ -171,6 +171,7 @@ def _options(defaults: Options, headers: Headers, *, blocks: bool) -> Options:
         password=headers.get("password", "").encode("latin-1").decode(errors="replace") or None,
         attachments=not _skips_embedded(headers),
         blocks=blocks,
+        properties=True,
     )
     milliseconds = _number(headers, "X-Tika-Timeout-Millis")
     if milliseconds:

@@ -99,6 +99,9 @@ class Options(ExtractionSettings):
     blocks: bool = False
     """Whether each page gets its headings, paragraphs, lists and tables. Plain text does not need them."""
 
+    properties: bool = False
+    """Whether a PDF's title, author and dates are read, which costs a tenth as much as a short page."""
+
     page_ranges: tuple[range, ...] = ()
     """The pages to read, in order. With none, all are read. Embedded files are always read whole."""
 

@@ -21,7 +21,7 @@ from docmill.extraction.formats.pdf.document import Pdf, open_pdf
 from docmill.extraction.formats.pdf.page_result import layer_page
 from docmill.extraction.formats.pdf.properties import read_properties
 from docmill.extraction.formats.pdf.text_layer import read_text_layer
-from docmill.extraction.model import Page
+from docmill.extraction.model import NO_PROPERTIES, Page
 from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class PdfFormat(Format):
         with _open(file, options) as pdf:
             if pages.start == 1:
                 yield from document_files(pdf.handle)
-            yield PageCount(pdf.page_count, read_properties(pdf.handle))
+            yield PageCount(pdf.page_count, read_properties(pdf.handle) if options.properties else NO_PROPERTIES)
             for number in existing_pages(pages, pdf.page_count):
                 pinned_files: list[EmbeddedFile] = []
                 result = _parse_page(pdf, number, options, pinned_files)
