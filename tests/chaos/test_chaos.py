@@ -120,17 +120,26 @@ class FaultInjector:
             time.sleep(0.1)
 
     def raise_a_memory_alarm(self):
-        with self.broker.memory_alarm():
-            self.check_that_a_blocked_instance_says_so()
+        self.work_during(self.broker.memory_alarm())
 
     def fill_the_disks(self):
         """The broker finds its disk full, and the instances can write no log and no temporary file."""
         self.limit_file_sizes(0)
         try:
-            with self.broker.disk_alarm():
-                self.check_that_a_blocked_instance_says_so()
+            self.work_during(self.broker.disk_alarm())
         finally:
             self.limit_file_sizes(resource.RLIM_INFINITY)
+
+    def work_during(self, alarm):
+        """Raising an alarm takes seconds, so the instances are suspended meanwhile, or they would finish first."""
+        self.signal_instances(signal.SIGSTOP)
+        with alarm:
+            self.signal_instances(signal.SIGCONT)
+            self.check_that_a_blocked_instance_says_so()
+
+    def signal_instances(self, number):
+        for instance in self.deployment.instances:
+            instance.process.send_signal(number)
 
     def limit_file_sizes(self, size):
         for pid in [each.process.pid for each in self.deployment.instances] + [each.pid for each in self.children()]:
@@ -216,6 +225,7 @@ def test_every_command_ends_in_the_right_event(tmp_path, rabbitmq, minio_server,
     assert not [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)]
     assert list((tmp_path / "temp").iterdir()) == []
     assert 2 * sum(count > 0 for _, count in pending) > len(pending), f"Most faults hit nothing: {pending}"
+    assert injector.stalls_reported, "No alarm came while there was work"
     duplicates = sum(len(events) - 1 for events in deployment.events.values())
     with capsys.disabled():
         print(f"\n{len(cases)} documents, seed {SEED}: none lost, {duplicates} duplicate events.")
