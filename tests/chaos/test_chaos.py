@@ -67,6 +67,7 @@ class FaultInjector:
         self.chance = chance
         self.seen = set()
         self.stalls_reported = 0
+        self.last_command = None
         self.settings = {
             "broker_url": broker.url.replace(f":{broker.port}", f":{proxies[0].port}"),
             "s3_endpoint": f"http://{HOST}:{proxies[1].port}",
@@ -133,6 +134,8 @@ class FaultInjector:
     def work_during(self, alarm):
         """Raising an alarm takes seconds, so the instances are suspended meanwhile, or they would finish first."""
         self.signal_instances(signal.SIGSTOP)
+        # A small wave may be done already. A repeated command is harmless, and gives the alarm something to block.
+        self.deployment.publish(self.last_command)
         with alarm:
             self.signal_instances(signal.SIGCONT)
             self.check_that_a_blocked_instance_says_so()
@@ -147,6 +150,9 @@ class FaultInjector:
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     def check_that_a_blocked_instance_says_so(self):
+        self.deployment.wait(
+            lambda: any(each.metric("docmill_stalled") for each in self.deployment.instances), "a stall"
+        )
         self.deployment.wait(
             lambda: all(
                 each.metric("docmill_in_flight") == 0 or (each.metric("docmill_stalled") and not each.ready)
@@ -174,6 +180,7 @@ def run_waves(deployment, cases, injector, chance):
         wave = cases[number * len(cases) // len(faults) : (number + 1) * len(cases) // len(faults)]
         deployment.wait(lambda: all(instance.ready for instance in deployment.instances), "both instances")
         deployment.publish(*(deployment.command(case.source) for case in wave))
+        injector.last_command = deployment.command(wave[-1].source)
         wait_for_events(deployment, wave, chance.randint(1, max(len(wave) // 5, 1)))
         pending.append((fault.__name__, sum(case.source.id not in deployment.events for case in wave)))
         fault()
