@@ -37,7 +37,7 @@ _GARBAGE_COLLECTION_THRESHOLD = 10_000
 
 def connect(config: Config) -> Broker:
     """Return a connected broker for a short command. Logs go to stderr, since stdout is for its results."""
-    logs.configure("warning", json=False, file=None, stream=2)
+    logs.configure_for_command("warning")
     broker = _open_broker(config)
     try:
         broker.connect(_CONNECT_SECONDS)

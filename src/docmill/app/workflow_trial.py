@@ -69,7 +69,7 @@ class WorkflowTrial:
         self, path: Path, targets: Mapping[str, str], config: Config, stack: ExitStack, warn: Callable[[str], object]
     ) -> None:
         """`targets` gives actions their workers. Raises ConfigError."""
-        logs.configure("error", json=False, file=None, stream=2)
+        logs.configure_for_command("error")
         self._workflow = read_workflow(path)
         self._names = [action.name for action in self._workflow.actions]
         for name in targets.keys() - self._names:

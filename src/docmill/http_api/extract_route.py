@@ -12,7 +12,7 @@ from docmill.extraction import Options
 from docmill.extraction.render.registry import RENDERERS
 from docmill.http_api.errors import bad_request
 from docmill.http_api.extractor import HttpExtractor, summary_headers
-from docmill.http_api.uploads import Upload
+from docmill.http_api.uploads import Upload, header_text
 from docmill.settings.extraction import Layout, OcrMode
 from docmill.settings.page_ranges import parse_page_ranges
 
@@ -40,7 +40,7 @@ async def extract(extractor: HttpExtractor, request: Request) -> Response:
     if unknown := request.query_params.keys() - ExtractQuery.model_fields.keys():
         raise bad_request(f"There is no parameter {min(unknown)!r}. Use: {', '.join(ExtractQuery.model_fields)}.")
     query = parse(ExtractQuery, request.query_params)
-    password = request.headers.get(PASSWORD_HEADER, "").encode("latin-1").decode(errors="replace")
+    password = header_text(request.headers.get(PASSWORD_HEADER, ""))
     options = _options(extractor.pool.options, query, password)
 
     def handle(upload: Upload) -> Response:

@@ -20,7 +20,7 @@ from docmill.extraction.language import detect_language
 from docmill.http_api.errors import RequestError, bad_request
 from docmill.http_api.extractor import HttpExtractor, summary_headers
 from docmill.http_api.tika_content import CONTENT, Metadata, file_metadata, recursive_metadata, whole_content
-from docmill.http_api.uploads import Upload
+from docmill.http_api.uploads import Upload, header_text
 from docmill.settings.languages import two_letter_code
 
 _UNKNOWN_TYPE = "application/octet-stream"
@@ -168,7 +168,7 @@ def _options(defaults: Options, headers: Headers, *, blocks: bool) -> Options:
         defaults,
         tesseract_language=headers.get("x-tika-ocrlanguage") or defaults.tesseract_language,
         ocr_mode=_OCR_MODES.get(strategy, defaults.ocr_mode),  # type: ignore[arg-type]
-        password=headers.get("password", "").encode("latin-1").decode(errors="replace") or None,
+        password=header_text(headers.get("password", "")) or None,
         attachments=not _skips_embedded(headers),
         blocks=blocks,
         properties=True,

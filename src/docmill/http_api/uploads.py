@@ -115,6 +115,11 @@ class UploadReceiver:
             raise ExtractionError("FILE_TOO_LARGE", message)
 
 
+def header_text(value: str) -> str:
+    """Return a header's value as the UTF-8 that clients send. The framework decodes headers as Latin-1."""
+    return value.encode("latin-1").decode(errors="replace")
+
+
 def _busy(setting: str) -> RequestError:
     return RequestError(HTTPStatus.TOO_MANY_REQUESTS, "BUSY", f"The server is busy. Try again, or raise {setting}.")
 
@@ -142,7 +147,7 @@ async def _file_in_form(request: Request, chunks: AsyncGenerator[bytes, None]) -
 
 def _file_name(disposition: str) -> str:
     header = Message()
-    header["Content-Disposition"] = disposition.encode("latin-1").decode(errors="replace")
+    header["Content-Disposition"] = header_text(disposition)
     name = header.get_filename("")
     if name.startswith(("b'", 'b"')):  # tika-python sends the name as a Python bytes literal.
         with suppress(ValueError, SyntaxError, AttributeError, TypeError):
