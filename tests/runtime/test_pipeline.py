@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 from prometheus_client import REGISTRY
+from structlog.testing import capture_logs
 
 from docmill import BulkDocumentWorker, Chain, DocumentWorker, TransientError
 from docmill.brokers.base import Message
@@ -375,8 +376,8 @@ def test_a_slow_document_within_its_time_limit_is_no_stall_and_one_past_it_is():
     assert runtime.pipeline.progress.stall is None
 
 
-def test_a_stall_is_logged_once_and_requeuing_does_not_end_it(caplog):
-    with runtime_for() as runtime:
+def test_a_stall_is_logged_once_and_requeuing_does_not_end_it():
+    with runtime_for() as runtime, capture_logs() as logs:
         runtime.send(task("a"))
         stalled = []
         for _ in range(700):
@@ -385,7 +386,7 @@ def test_a_stall_is_logged_once_and_requeuing_does_not_end_it(caplog):
             stalled.append(runtime.pipeline.progress.stall is not None)
 
     assert stalled == [False] * 30 + [True] * 670
-    assert caplog.text.count("The service is stalled") == 1
+    assert [line["event"] for line in logs].count("The service is stalled") == 1
 
 
 @pytest.mark.parametrize(("trouble", "words"), [("silent", "unconfirmed"), ("disk full", "The disk is full")])
