@@ -19,7 +19,7 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
     upright_boxes = add_side_bearings(texts, np.array([word[1:5] for word in result.words]).T)
     reading = options.layout == "reading"
     text = lay_out(texts, upright_boxes, reading=reading)
-    words = [with_box(word.plain(), result.source_box(word)) for word in result.words]
+    words = [with_box(word.plain(), result.source_box(word), result.source_corners[word]) for word in result.words]
     page = Page(
         number=number,
         text=text,

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+Corners = list[list[float]]
+"""The x and y of a word's top left, top right, bottom right and bottom left corners, as the word is read."""
+
 _BOX_DECIMALS = 2
 _CONFIDENCE_DECIMALS = 3
 
@@ -33,6 +36,9 @@ class Word(_WordTuple):
     from_ocr: bool = False
     """Whether OCR read it, be that docmill's or a scanner's."""
 
+    _corners: Corners | None = None
+    """Where docmill's OCR found it. Unlike the box, this shows how the word is turned."""
+
 
 HiddenReason = Literal["covered", "clipped", "no_contrast", "invisible", "hidden_layer", "hidden_field"]
 
@@ -54,6 +60,8 @@ def rounded_box(box: Iterable[float]) -> tuple[float, float, float, float]:
     return left, top, right, bottom
 
 
-def with_box(word: Word, box: Iterable[float]) -> Word:
+def with_box(word: Word, box: Iterable[float], corners: Corners | None = None) -> Word:
     """Return the word in another box, with its numbers rounded for the output."""
-    return Word(word.text, *rounded_box(box), round(float(word.confidence), _CONFIDENCE_DECIMALS))
+    moved = Word(word.text, *rounded_box(box), round(float(word.confidence), _CONFIDENCE_DECIMALS))
+    moved._corners = corners
+    return moved

@@ -39,6 +39,7 @@ def recognize_image(image: Image.Image, engine: Engine) -> OcrResult:
     if page.unread:
         page.warn(f"{len(page.unread)} of {page.detected_lines} lines that look like print could not be read.")
     unread = np.array(page.unread).reshape(-1, 4, 2)
+    corners = page.word_corners()
     return OcrResult(
         words=page.words,
         width=page.width,
@@ -47,7 +48,8 @@ def recognize_image(image: Image.Image, engine: Engine) -> OcrResult:
         engine=engine.name,
         rotation=round(-math.degrees(page.angle), 2) % 360,
         warnings=(*page.warnings, *engine.page_warnings),
-        source_boxes=dict(zip(page.words, _source_boxes(page.word_corners(), pixels, image), strict=True)),
+        source_boxes=dict(zip(page.words, _source_boxes(corners, pixels, image), strict=True)),
+        source_corners=dict(zip(page.words, (corners * image.size / pixels.shape[::-1]).tolist(), strict=True)),
         unread_boxes=tuple(_source_boxes(unread, pixels, image)),
     )
 

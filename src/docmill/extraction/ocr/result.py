@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from docmill.extraction.words import Word
+from docmill.extraction.words import Corners, Word
 
 Box = tuple[float, float, float, float]
 
@@ -45,6 +45,7 @@ class OcrResult:
     rotation: float
     warnings: tuple[str, ...]
     source_boxes: Mapping[OcrWord, Box]
+    source_corners: Mapping[OcrWord, Corners]
     unread_boxes: tuple[Box, ...] = ()  # The lines that look like print and could not be read, in the original image.
 
     def source_box(self, word: OcrWord) -> Box:

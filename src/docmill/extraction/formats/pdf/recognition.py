@@ -150,7 +150,8 @@ def _resolve_garbled(page: PdfPage, layer: TextLayer, reading: _Reading) -> Text
 def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Flags, options: Options) -> Page:
     result = reading.result
     groups = merge([*layer.valid, _orient(page, result, reading.boxes, reading.scale).select(is_new)])
-    ocr_words = list(map(with_box, (word.plain() for word in result.words), reading.boxes.T.tolist()))
+    corners = np.array([result.source_corners[word] for word in result.words]) / reading.scale + reading.area[:2]
+    ocr_words = list(map(with_box, (word.plain() for word in result.words), reading.boxes.T.tolist(), corners.tolist()))
     text = page_text(groups, options)
     origin = np.tile(reading.area[:2], 2)
     recognized = Page(
