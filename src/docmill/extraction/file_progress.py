@@ -80,7 +80,14 @@ class FileProgress:
         paths = _unique_paths(path, [child.name for child in children])
         results = tuple(map(FileProgress.result, children, paths))
         properties = self.info.properties if self.info else NO_PROPERTIES
-        return replace(empty, pages=tuple(pages), children=results, skipped_attachments=skipped, _properties=properties)
+        return replace(
+            empty,
+            pages=tuple(pages),
+            children=results,
+            skipped_attachments=skipped,
+            e_invoices=self.info.e_invoices if self.info else (),
+            _properties=properties,
+        )
 
 
 def _unique_paths(parent: str, names: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,7 @@ from docmill.extraction.budget_errors import BudgetExceeded, too_many_bytes
 from docmill.extraction.formats.base import EmbeddedFile, Format, PageCount, PageResult, Parsed, existing_pages
 from docmill.extraction.formats.detect import unsupported_type
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
+from docmill.extraction.invoice_data import EInvoice
 from docmill.extraction.model import FileProperties, Page, Unit
 from docmill.extraction.sources import SourceHandle, open_handle
 from docmill.isolation import report
@@ -33,6 +35,7 @@ class FileInfo(NamedTuple):
     pages_per_job: int
     unit: Unit
     properties: FileProperties
+    e_invoices: tuple[EInvoice, ...] = ()
 
 
 class EmbeddedData(NamedTuple):
@@ -65,6 +68,8 @@ def parse(
     pages_per_job = file_format.pages_per_job or options.max_pages
     first_pages = range(1, 1 if options.page_ranges else 1 + pages_per_job)
     wanted = first_pages if pages is None else pages
+    e_invoices = tuple(file_format.e_invoices(file, options)) if options.invoice_data and pages is None else ()
+    file.seek(0)
     items = file_format.parse(file, wanted, options)
     embedded = _EmbeddedReader(max_embedded_bytes, options)
     while isinstance(item := next(items, None), EmbeddedFile):
@@ -76,7 +81,8 @@ def parse(
         raise ExtractionError(
             "TOO_MANY_PAGES", f"The file has more than {options.max_pages} pages. Split it, or raise max_pages."
         )
-    unsent: list[Progress] = [FileInfo(file_type, item.total, pages_per_job, file_format.unit, item.properties)]
+    info = FileInfo(file_type, item.total, pages_per_job, file_format.unit, item.properties, e_invoices)
+    unsent: list[Progress] = [info]
     for number in existing_pages(wanted, item.total):
         if item.total > 1:  # Most files have one page, and those need no report.
             report(unsent)
@@ -101,7 +107,17 @@ def recognize(
     """Read one page by OCR."""
     file = open_handle(handle)
     _, file_format = _choose_format(file, file_types)
-    return file_format.recognize(file, number, options, engine)
+    page = file_format.recognize(file, number, options, engine)
+    if not options.invoice_data:
+        return page
+    # Other jobs start sooner without these.
+    import numpy as np
+
+    from docmill.extraction.barcodes import read_barcodes
+
+    file.seek(0)
+    image = file_format.rasterize(file, number, options).convert("L")
+    return replace(page, barcodes=tuple(read_barcodes(np.asarray(image), image.width / page.width)))
 
 
 def draw_page(

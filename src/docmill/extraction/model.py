@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from docmill.extraction.invoice_data import Barcode, EInvoice
 from docmill.extraction.language import detect_language
 from docmill.extraction.words import HiddenWord, Word
 
@@ -24,6 +25,7 @@ class Page:
     were asked for. `hidden_words` are those that were left out of the text because a viewer does not show them.
     `doubtful_numbers` counts the numbers that may be misread, whether or not `words` were asked for.
     `unread_lines` has the box of each line that looks like print and that OCR could not read.
+    `barcodes` are decoded only for an invoice's fields.
     """
 
     number: int
@@ -40,6 +42,7 @@ class Page:
     hidden_words: tuple[HiddenWord, ...] = field(default=(), repr=False, kw_only=True)
     unread_lines: tuple[tuple[float, float, float, float], ...] = field(default=(), repr=False, kw_only=True)
     doubtful_numbers: int = field(default=0, kw_only=True)
+    barcodes: tuple[Barcode, ...] = field(default=(), repr=False, kw_only=True)
 
 
 class FileProperties(NamedTuple):
@@ -62,6 +65,7 @@ class Extraction:
     which no sibling shares. The sender chose both, so never use them as paths on a disk. Their text is not part of
     `text`. A child that could not be read has no pages, and its `error` is a code, a colon and a message.
     `skipped_attachments` names the files that were left unopened because `attachments` was not set.
+    `e_invoices` has the main values of its invoice XML, which are read only for an invoice's fields.
     """
 
     pages: tuple[Page, ...]
@@ -72,6 +76,7 @@ class Extraction:
     path: str = field(default="", kw_only=True)
     error: str | None = field(default=None, kw_only=True)
     skipped_attachments: tuple[str, ...] = field(default=(), kw_only=True)
+    e_invoices: tuple[EInvoice, ...] = field(default=(), repr=False, kw_only=True)
     _properties: FileProperties = field(default=NO_PROPERTIES, repr=False, compare=False, kw_only=True)
 
     @property

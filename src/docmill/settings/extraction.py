@@ -102,6 +102,9 @@ class Options(ExtractionSettings):
     properties: bool = False
     """Whether a PDF's title, author and dates are read, which costs a tenth as much as a short page."""
 
+    invoice_data: bool = False
+    """Whether barcodes are decoded, and the values of an electronic invoice's XML are kept. The text is the same."""
+
     page_ranges: tuple[range, ...] = ()
     """The pages to read, in order. With none, all are read. Embedded files are always read whole."""
 

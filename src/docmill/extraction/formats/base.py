@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction.invoice_data import EInvoice
 from docmill.extraction.model import NO_PROPERTIES, FileProperties, Page, Unit
 from docmill.settings.extraction import Options
 
@@ -77,6 +78,10 @@ class Format(ABC):
         `pages` at all. Embedded files come first so that a page that fails cannot hide them. One that belongs to a
         page comes just before that page's result.
         """
+
+    def e_invoices(self, file: IO[bytes], options: Options) -> list[EInvoice]:
+        """Return the values of each electronic invoice that the file is, or holds as its own data."""
+        return []
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         """Draw a page as a viewer shows it, within `longest_side` pixels. Without that, at a size that suits OCR."""

@@ -11,12 +11,15 @@ from functools import lru_cache
 from itertools import groupby
 from typing import IO
 
+from docmill.core.errors import ExtractionError
 from docmill.extraction.blocks import Block, Heading, lines_from_text
 from docmill.extraction.formats.base import EmbeddedFile
 from docmill.extraction.formats.block_writer import table_of_texts
 from docmill.extraction.formats.detect import markup_start
+from docmill.extraction.formats.e_invoice_values import CREDIT_NOTE_CODES, main_values
 from docmill.extraction.formats.safe_xml import Element, XmlError, local_name, parse_xml
 from docmill.extraction.formats.structured import Content, StructuredFormat, damaged
+from docmill.extraction.invoice_data import EInvoice
 from docmill.settings.extraction import Options
 
 _LINES = frozenset(["InvoiceLine", "CreditNoteLine", "DebitNoteLine", "IncludedSupplyChainTradeLineItem"])
@@ -26,7 +29,6 @@ _DIGITAL_SIGNATURE = "{http://www.w3.org/2000/09/xmldsig#}Signature"
 _UNNAMED = re.compile("(?:SupplyChain|SpecifiedSupplyChain)TradeTransaction|DateTimeString|DateString|Indicator")
 _WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _FILLER_WORDS = frozenset(["Specified", "Applicable", "Included", "Associated", "Defined", "Trade", "Header"])
-_CREDIT_NOTE_CODES = frozenset(["81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"])
 # Each column of the table of lines, with the paths of its value in UBL and in CII.
 _LINE_COLUMNS = {
     "Line": ("{*}ID", "*/{*}LineID"),
@@ -50,6 +52,13 @@ class _InvoiceFormat(StructuredFormat):
         start = markup_start(file)
         roots = (tag[1:].split("}") for tag in self.root_tags)
         return any(namespace in start and re.search(rf"<(\w+:)?{name}[\s>]", start) for namespace, name in roots)
+
+    def e_invoices(self, file: IO[bytes], options: Options) -> list[EInvoice]:
+        try:
+            root = parse_xml(file.read())
+        except (XmlError, ExtractionError):
+            return [EInvoice({}, error="The invoice's XML is damaged or has a DTD, so it was not compared.")]
+        return [main_values(invoice) for invoice in root.iter(self.root_tags)]
 
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content | EmbeddedFile]:
         root = parse_xml(file.read())
@@ -94,7 +103,7 @@ def _take_attachment(element: Element, number: int) -> EmbeddedFile:
 
 def _title(invoice: Element) -> str:
     code = invoice.findtext("{*}InvoiceTypeCode") or invoice.findtext("*/{*}TypeCode") or ""
-    if code.strip() in _CREDIT_NOTE_CODES:
+    if code.strip() in CREDIT_NOTE_CODES:
         return "Credit note"
     return "Invoice" if local_name(invoice).startswith("CrossIndustry") else _label(local_name(invoice))
 

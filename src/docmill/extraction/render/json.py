@@ -26,6 +26,10 @@ def details(result: Extraction) -> dict[str, Any]:
         "error": result.error,
         "unread_attachments": result.unread_attachments,
         "skipped_attachments": list(result.skipped_attachments),
+        "e_invoices": [
+            {"values": each.values, "accounts": list(each.accounts), "lines": list(each.lines), "error": each.error}
+            for each in result.e_invoices
+        ],
         "children": list(map(details, result.children)),
     }
     return {
@@ -42,6 +46,7 @@ def details(result: Extraction) -> dict[str, Any]:
 
 def _page(page: Page) -> dict[str, Any]:
     hidden = [{"text": word.text, "box": list(word[1:5]), "reason": word.reason} for word in page.hidden_words]
+    barcodes = [{"text": barcode.text, "box": list(barcode.box)} for barcode in page.barcodes]
     return {
         "number": page.number,
         "width": round(page.width, 2),
@@ -54,6 +59,7 @@ def _page(page: Page) -> dict[str, Any]:
         "doubtful_numbers": page.doubtful_numbers,
         "text": page.text,
         "words": [_word(word) for word in page.words],
+        **({"barcodes": barcodes} if barcodes else {}),
         **({"hidden_words": hidden} if hidden else {}),
         **({"unread_lines": list(map(list, page.unread_lines))} if page.unread_lines else {}),
     }

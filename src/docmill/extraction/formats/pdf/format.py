@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import IO, TYPE_CHECKING
 
 from docmill.core.errors import ExtractionError
@@ -17,10 +18,12 @@ from docmill.extraction.formats.base import (
     existing_pages,
 )
 from docmill.extraction.formats.pdf.attachments import annotation_files, document_files
+from docmill.extraction.formats.pdf.barcode_areas import page_barcodes
 from docmill.extraction.formats.pdf.document import Pdf, open_pdf
 from docmill.extraction.formats.pdf.page_result import layer_page
 from docmill.extraction.formats.pdf.properties import read_properties
 from docmill.extraction.formats.pdf.text_layer import read_text_layer
+from docmill.extraction.invoice_data import EInvoice
 from docmill.extraction.model import NO_PROPERTIES, Page
 from docmill.settings.extraction import Options
 
@@ -52,6 +55,10 @@ class PdfFormat(Format):
                 yield from pinned_files
                 yield result
 
+    def e_invoices(self, file: IO[bytes], options: Options) -> list[EInvoice]:
+        with _open(file, options) as pdf:
+            return [found for attached in document_files(pdf.handle) for found in _e_invoices_in(attached, options)]
+
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         from PIL.Image import fromarray
 
@@ -71,6 +78,20 @@ def _open(file: IO[bytes], options: Options) -> AbstractContextManager[Pdf]:
     return open_pdf(file.getvalue() if isinstance(file, io.BytesIO) else file, options.password)
 
 
+def _e_invoices_in(attached: EmbeddedFile, options: Options) -> list[EInvoice]:
+    """The files in a portfolio are documents of their own, and not the data of its cover."""
+    if attached.is_content or isinstance(attached.content, ExtractionError) or attached.name[-4:].lower() != ".xml":
+        return []
+    from docmill.extraction.formats.e_invoice import CiiFormat, UblFormat  # Other PDFs start sooner without lxml.
+
+    try:
+        data = attached.content.read(options.max_file_bytes)
+    except ExtractionError:  # It is only a link to a file.
+        return []
+    formats = [each for each in (CiiFormat(), UblFormat()) if each.accepts(io.BytesIO(data))]
+    return formats[0].e_invoices(io.BytesIO(data), options) if formats else []
+
+
 def _parse_page(pdf: Pdf, number: int, options: Options, pinned_files: list[EmbeddedFile]) -> PageResult:
     """The files in the page's annotations are added to `pinned_files`."""
 
@@ -82,6 +103,7 @@ def _parse_page(pdf: Pdf, number: int, options: Options, pinned_files: list[Embe
             layer = read_text_layer(pdf, page, options)
             if layer.regions:
                 return NeedsOcr(number)
-            return layer_page(page, number, layer, options)
+            result = layer_page(page, number, layer, options)
+            return replace(result, barcodes=page_barcodes(page)) if options.invoice_data else result
     except ExtractionError as error:
         return UnreadablePage(number, error)

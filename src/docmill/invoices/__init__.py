@@ -1,0 +1,1 @@
+"""Finds the fields of invoices, credit notes and receipts, with no templates."""
