@@ -67,3 +67,11 @@ def test_every_value_stays_in_its_row(rows, delimiter):
 @given(st.text('a1,;"\t\r\n ', min_size=1))
 def test_any_text_is_read_or_refused(text):
     read_or_refuse(CsvFormat(), text.encode())
+
+
+def test_two_stray_quotation_marks_do_not_join_their_rows(read):
+    text = 'Item;Amount\nPens;2\n"Ink;3\n"Paper;4\nClips;5\n'
+    (page,) = read(text.encode()).pages
+
+    assert page.text == text
+    assert "quotation marks" in page.warnings[0]

@@ -61,14 +61,17 @@ class CsvFormat(StructuredFormat):
         yield decoded.with_warning(content)
 
 
-def _reader(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _reader(text: str, delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _read_rows(text: str, delimiter: str) -> list[list[str]] | None:
-    """Return None if a quotation mark is never closed, which would make one value of the rest of the file."""
-    *rows, last = _reader(f"{text}\nend", delimiter)
-    return rows if last == ["end"] else None
+    """Return None if a stray quotation mark would make one value of several rows."""
+    try:
+        return list(_reader(text, delimiter, strict=True))
+    except csv.Error:
+        rows = list(_reader(f"{text}\n", delimiter))
+        return None if any("\n" in value or "\r" in value for row in rows for value in row) else rows
 
 
 def _find_delimiter(text: str) -> str | None:
