@@ -73,7 +73,7 @@ def format_number(value: float, code: str, *, is_1904: bool = False) -> str:
     if not sections:
         return _general(value)
     section, shows_sign = _choose_section(sections, value)
-    if any(token.code[:1] in ("y", "m", "d", "h", "s", "[") for token in section.tokens):
+    if _is_date(section):
         return _format_date(value, section.tokens, is_1904)
     text = _format_magnitude(abs(value), section)
     is_zero = section.has(*_DIGITS) and not re.search("[1-9]", text)
@@ -105,19 +105,35 @@ def _parse(code: str) -> list[_Section]:
     return sections
 
 
+def _is_date(section: _Section) -> bool:
+    """Letters beside the digits of a number are text, as in `0.00 USD`. A time has digits only after its seconds."""
+    codes = "".join(token.code[:1] for token in section.tokens if token.code not in ("general", "e+", "e-"))
+    return bool(re.search(r"[ymdhs\[]", codes)) and not re.search("[0#?]", re.sub(r"[s\[]\.0+", "", codes))
+
+
 def _choose_section(sections: Sequence[_Section], value: float) -> tuple[_Section, bool]:
     """Also tell whether a minus sign must be added. A section that is only for negative numbers shows its own."""
     if not any(section.conditions for section in sections):
         if value < 0 and len(sections) > 1:
-            return sections[1], False
+            return sections[1], not _marks_negatives(sections[1], sections[0])
         return sections[2 if value == 0 and len(sections) > 2 else 0], True
     for index, section in enumerate(sections):
         conditions = section.conditions or ([("<", 0.0)] if index == 1 and len(sections) > 2 else [])
         if all(_COMPARISONS[comparison](value, limit) for comparison, limit in conditions):
             is_for_negatives = any(comparison in ("<", "<=") and limit <= 0 for comparison, limit in conditions)
             is_the_rest = index == 1 and not conditions and sections[0].conditions in ([(">=", 0)], [(">", 0)])
-            return section, not (is_for_negatives or is_the_rest)
+            is_marked = (is_for_negatives or is_the_rest) and (index == 0 or _marks_negatives(section, sections[0]))
+            return section, not is_marked
     return _parse("General")[0], True
+
+
+def _marks_negatives(section: _Section, positive: _Section) -> bool:
+    """A format may show a negative number only by its colour, which text does not have."""
+    return _visible_text(section) != _visible_text(positive)
+
+
+def _visible_text(section: _Section) -> str:
+    return "".join(token.text.strip() for token in section.tokens)
 
 
 def _general(value: float) -> str:
@@ -165,7 +181,7 @@ def _format_decimal(number: Decimal, tokens: Sequence[_Token]) -> str:
             texts[index] = ""
             if whole_places and index < whole_places[-1]:
                 is_grouped = True
-            else:  # Each comma after the digits shows the number in thousands.
+            elif index > places[-1]:  # Each comma after the digits shows the number in thousands.
                 number = number.scaleb(-3)
     whole, _, decimals = _rounded(number, len(decimal_places)).partition(".")
     whole = whole.lstrip("0")
