@@ -74,3 +74,35 @@ TAGS = ["table", "tr", "td rowspan=3", "th colspan=0", "caption", "ol", "li valu
 @given(st.lists(st.sampled_from(["x\t", *(f"<{slash}{tag}>" for tag in TAGS for slash in ("", "/"))])))
 def test_any_tags_are_read(pieces):
     read_or_refuse(HtmlFormat(), "".join(["<html>", *pieces]).encode())
+
+
+def test_a_footer_that_is_written_first_is_shown_last():
+    assert page("<table><tfoot><tr><td>Total<td>3</tfoot><tr><td>Pens<td>3</table>").text == "Pens   3\nTotal  3\n"
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<div style='display:flex'><span>12</span><span>45.<b>50</b></span></div>", "12  45.50\n"),
+        ("<style>.c {display: table-cell}</style><p><span class=c>12</span><span class=c>45</span>", "12  45\n"),
+        ("<p>12<span style='float:right'>45</span>", "12  45\n"),
+        ("<p><span style='display:block'>12</span>45", "12\n\n45\n"),
+        ("<style>b::after {display: block}</style><p><span>12</span><b>45</b>", "1245\n"),
+    ],
+)
+def test_numbers_that_a_style_sets_apart_are_not_joined(html, text):
+    assert page(html).text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "encoding"),
+    [("Łódź 5 zł", "iso-8859-2", "iso-8859-2"), ("5 €", "iso-8859-15", "iso-8859-15"), ("für 5 €", "latin1", "cp1252")],
+)
+def test_a_declared_encoding_is_used(text, declared, encoding):
+    (result,) = pages(HtmlFormat(), f'<meta charset="{declared}"><p>{text}'.encode(encoding))
+
+    assert result.text == f"{text}\n"
+
+
+def test_a_fragment_is_html_too(read):
+    assert read(b"<strong>Invoice</strong><br>Total 5").text == "Invoice\nTotal 5\n"

@@ -70,3 +70,14 @@ def test_unicode_escapes_give_their_characters(items):
 @given(changes)
 def test_a_damaged_file_is_read_or_refused(edits):
     read_or_refuse(RtfFormat(), changed(DOCUMENT, edits))
+
+
+def test_a_row_without_edges_does_not_move_the_cells_of_the_others(read):
+    rows = [
+        r"\cellx1000\cellx2000\cellx3000 Pens\cell 2\cell 10.00\cell",
+        r"\cellx2000\cellx3000 Total\cell 10.00\cell",
+        r" Paid\cell",
+    ]
+    data = r"{\rtf1" + "".join(rf"\trowd\intbl{row}\row" for row in rows) + "}"
+
+    assert read(data.encode()).text == "Pens  2  10.00\nTotal    10.00\nPaid\n"

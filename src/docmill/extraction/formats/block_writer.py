@@ -17,6 +17,7 @@ from docmill.extraction.blocks import (
     lines_from_text,
     printed_text,
 )
+from docmill.extraction.formats.superscript import resolve_superscripts
 from docmill.extraction.render.blocks import blocks_to_text
 
 _MAX_LEVEL = 9  # Word processors have no more levels of headings or lists.
@@ -55,7 +56,7 @@ class BlockWriter:
 
     def end_paragraph(self, *, heading: int = 0, marker: str = "", level: int = 1) -> bool:
         """End the paragraph, as a heading of that level or a list item if asked. Tell whether it had any text."""
-        text = printed_text("".join(self._runs)) if self._runs else ""
+        text = printed_text(resolve_superscripts("".join(self._runs))) if self._runs else ""
         self._runs.clear()
         has_text = bool(text.strip())
         if not has_text:
@@ -134,8 +135,8 @@ def table_blocks(rows: Sequence[Sequence[BlockCell]]) -> list[Block]:
 
 def rows_by_edges(rows: Sequence[tuple[Sequence[Sequence[Block]], Sequence[int]]]) -> list[list[BlockCell]]:
     """Find the columns of a table whose rows each have their own cell edges, in twips, beginning with the left one."""
-    if len({len(cells) for cells, _ in rows}) == 1 or any(len(edges) <= len(cells) for cells, edges in rows):
-        return [[BlockCell(blocks, column) for column, blocks in enumerate(cells)] for cells, _ in rows]
+    if len({len(cells) for cells, _ in rows}) == 1:
+        return [_cells_in_order(cells) for cells, _ in rows]
     columns: dict[int, int] = {}
     column = -1
     column_start = float("-inf")
@@ -146,6 +147,9 @@ def rows_by_edges(rows: Sequence[tuple[Sequence[Sequence[Block]], Sequence[int]]
         columns[edge] = column
     placed: list[list[BlockCell]] = []
     for cells, edges in rows:
+        if len(edges) <= len(cells):
+            placed.append(_cells_in_order(cells))
+            continue
         placed.append([])
         start = columns[edges[0]]
         for blocks, right in zip(cells, edges[1:], strict=False):
@@ -159,6 +163,10 @@ def preformatted_blocks(text: str) -> list[Block]:
     """Split plain text at its blank lines, and keep its spaces."""
     lines = (line.expandtabs().rstrip() for line in printed_text(text).splitlines())
     return [_preformatted("\n".join(group)) for is_filled, group in groupby(lines, bool) if is_filled]
+
+
+def _cells_in_order(cells: Sequence[Sequence[Block]]) -> list[BlockCell]:
+    return [BlockCell(blocks, column) for column, blocks in enumerate(cells)]
 
 
 def _preformatted(source: str) -> Preformatted:

@@ -2,23 +2,32 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from docmill.extraction.formats.block_writer import BlockCell, BlockWriter, preformatted_blocks, table_blocks
 from docmill.extraction.formats.detect import markup_start
+from docmill.extraction.formats.html_styles import Effect, PageStyles
 from docmill.extraction.formats.list_labels import BULLET, spell_number
-from docmill.extraction.formats.structured import IMAGES, OBJECTS, UNKNOWN_CHARACTERS, Content, StructuredFormat
+from docmill.extraction.formats.structured import (
+    IMAGES,
+    OBJECTS,
+    STRUCK_TEXT,
+    UNKNOWN_CHARACTERS,
+    Content,
+    StructuredFormat,
+)
+from docmill.extraction.formats.superscript import mark_superscript, resolve_superscripts
 from docmill.extraction.formats.text import decode_file
 from docmill.settings.extraction import Options
 
 _START = re.compile(
     r"\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype\s+html|html|head|body|meta|title|style|script|link|table"
-    r"|div|p|h[1-6]|span|font|center|br|b|a|ul|ol|pre|img|section|article|main|header|form)[\s>/]",
+    r"|div|p|h[1-6]|span|font|center|br|b|a|ul|ol|pre|img|section|article|main|header|form|strong|em|i|u|hr"
+    r"|blockquote|base|dl|nav|footer)[\s>/]",
     re.IGNORECASE | re.DOTALL,
 )
 _UNSHOWN_TAGS = frozenset(["-comment", "script", "style", "template", "title", "noframes", "noembed", "datalist"])
@@ -32,13 +41,9 @@ _BLOCK_TAGS = frozenset(
 )
 _HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
-_SHOWING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*+(?!none)|visibility\s*:\s*visible)", re.IGNORECASE)
-_PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
-_MAX_STYLE_RULES = 500  # Each rule costs a search of the whole document.
+_TABLE_TAGS = frozenset(["table", "thead", "tbody", "tfoot", "tr", "td", "th"])
 _MAX_SPAN = 1000  # The HTML standard's limit for columns.
 _MAX_TRACKING_PIXEL_SIZE = 2
-_STRUCK_TEXT = "Text that is struck through was read like any other, though it may no longer apply."
 
 
 class HtmlFormat(StructuredFormat):
@@ -65,7 +70,7 @@ def read_html(html: str, options: Options) -> Content:
         writer.write(_WHITE_SPACE.sub(" ", title.text()))
         writer.end_paragraph()
     if (root := tree.body or tree.root) is not None:
-        _Walker(content, writer, _hidden_by_style_sheets(tree)).walk(root)
+        _Walker(content, writer, PageStyles(tree)).walk(root)
     content.blocks = writer.finish()
     return content
 
@@ -93,17 +98,20 @@ _Step = LexborNode | Callable[[], object]
 class _Walker:
     """Goes through the elements without recursion, since tags that are never closed nest thousands deep."""
 
-    def __init__(self, content: Content, writer: BlockWriter, hidden_nodes: set[int]) -> None:
+    def __init__(self, content: Content, writer: BlockWriter, styles: PageStyles) -> None:
         self._content = content
         self._writers = [writer]
-        self._hidden_nodes = hidden_nodes
+        self._styles = styles
         self._steps: list[_Step] = []
         self._lists: list[_List] = []
         self._tables: list[_Table] = []
         self._heading = 0
         self._marker = ""
         self._preserves_spaces = False
+        self._is_raised = False
+        self._is_in_row_of_boxes = False
         self._is_after_space = True
+        self._is_at_box_edge = False
 
     def walk(self, root: LexborNode) -> None:
         self._steps.append(root)
@@ -114,27 +122,54 @@ class _Walker:
             elif step.tag == "-text":
                 self._write(step.text_content or "")
             elif step.tag not in _UNSHOWN_TAGS and self._is_read(step) and self._open(step):
-                self._steps += reversed(list(step.iter(include_text=True)))
+                children = list(step.iter(include_text=True))
+                if step.tag == "table":  # The totals may be written before the rows that they are shown under.
+                    children.sort(key=lambda child: child.tag == "tfoot")
+                self._steps += reversed(children)
 
     def _write(self, text: str) -> None:
         if not self._preserves_spaces:
             text = _WHITE_SPACE.sub(" ", text)
             text = text.lstrip(" ") if self._is_after_space else text
+        if self._is_at_box_edge and text.strip():
+            self._writers[-1].write("\t")
+            self._is_at_box_edge = False
         if text:
-            self._writers[-1].write(text)
+            self._writers[-1].write(mark_superscript(text) if self._is_raised else text)
             self._is_after_space = text.endswith(" ")
 
     def _is_read(self, node: LexborNode) -> bool:
-        attributes = node.attributes
-        style = attributes.get("style") or ""
-        is_hidden = "hidden" in attributes or node.mem_id in self._hidden_nodes
+        effects = self._styles.effects_on(node)
         # A page that hides all of itself does so only until a script has run.
-        if node.tag != "body" and (_HIDING_STYLE.search(style) or (is_hidden and not _SHOWING_STYLE.search(style))):
-            return bool(node.text().strip()) and self._content.keeps_hidden("text")
-        if not self._preserves_spaces and _PRESERVING_STYLE.search(style):
-            self._preserves_spaces = True
-            self._steps.append(partial(setattr, self, "_preserves_spaces", False))
+        is_hidden = "hidden" in effects and node.tag != "body"
+        if is_hidden and not (node.text().strip() and self._content.keeps_hidden("text")):
+            return False
+        if effects or self._is_in_row_of_boxes:
+            self._apply_style(node, effects)
         return True
+
+    def _apply_style(self, node: LexborNode, effects: frozenset[Effect]) -> None:
+        self._content.warn(STRUCK_TEXT, "struck" in effects)
+        if "preformatted" in effects:
+            self._set_within_element("_preserves_spaces", value=True)
+        if "raised" in effects:
+            self._set_within_element("_is_raised", value=True)
+        if node.tag not in _TABLE_TAGS and node.tag not in _BLOCK_TAGS:
+            if "box" in effects or self._is_in_row_of_boxes:
+                self._mark_box_edge()
+                self._steps.append(self._mark_box_edge)
+            elif "block" in effects:
+                self._end_paragraph()
+                self._steps.append(self._end_paragraph)
+        self._set_within_element("_is_in_row_of_boxes", value="row of boxes" in effects)
+
+    def _set_within_element(self, name: str, *, value: bool) -> None:
+        self._steps.append(partial(setattr, self, name, getattr(self, name)))
+        setattr(self, name, value)
+
+    def _mark_box_edge(self) -> None:
+        """Boxes stand side by side as cells do, even with no space between their tags."""
+        self._is_at_box_edge = True
 
     def _open(self, node: LexborNode) -> bool:
         """Begin an element, and queue what ends it. Tell whether its children are to be read."""
@@ -159,8 +194,6 @@ class _Walker:
             self._writers.append(_PreformattedWriter())
             self._steps.append(partial(self._close_preformatted, self._preserves_spaces))
             self._preserves_spaces = True
-        elif tag in ("s", "strike", "del"):
-            self._content.warn(_STRUCK_TEXT)
         elif tag == "img":
             self._content.warn(IMAGES, _number(node, "width", _MAX_SPAN) > _MAX_TRACKING_PIXEL_SIZE)
         elif tag in _OBJECT_TAGS:
@@ -172,6 +205,7 @@ class _Walker:
         return True
 
     def _end_paragraph(self) -> None:
+        self._is_at_box_edge = False
         if self._writers[-1].end_paragraph(heading=self._heading, marker=self._marker, level=len(self._lists)):
             self._marker = ""
 
@@ -226,7 +260,7 @@ class _PreformattedWriter(BlockWriter):
     """Keeps every space of the text in a `pre` element."""
 
     def end_paragraph(self, *, heading: int = 0, marker: str = "", level: int = 1) -> bool:
-        self.anchor(preformatted_blocks("".join(self._runs)))
+        self.anchor(preformatted_blocks(resolve_superscripts("".join(self._runs))))
         self._runs.clear()
         return super().end_paragraph()
 
@@ -244,34 +278,3 @@ def _field_value(node: LexborNode) -> str:
     if kind in ("checkbox", "radio"):
         return "☒" if "checked" in node.attributes else "☐"
     return "" if kind in ("hidden", "password") else node.attributes.get("value") or ""
-
-
-def _hidden_by_style_sheets(tree: LexborHTMLParser) -> set[int]:
-    """Find the elements that a rule hides and no rule shows. So in doubt, text is read."""
-    sheets = "".join(style.text() for style in tree.css("style") if style.attributes.get("media") != "print")
-    if not _HIDING_STYLE.search(sheets):
-        return set()
-    hiding: list[str] = []
-    showing: list[str] = []
-    selectors: list[str] = []
-    sheets = re.sub(r"/\*.*?(?:\*/|\Z)|<!--|-->", "", sheets, flags=re.DOTALL)
-    for text, brace in re.findall(r"([^{}]*+)([{}]|\Z)", sheets):
-        if brace == "{":
-            selectors.append(text.rpartition(";")[2].strip())
-        elif selectors:
-            selector = selectors.pop()
-            if _HIDING_STYLE.search(text) and not selectors:  # A rule within @media holds only on some screens.
-                hiding.append(selector)
-            elif _SHOWING_STYLE.search(text):
-                showing.append(selector)
-    if len(hiding) + len(showing) > _MAX_STYLE_RULES:
-        return set()
-    return _matching_nodes(tree, hiding) - _matching_nodes(tree, showing)
-
-
-def _matching_nodes(tree: LexborHTMLParser, selectors: list[str]) -> set[int]:
-    nodes: set[int] = set()
-    for selector in selectors:
-        with suppress(SelectolaxError):  # A browser ignores a selector that it does not know, too.
-            nodes.update(node.mem_id for node in tree.css(selector))
-    return nodes

@@ -14,12 +14,14 @@ from docmill.extraction.formats.story import Story, assemble
 from docmill.extraction.formats.structured import (
     IMAGES,
     OBJECTS,
+    STRUCK_TEXT,
     TRACKED_CHANGES,
     UNKNOWN_CHARACTERS,
     Content,
     StructuredFormat,
     damaged,
 )
+from docmill.extraction.formats.superscript import mark_superscript
 from docmill.settings.extraction import Options
 
 _TOKEN = re.compile(
@@ -84,6 +86,8 @@ class _State:
     fallback_length: int = 1
     is_hidden: bool = False
     is_deleted: bool = False
+    is_raised: bool = False
+    is_struck: bool = False
     is_rtf_only: bool = False
     is_in_table: bool = False
     heading: int = 0
@@ -193,7 +197,8 @@ class _Parser:
         if self._html is not None:
             self._html.append("" if state.is_rtf_only else text)
         elif not state.is_deleted and (not state.is_hidden or (text.strip() and self._content.keeps_hidden("text"))):
-            state.story.write(text)
+            self._content.warn(STRUCK_TEXT, state.is_struck)
+            state.story.write(mark_superscript(text) if state.is_raised else text)
 
     def _read_control(self, word: bytes, number: int | None) -> None:
         is_optional_group = self._is_optional_group
@@ -235,6 +240,12 @@ class _Parser:
                 state.encoding = self._font_encoding(self._default_font)
                 state.is_hidden = False
                 state.is_deleted = False
+                state.is_raised = False
+                state.is_struck = False
+            case b"super" | b"up" | b"sub" | b"nosupersub":
+                state.is_raised = word in (b"super", b"up") and number != 0
+            case b"strike" | b"striked":
+                state.is_struck = number != 0
             case b"v":
                 state.is_hidden = number != 0
             case b"deleted":
@@ -341,6 +352,7 @@ _HANDLERS = {
     word: handler
     for handler, words in [
         (_Parser._read_character_control, b"f plain v deleted revised htmlrtf htmltag uc u chftn"),
+        (_Parser._read_character_control, b"super up sub nosupersub strike striked"),
         (_Parser._read_paragraph_control, b"pard s outlinelevel ilvl intbl trowd trleft cellx cell row nesttableprops"),
         (_Parser._read_document_control, b"ansicpg mac pc pca deff fromhtml fonttbl stylesheet pict object upr bin"),
     ]

@@ -18,6 +18,7 @@ HiddenKind = Literal["text", "rows", "columns", "sheet", "slide"]
 
 IMAGES = "Images were not read ({count}). To read one by OCR, send it as a file of its own."
 OBJECTS = "Embedded objects or charts were not read ({count}). To read one, send it as a file of its own."
+STRUCK_TEXT = "Text that is struck through was read like any other, though it may no longer apply."
 TRACKED_CHANGES = "The document has tracked changes. It was read as if all of them were accepted."
 UNKNOWN_CHARACTERS = "Some characters could not be decoded, and stand as \ufffd. Save the file again as UTF-8."
 
@@ -141,5 +142,5 @@ def _check_area(table: Table) -> None:
     columns = len({cell.column for cell in table.cells})
     if rows * columns > _MAX_TABLE_AREA:
         raise ExtractionError(
-            "FILE_TOO_LARGE", f"a table of {rows} rows and {columns} columns is too large to align. Split it."
+            "FILE_TOO_LARGE", f"A table of {rows} rows and {columns} columns is too large to align. Split it."
         )

@@ -15,6 +15,8 @@ _SAMPLE_BYTES = 1 << 16
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _MAX_CONTROL_SHARE = 0.01  # Exports have a stray control character now and then. Random bytes have a tenth.
 _MIN_CONFIDENCE = 0.5  # UTF-8 and a declared encoding get far more, and a few accented letters far less.
+# Windows' encodings stand for parts 1 and 9 of ISO 8859, as in a browser. Hardly any file is in the others.
+_UNUSED_ENCODINGS = [f"iso8859-{part}" for part in (1, 3, 4, 9, 10, 13, 14, 16)]
 _RAW_XML = "The file is XML of a kind that docmill does not know, so its markup is given as it stands."
 
 
@@ -81,8 +83,8 @@ def decode_file(file: IO[bytes]) -> DecodedText:
 
 def _decode(data: bytes) -> DecodedText | None:
     # With the encodings of DOS and old Macs to choose from, chardet takes a lone euro sign for a Hebrew letter.
-    era = chardet.EncodingEra.MODERN_WEB
-    result = chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)
+    era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    result = chardet.detect(data, encoding_era=era, exclude_encodings=_UNUSED_ENCODINGS, max_bytes=len(data) or 1)
     encoding = result["encoding"]
     if encoding is None:
         return None

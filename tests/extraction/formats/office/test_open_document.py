@@ -99,3 +99,11 @@ def test_every_cell_stays_in_its_row(rows):
 def test_a_damaged_file_is_read_or_refused(edits):
     for file_format, parts in [(OdtFormat(), parts_of(ODT)), (OdsFormat(), parts_of(ODS))]:
         read_or_refuse(file_format, zipped(parts | {"content.xml": changed(parts["content.xml"], edits)}))
+
+
+@pytest.mark.parametrize(("shown", "text"), [("5,00 kr", "-5,00 kr"), ("−5,00", "−5,00"), ("(5.00)", "(5.00)")])
+def test_a_negative_amount_that_is_only_red_gets_its_sign(read, shown, text):
+    cell = f'<table:table-cell office:value="-5"><text:p>{shown}</text:p></table:table-cell>'
+    data = open_document("spreadsheet", f"<table:table><table:table-row>{cell}</table:table-row></table:table>")
+
+    assert read(data).text == f"{text}\n"

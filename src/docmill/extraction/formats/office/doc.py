@@ -20,7 +20,15 @@ from docmill.extraction.formats.office.doc_file import (
     number_of,
 )
 from docmill.extraction.formats.story import Story, assemble
-from docmill.extraction.formats.structured import IMAGES, OBJECTS, TRACKED_CHANGES, Content, StructuredFormat
+from docmill.extraction.formats.structured import (
+    IMAGES,
+    OBJECTS,
+    STRUCK_TEXT,
+    TRACKED_CHANGES,
+    Content,
+    StructuredFormat,
+)
+from docmill.extraction.formats.superscript import mark_superscript
 from docmill.settings.extraction import Options
 
 # The codes of properties.
@@ -28,13 +36,17 @@ _DELETED = 0x0800
 _INSERTED = 0x0801
 _IS_FIELD_DATA = 0x0806
 _IS_OBJECT = 0x080A
+_STRUCK = 0x0837
 _HIDDEN = 0x083C
 _IN_TABLE = 0x2416
 _ENDS_ROW = 0x2417
 _ENDS_INNER_CELL = 0x244B
 _ENDS_INNER_ROW = 0x244C
 _LIST_LEVEL = 0x260A
+_VERTICAL_POSITION = 0x2A48
+_DOUBLY_STRUCK = 0x2A53
 _LIST = 0x460B
+_BASELINE_OFFSET = 0x4845
 
 # The characters that stand for something other than text.
 _IMAGE = "\x01"
@@ -49,6 +61,7 @@ _PARAGRAPH_ENDS = ("\r", "\x0c", "\x0e", _CELL_END)
 _PIECE = re.compile("[\x01\x02\x05\x07\x08\x0c-\x0e\x13-\x15]|[^\x01\x02\x05\x07\x08\x0c-\x0e\x13-\x15]+")
 _CHARACTERS = str.maketrans({"\x0b": "\n", "\x1e": "-"})
 
+_SUPERSCRIPT = 1
 _HEADING_STYLES = range(1, 10)
 _STORIES_IN_SECTION = 6
 _FOOTER_PLACES = (2, 3, 5)  # A section has an even and an odd header, the same footers, and those of its first page.
@@ -110,8 +123,11 @@ class _Reader:
         self._content.warn(TRACKED_CHANGES, is_deleted or _is_on(run.character, _INSERTED))
         paragraph_style = self._styles.get(number_of(run.paragraph, STYLE), _NO_STYLE)
         character_style = self._styles.get(number_of(run.character, CHARACTER_STYLE) or -1, _NO_STYLE)
-        is_hidden = _is_on(paragraph_style.character | character_style.character, _HIDDEN)
-        is_hidden = _is_on(run.character, _HIDDEN, inherited=is_hidden)
+        inherited = paragraph_style.character | character_style.character
+        is_hidden = _is_on(run.character, _HIDDEN, inherited=_is_on(inherited, _HIDDEN))
+        character = inherited | run.character
+        offset = int.from_bytes(character.get(_BASELINE_OFFSET, b""), "little", signed=True)
+        is_raised = offset > 0 or number_of(character, _VERTICAL_POSITION) == _SUPERSCRIPT
         for match in _PIECE.finditer(run.text):
             text = match[0]
             if text == _FIELD_BEGIN:
@@ -125,7 +141,9 @@ class _Reader:
             elif text in (_IMAGE, _NOTE, _COMMENT, _DRAWING):
                 story.write(self._read_mark(text, run.position + match.start(), run.character))
             elif not is_hidden or (text.strip() and self._content.keeps_hidden("text")):
-                story.write(text.translate(_CHARACTERS))
+                self._content.warn(STRUCK_TEXT, _is_on(character, _STRUCK) or _is_on(character, _DOUBLY_STRUCK))
+                text = text.translate(_CHARACTERS)
+                story.write(mark_superscript(text) if is_raised else text)
 
     def _read_mark(self, mark: str, position: int, properties: Properties) -> str:
         if mark == _NOTE:

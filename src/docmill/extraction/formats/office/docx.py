@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from docmill.extraction.blocks import Block
 from docmill.extraction.formats.block_writer import BlockCell, BlockWriter, table_blocks
-from docmill.extraction.formats.office.docx_styles import Styles, W, is_on, read_lists, value_of
+from docmill.extraction.formats.office.docx_styles import Style, Styles, W, is_on, read_lists, value_of
 from docmill.extraction.formats.office.drawing import DrawingReader
 from docmill.extraction.formats.office.package import RELATIONSHIP, Package, PackageFormat, parts_of_kind
 from docmill.extraction.formats.safe_xml import Element, local_name
 from docmill.extraction.formats.story import assemble
-from docmill.extraction.formats.structured import IMAGES, OBJECTS, TRACKED_CHANGES, Content
+from docmill.extraction.formats.structured import IMAGES, OBJECTS, STRUCK_TEXT, TRACKED_CHANGES, Content
+from docmill.extraction.formats.superscript import mark_superscript
 from docmill.settings.extraction import Options
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -46,7 +47,7 @@ class _Reader:
         }
         self._note_labels: dict[tuple[str, str | None], str] = {}
         self._open_fields: list[bool] = []  # For each, whether its code has ended and its result has begun.
-        self._is_hidden_paragraph = False
+        self._paragraph_style = Style()
 
     def read_document(self) -> list[Block]:
         document = self._package.xml(self._part)
@@ -108,10 +109,10 @@ class _Reader:
     def _read_paragraph(self, paragraph: Element, writer: BlockWriter) -> None:
         properties = next(paragraph.iterchildren(f"{W}pPr"), None)
         style = self._styles[value_of(properties, "pStyle")].with_paragraph_properties(properties)
-        outer_is_hidden = self._is_hidden_paragraph
-        self._is_hidden_paragraph = style.is_hidden
+        outer_style = self._paragraph_style
+        self._paragraph_style = style
         self._read_children(paragraph, writer)
-        self._is_hidden_paragraph = outer_is_hidden
+        self._paragraph_style = outer_style
         if properties is not None and next(properties.iter(f"{W}del", f"{W}moveFrom"), None) is not None:
             return  # The paragraph's end is deleted, so it runs on into the next one.
         word_list = self._lists.get(style.list_id)
@@ -119,22 +120,34 @@ class _Reader:
         writer.end_paragraph(heading=style.heading, marker=marker, level=style.list_level + 1)
 
     def _read_run(self, run: Element, writer: BlockWriter) -> None:
-        is_hidden = self._is_hidden_paragraph
+        style = self._paragraph_style
         for element in run:
             name = local_name(element)
             if name == "rPr":
-                is_hidden = is_hidden or self._styles[value_of(element, "rStyle")].is_hidden
-                is_hidden = is_on(next(element.iterchildren(f"{W}vanish"), None), default=is_hidden)
+                style = self._run_style(element)
             elif name == "fldChar":
                 self._read_field_character(element, writer)
             elif not all(self._open_fields) or name == "instrText":
                 continue
-            elif not is_hidden or ("".join(element.itertext()).strip() and self._content.keeps_hidden("text")):
-                self._read_run_content(name, element, writer)
+            elif not style.is_hidden or ("".join(element.itertext()).strip() and self._content.keeps_hidden("text")):
+                self._read_run_content(name, element, style, writer)
 
-    def _read_run_content(self, name: str, element: Element, writer: BlockWriter) -> None:
+    def _run_style(self, properties: Element) -> Style:
+        style = self._paragraph_style
+        if name := value_of(properties, "rStyle"):
+            named = self._styles[name]
+            style = Style(
+                is_hidden=style.is_hidden or named.is_hidden,
+                is_raised=style.is_raised or named.is_raised,
+                is_struck=style.is_struck or named.is_struck,
+            )
+        return style.with_run_properties(properties)
+
+    def _read_run_content(self, name: str, element: Element, style: Style, writer: BlockWriter) -> None:
         if name == "t":
-            writer.write(element.text or "")
+            text = element.text or ""
+            self._content.warn(STRUCK_TEXT, style.is_struck)
+            writer.write(mark_superscript(text) if style.is_raised else text)
         elif name in _CHARACTERS:
             writer.write(_CHARACTERS[name])
         elif name == "sym":

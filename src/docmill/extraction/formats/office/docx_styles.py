@@ -10,6 +10,7 @@ from docmill.extraction.formats.safe_xml import Element
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 _BODY_TEXT_OUTLINE_LEVEL = 9
+_RUN_PROPERTIES = [W + name for name in ("vanish", "vertAlign", "position", "strike", "dstrike")]
 _NUMBER_STYLES = {"decimalZero": "01", "lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 
 
@@ -20,6 +21,21 @@ class Style(NamedTuple):
     list_id: str = ""
     list_level: int = 0
     is_hidden: bool = False
+    is_raised: bool = False
+    is_struck: bool = False
+
+    def with_run_properties(self, properties: Element | None) -> "Style":
+        style = self
+        for child in () if properties is None else properties.iterchildren(_RUN_PROPERTIES):
+            if child.tag == f"{W}vanish":
+                style = style._replace(is_hidden=is_on(child))
+            elif child.tag == f"{W}vertAlign":
+                style = style._replace(is_raised=style.is_raised or child.get(f"{W}val") == "superscript")
+            elif child.tag == f"{W}position":
+                style = style._replace(is_raised=child.get(f"{W}val", "0")[:1] not in ("0", "-"))
+            elif is_on(child):
+                style = style._replace(is_struck=True)
+        return style
 
     def with_paragraph_properties(self, properties: Element | None) -> "Style":
         style = self
@@ -52,7 +68,7 @@ class Styles:
         if heading := re.fullmatch("heading ([1-9])|title", (value_of(element, "name") or "").lower()):
             style = style._replace(heading=int(heading[1] or 1))
         style = style.with_paragraph_properties(element.find(f"{W}pPr"))
-        return style._replace(is_hidden=is_on(element.find(f"{W}rPr/{W}vanish"), default=style.is_hidden))
+        return style.with_run_properties(element.find(f"{W}rPr"))
 
 
 def read_lists(root: Element, styles: Styles) -> dict[str, WordList]:

@@ -7,7 +7,8 @@ from docmill.extraction.formats.block_writer import BlockCell, BlockWriter, tabl
 from docmill.extraction.formats.list_labels import BULLET, ListCounter, ListLevel
 from docmill.extraction.formats.office.package import RELATIONSHIP, Package, is_true
 from docmill.extraction.formats.safe_xml import Element, local_name
-from docmill.extraction.formats.structured import IMAGES, OBJECTS, Content
+from docmill.extraction.formats.structured import IMAGES, OBJECTS, STRUCK_TEXT, Content
+from docmill.extraction.formats.superscript import mark_superscript
 
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _TITLES = ("title", "ctrTitle")
@@ -74,9 +75,7 @@ class DrawingReader:
         writer = BlockWriter()
         counter = ListCounter()
         for paragraph in body.iterfind(f"{_A}p"):
-            text = "".join(
-                node.text or "" if node.tag == f"{_A}t" else "\n" for node in paragraph.iter(f"{_A}t", f"{_A}br")
-            )
+            text = "".join(map(self._read_run, paragraph.iter(f"{_A}t", f"{_A}br")))
             if not text.strip():
                 continue
             writer.write(text)
@@ -86,6 +85,17 @@ class DrawingReader:
             marker = _marker(paragraph, level, counter, BULLET if is_bulleted else "")
             writer.end_paragraph(heading=int(placeholder in _TITLES), marker=marker, level=level + 1)
         return writer.finish()
+
+    def _read_run(self, node: Element) -> str:
+        if node.tag == f"{_A}br":
+            return "\n"
+        text = node.text or ""
+        properties = next(node.itersiblings(f"{_A}rPr", preceding=True), None)
+        if properties is None:
+            return text
+        self._content.warn(STRUCK_TEXT, properties.get("strike", "noStrike") != "noStrike")
+        is_raised = properties.get("baseline", "0")[:1] not in ("0", "-")  # It is a share of the font's size.
+        return mark_superscript(text) if is_raised else text
 
 
 def placeholder_type(shape: Element) -> str | None:

@@ -1,7 +1,7 @@
 """The text of an OpenDocument file: paragraphs, lists, tables and frames, as documents and sheets both hold them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.blocks import Block, Figure, lines_from_text
@@ -9,7 +9,8 @@ from docmill.extraction.formats.block_writer import BlockCell, BlockWriter, tabl
 from docmill.extraction.formats.list_labels import BULLET, ListCounter, ListLevel
 from docmill.extraction.formats.office.package import Package, PackageFormat
 from docmill.extraction.formats.safe_xml import Element, local_name
-from docmill.extraction.formats.structured import IMAGES, OBJECTS, TRACKED_CHANGES, Content, locked
+from docmill.extraction.formats.structured import IMAGES, OBJECTS, STRUCK_TEXT, TRACKED_CHANGES, Content, locked
+from docmill.extraction.formats.superscript import mark_superscript
 
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
@@ -46,6 +47,8 @@ _SKIPPED = frozenset(
         "number",
     ]
 )
+
+_StyleKey = tuple[str | None, str | None]  # A style's family and its name.
 
 
 class OpenDocumentFormat(PackageFormat):
@@ -85,7 +88,9 @@ class Document:
         self.outline_style = next(
             (style for group in groups for style in group.iterchildren(f"{TEXT}outline-style")), None
         )
-        self.hidden_styles = {key for key in self.styles if self._is_hidden(*key)}
+        self.hidden_styles = self._styles_with("none|false", f"{TEXT}display", f"{TABLE}display")
+        self.raised_styles = self._styles_with("super|[1-9]", f"{STYLE}text-position")
+        self.struck_styles = self._styles_with("(?!none)", f"{STYLE}text-line-through-style")
 
     def embedded_document(self, link: str) -> "Document | None":
         """Return the text or the spreadsheet that a frame shows, if it is in this file and only one level deep."""
@@ -96,15 +101,20 @@ class Document:
         is_read = re.search(rb"<office:(?:text|spreadsheet)[\s>]", self._package.read(f"{folder}content.xml"))
         return Document(self._package, folder) if is_read else None
 
-    def _is_hidden(self, family: str | None, name: str | None) -> bool:
+    def _styles_with(self, pattern: str, *attributes: str) -> set[_StyleKey]:
+        """Find the styles that have or inherit one of these properties, with a value that begins like the pattern."""
+        return {key for key in self.styles if (value := self._property(key, attributes)) and re.match(pattern, value)}
+
+    def _property(self, key: _StyleKey, attributes: Sequence[str]) -> str | None:
+        family, name = key
         seen = set()
         while name not in seen and (style := self.styles.get((family, name))) is not None:
             seen.add(name)
             for properties in style:
-                if display := properties.get(f"{TEXT}display") or properties.get(f"{TABLE}display"):
-                    return display in ("none", "false")
+                if value := next(filter(None, map(properties.get, attributes)), None):
+                    return str(value)
             name = style.get(f"{STYLE}parent-style-name")
-        return False
+        return None
 
 
 class TextReader:
@@ -185,10 +195,13 @@ class TextReader:
         return element.get(f"{TEXT}display") == "none" or element.get(f"{TEXT}is-hidden") == "true"
 
     def _read_inline(self, element: Element, writer: BlockWriter) -> None:
-        writer.write(_collapsed(element.text))
+        style = ("text" if element.tag == f"{TEXT}span" else "paragraph", element.get(f"{TEXT}style-name"))
+        self._content.warn(STRUCK_TEXT, style in self._document.struck_styles)
+        mark = mark_superscript if style in self._document.raised_styles else str
+        writer.write(mark(_collapsed(element.text)))
         for child in element:
             self._read_element(child, writer, is_inline=True)
-            writer.write(_collapsed(child.tail))
+            writer.write(mark(_collapsed(child.tail)))
 
     def _read_paragraph(self, paragraph: Element, writer: BlockWriter) -> None:
         self._read_inline(paragraph, writer)

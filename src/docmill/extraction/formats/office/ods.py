@@ -1,5 +1,6 @@
 """OpenDocument spreadsheets. Each sheet is a page. The file stores each cell's text as its author saw it."""
 
+import re
 from collections.abc import Iterator
 
 from docmill.extraction.formats.office.odf_text import (
@@ -17,11 +18,12 @@ from docmill.extraction.formats.office.odf_text import (
 from docmill.extraction.formats.office.package import Package
 from docmill.extraction.formats.office.sheet import MAX_COLUMNS, NO_STORED_VALUE, Sheet
 from docmill.extraction.formats.safe_xml import Element, local_name
-from docmill.extraction.formats.structured import Content
+from docmill.extraction.formats.structured import STRUCK_TEXT, Content
 from docmill.extraction.render.blocks import blocks_to_text
 from docmill.settings.extraction import Options
 
 _VALUES = [OFFICE + name for name in ("string-value", "value", "date-value", "time-value", "boolean-value")]
+_SIGN = re.compile(r"[-−–(<▲△]|\b[CD]R\b", re.IGNORECASE)  # Accountants have several ways to mark a negative amount.
 _PAGE_FIELDS = [
     TEXT + name for name in ("page-number", "page-count", "sheet-name", "date", "time", "title", "file-name")
 ]
@@ -42,7 +44,7 @@ class OdsFormat(OpenDocumentFormat):
             if style not in document.hidden_styles or sheet.content.keeps_hidden("sheet"):
                 reader = TextReader(document, sheet.content)
                 _read_columns(table, sheet)
-                _read_rows(table, reader, sheet)
+                _read_rows(table, document, reader, sheet)
                 for shapes in table.iterchildren(f"{TABLE}shapes"):
                     sheet.notes += reader.read(shapes)
                 sheet.notes += reader.notes
@@ -62,7 +64,7 @@ def _read_columns(table: Element, sheet: Sheet) -> None:
         start = end
 
 
-def _read_rows(table: Element, reader: TextReader, sheet: Sheet) -> None:
+def _read_rows(table: Element, document: Document, reader: TextReader, sheet: Sheet) -> None:
     """Empty rows and cells cost nothing, however often they are repeated."""
     end = 0
     for element in members(table, "table-row"):
@@ -76,6 +78,7 @@ def _read_rows(table: Element, reader: TextReader, sheet: Sheet) -> None:
             if not text.strip() or (cell.tag != f"{TABLE}table-cell" and not sheet.content.keeps_hidden("text")):
                 continue  # The other kind of cell is covered by a merged one.
             sheet.check_room(len(rows) * len(columns), len(rows) * len(columns) * len(text))
+            sheet.content.warn(STRUCK_TEXT, ("table-cell", cell.get(f"{TABLE}style-name")) in document.struck_styles)
             if is_collapsed(element):
                 sheet.hidden_rows.update(rows)
             if (spans := (count_of(cell, "rows-spanned"), count_of(cell, "columns-spanned"))) != (1, 1):
@@ -87,12 +90,19 @@ def _read_rows(table: Element, reader: TextReader, sheet: Sheet) -> None:
 
 def _cell_text(cell: Element, reader: TextReader, sheet: Sheet) -> str:
     if len(cell) == 1 and cell[0].tag == f"{TEXT}p" and not len(cell[0]):  # This is by far the commonest cell.
-        return cell[0].text or ""
+        return _with_sign(cell[0].text or "", cell)
     if len(cell) and (text := blocks_to_text(reader.read(cell)).replace("\n\n", "\n")):
         return text
     value = next((cell.get(name) for name in _VALUES if name in cell.attrib), None)
     sheet.content.warn(NO_STORED_VALUE, value is None and f"{TABLE}formula" in cell.attrib and not len(cell))
     return value or ""
+
+
+def _with_sign(text: str, cell: Element) -> str:
+    """A format may show a negative number only by its colour, which text does not have."""
+    if cell.get(f"{OFFICE}value", "").startswith("-") and re.search("[1-9]", text) and not _SIGN.search(text):
+        return f"-{text}"
+    return text
 
 
 def _read_margins(master_page: Element | None, sheet: Sheet) -> None:

@@ -11,7 +11,7 @@ from docmill.extraction.blocks import Paragraph, lines_from_text
 from docmill.extraction.formats.office.compound_file import DAMAGE_ERRORS, has_stream, open_compound_file
 from docmill.extraction.formats.office.number_format import BUILT_IN_FORMATS
 from docmill.extraction.formats.office.sheet import Sheet
-from docmill.extraction.formats.structured import IMAGES, OBJECTS, Content, StructuredFormat, locked
+from docmill.extraction.formats.structured import IMAGES, OBJECTS, STRUCK_TEXT, Content, StructuredFormat, locked
 from docmill.settings.extraction import Options
 
 _RECORD_HEADER = struct.Struct("<HH")
@@ -58,11 +58,13 @@ class XlsFormat(StructuredFormat):
                 raise locked() from None
             raise
         codes = [_format_code(book, style.format_key) for style in book.xf_list]
+        struck_fonts = {index for index, font in enumerate(book.font_list) if font.struck_out}
+        struck_styles = {index for index, style in enumerate(book.xf_list) if style.font_index in struck_fonts}
         for index, name in enumerate(book.sheet_names()):
             sheet = Sheet(name, options, is_1904=bool(book.datemode))
             source = book.sheet_by_index(index)
             if not source.visibility or sheet.content.keeps_hidden("sheet"):
-                _read_cells(source, codes, sheet)
+                _read_cells(source, codes, struck_styles, sheet)
                 if book.biff_version >= _EXCEL_97:
                     _read_drawings_and_margins(stream, book._sh_abs_posn[index], sheet)
                 for (row, column), note in sorted(source.cell_note_map.items()):
@@ -78,12 +80,14 @@ def _format_code(book: Any, key: int) -> str:
     return str(code) if is_stated else BUILT_IN_FORMATS.get(key, "General")
 
 
-def _read_cells(source: Any, codes: list[str], sheet: Sheet) -> None:
+def _read_cells(source: Any, codes: list[str], struck_styles: set[int], sheet: Sheet) -> None:
     sheet.hidden_rows = {row for row, info in source.rowinfo_map.items() if info.hidden}
     sheet.hidden_columns = {column for column, info in source.colinfo_map.items() if info.hidden}
     sheet.spans = {(top, left): (bottom - top, right - left) for top, bottom, left, right in source.merged_cells}
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(zip(source.row_types(row), source.row_values(row), strict=True)):
+            if struck_styles and value != "":
+                sheet.content.warn(STRUCK_TEXT, source.cell_xf_index(row, column) in struck_styles)
             if kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
                 sheet.add_number(row, column, float(value), codes[source.cell_xf_index(row, column)])
             elif kind == xlrd.XL_CELL_TEXT:

@@ -10,7 +10,8 @@ from docmill.extraction.formats.office.number_format import BUILT_IN_FORMATS
 from docmill.extraction.formats.office.package import RELATIONSHIP, Package, PackageFormat, is_true, parts_of_kind
 from docmill.extraction.formats.office.sheet import MAX_COLUMNS, NO_STORED_VALUE, Sheet
 from docmill.extraction.formats.safe_xml import Element, iterate_xml
-from docmill.extraction.formats.structured import OBJECTS, Content
+from docmill.extraction.formats.structured import OBJECTS, STRUCK_TEXT, Content
+from docmill.extraction.formats.superscript import mark_superscript, resolve_superscripts
 from docmill.settings.extraction import Options
 
 _S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
@@ -48,12 +49,15 @@ class _Workbook:
         self._is_uncalculated = any(is_true(each.get("fullCalcOnLoad")) for each in self._root.iter(f"{_S}calcPr"))
         self._strings: list[str] = []
         self._formats: dict[str | None, str] = {}
+        self._struck_styles: set[str] = set()
         for kind, part in self._links.values():
             if kind == "sharedStrings" and part in package:
                 items = iterate_xml(package.read(part), f"{_S}si")
                 self._strings = [_string(item) for item in items if item.tag == f"{_S}si"]
             elif kind == "styles" and part in package:
-                self._formats = _number_formats(package.xml(part))
+                styles = package.xml(part)
+                self._formats = _number_formats(styles)
+                self._struck_styles = _struck_styles(styles)
 
     def read_sheets(self) -> Iterator[Content]:
         for entry in self._root.iterfind(f"{_S}sheets/{_S}sheet"):
@@ -82,7 +86,9 @@ class _Workbook:
 
     def _read_cell(self, cell: Element, row: int, column: int, sheet: Sheet) -> None:
         kind = cell.get("t", "n")
-        code = self._formats.get(cell.get("s", "0"), "General")
+        style = cell.get("s", "0")
+        code = self._formats.get(style, "General")
+        sheet.content.warn(STRUCK_TEXT, style in self._struck_styles)
         value = None
         has_formula = False
         for child in cell:
@@ -141,11 +147,27 @@ def _number_formats(styles: Element) -> dict[str | None, str]:
     return {str(index): codes.get(int(style.get("numFmtId", 0)), "General") for index, style in cell_styles}
 
 
+def _struck_styles(styles: Element) -> set[str]:
+    """Return the numbers of the cell styles whose font is struck through."""
+    fonts = enumerate(styles.iterfind(f"{_S}fonts/{_S}font"))
+    struck_fonts = {
+        str(index) for index, font in fonts for each in font.iter(f"{_S}strike") if is_true(each.get("val", "1"))
+    }
+    cell_styles = enumerate(styles.iterfind(f"{_S}cellXfs/{_S}xf"))
+    return {str(index) for index, style in cell_styles if style.get("fontId") in struck_fonts}
+
+
 def _string(item: Element) -> str:
     """Join a string's runs, without the guide to its pronunciation."""
-    runs = (run for run in item if run.tag != f"{_S}rPh")
-    text = "".join([piece.text or "" for run in runs for piece in run.iter(f"{_S}t")])
+    text = resolve_superscripts("".join([_run_text(run) for run in item if run.tag != f"{_S}rPh"]))
     return _ESCAPED_CHARACTER.sub(lambda match: chr(int(match[1], 16)), text)
+
+
+def _run_text(run: Element) -> str:
+    if run.tag == f"{_S}t":
+        return run.text or ""
+    text = run.findtext(f"{_S}t", "")
+    return text if run.find(f"{_S}rPr/{_S}vertAlign[@val='superscript']") is None else mark_superscript(text)
 
 
 @lru_cache(MAX_COLUMNS)
