@@ -8,8 +8,10 @@ RUN pip install --no-cache-dir 'uv<1'
 WORKDIR /source
 COPY pyproject.toml requirements.lock hatch_build.py README.md LICENSE ./
 COPY src src
+# The decoder in `heic` is under the LGPL, and its codec is patented. Leave that extra out if either is a concern.
+ARG EXTRAS="amqp,otel,heic"
 RUN python -m venv --without-pip /opt/docmill \
-    && uv pip install --no-cache --python /opt/docmill --compile-bytecode --constraint requirements.lock '.[amqp,otel]'
+    && uv pip install --no-cache --python /opt/docmill --compile-bytecode --constraint requirements.lock ".[$EXTRAS]"
 
 FROM python:3.11-slim-bookworm
 # Tesseract's data, for ocr_engine=tesseract and the languages that RapidOCR lacks.
