@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import io
 import lzma
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction import Options
 from docmill.extraction.formats.archives.tar import CompressedFormat, TarFormat
 from tests.extraction.formats.embedded import files_of, members, outline, unpack_or_refuse
 from tests.extraction.formats.parsing import changed, changes
@@ -71,3 +73,13 @@ def test_every_member_comes_out_as_it_went_in(files):
 @given(changes, st.sampled_from(["", "gz", "bz2", "xz"]))
 def test_a_damaged_archive_is_read_or_refused(edits, compression):
     unpack_or_refuse(CompressedFormat() if compression else TarFormat(), changed(tarred(TWO, compression), edits))
+
+
+def test_a_bomb_is_refused_by_its_growth_and_a_blank_file_that_fits_is_not():
+    sixteen_megabytes = gzip.compress(bytes(16 << 20))
+    file = io.BytesIO(sixteen_megabytes * 256)
+    stream = next(CompressedFormat().parse(file, range(1, 2), Options())).content
+
+    with pytest.raises(ExtractionError, match="max_file_bytes"):
+        stream.read(100 << 20)
+    assert len(files_of(CompressedFormat(), sixteen_megabytes * 5)["content"]) == 80 << 20

@@ -8,7 +8,7 @@ import re
 import tarfile
 import zlib
 from collections.abc import Iterator
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from docmill.extraction.budget_errors import too_many_bytes, too_many_files
 from docmill.extraction.formats.archives.members import damaged_archive, is_system_file
@@ -21,6 +21,9 @@ _ERRORS = (tarfile.TarError, OSError, EOFError, ValueError, LookupError, Recursi
 _ENTRIES_PER_FILE = 10  # Folders and system files are not counted as attachments, but there must be an end to them.
 _OVERHEAD_BYTES_PER_FILE = 16 << 10  # This holds the headers and the padding of that many entries.
 _CHUNK_BYTES = 1 << 16
+# A stream that has grown this much, by the time that it has this size, is taken to go on in the same way.
+_BOMB_RATIO = 200
+_BOMB_SAMPLE_BYTES = 64 << 20  # A blank page that was scanned in colour at 300 dpi has less than half of this.
 _GZIP_NAME = re.compile(rb"\x1f\x8b\x08\x08.{6}([^\0]+)\0", re.DOTALL)
 
 
@@ -41,20 +44,21 @@ class CompressedFormat(Format):
             is_tar = re.match(TAR.signature, _decompressed(file, start).read(tarfile.BLOCKSIZE), re.DOTALL)
         except _ERRORS as error:
             raise damaged_archive() from error
+        stream = io.BufferedReader(_BombGuard(file, start, options))
         if is_tar:
-            yield from _members(_decompressed(file, start), options)
+            yield from _members(stream, options)
         else:
             stated = _GZIP_NAME.match(start)
             name = stated[1].decode(errors="replace") if stated else "content"
-            yield EmbeddedFile(name, _decompressed(file, start), is_content=True)
+            yield EmbeddedFile(name, stream, is_content=True)
         yield PageCount(0)
 
 
-def _decompressed(file: IO[bytes], start: bytes) -> IO[bytes]:
+def _decompressed(file: IO[bytes], start: bytes) -> io.BufferedIOBase:
     file.seek(0)
     if start.startswith(b"BZh"):
         return bz2.BZ2File(file)
-    return cast(IO[bytes], gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f") else lzma.LZMAFile(file))
+    return gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f") else lzma.LZMAFile(file)
 
 
 def _members(stream: IO[bytes], options: Options) -> Iterator[EmbeddedFile]:
@@ -80,6 +84,28 @@ def _members(stream: IO[bytes], options: Options) -> Iterator[EmbeddedFile]:
         is_complete = False
     if not is_complete:
         yield EmbeddedFile("(the rest of the archive)", damaged_archive(), is_content=True)
+
+
+class _BombGuard(io.RawIOBase):
+    """Decompresses a file. It states no size that can be trusted, so a bomb is told by how fast it grows."""
+
+    def __init__(self, file: IO[bytes], start: bytes, options: Options) -> None:
+        self._file = file
+        self._file_size = file.seek(0, io.SEEK_END)
+        self._stream = _decompressed(file, start)
+        self._options = options
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        data = self._stream.read1(len(target))
+        target[: len(data)] = data
+        if (size := self._stream.tell()) > _BOMB_SAMPLE_BYTES:
+            ratio = size / self._file.tell()
+            if ratio > _BOMB_RATIO and ratio * self._file_size > self._options.max_file_bytes:
+                raise too_many_bytes(self._options)
+        return len(data)
 
 
 class _CountedStream(io.RawIOBase):
