@@ -54,3 +54,16 @@ def test_by_default_a_mail_gets_one_event(tmp_path):
 
         assert list(served.events) == [source.id for source in sources]
         assert b"secret.pdf" in served.store.get(served.bucket, event.message.properties["attachmentsRef"])
+
+
+def test_an_error_event_counts_the_attachments_that_were_found(tmp_path):
+    three = dict.fromkeys("abc", text_pdf("one"))
+    cases = [(eml(three), "3"), (zipped(three), "3"), (zipped({"a": b"\0\1"}), "1"), (locked_pdf(), "0")]
+    with Deployment(tmp_path) as served:
+        served.start(all_file_types="true", max_attachments="2")
+        for data, count in cases:
+            source = Source(data, content_type="application/octet-stream")
+            served.send(source)
+            (event,) = served.first_events(source)
+
+            assert (event.queue, event.message.properties["unreadAttachments"]) == (served.errors, count)

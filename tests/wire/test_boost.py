@@ -88,7 +88,10 @@ def test_the_language_is_the_bodys_or_else_the_propertys():
 )
 def test_an_error_event_has_exactly_the_known_fields(outcome):
     queue, event = event_for(command(entityUUID=None), outcome)
-    assert (queue, event.properties) == ("errors", {"tenantUUID": "org-7", "errorCode": "CODE"})
+    assert (queue, event.properties) == (
+        "errors",
+        {"tenantUUID": "org-7", "errorCode": "CODE", "unreadAttachments": "0"},
+    )
     assert json.loads(event.body) == {
         "documentUUID": "doc-1",
         "entityUUID": None,

@@ -39,6 +39,8 @@ class ConfigError(DocmillError):
 class ExtractionError(DocmillError):
     """A file was refused. `code` is stable, and listed in the docs."""
 
+    _unread_attachments = 0  # How many had been found in the file when it was refused.
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
         self.code = code

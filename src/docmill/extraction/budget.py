@@ -13,14 +13,14 @@ _EARLY_TIMEOUT_SHARE = 0.9
 
 
 class Budget:
-    """Counts what an input has used: pages, embedded files, their decompressed bytes and pixels, and time."""
+    """Counts what an input has used: pages, embedded files, their pixels, decompressed bytes and time."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
         self.started_at = time.monotonic()
         self.queued_seconds = 0.0
         self.embedded_bytes_left = options.max_file_bytes
-        self._embedded_files_left = options.max_attachments
+        self.embedded_file_count = 0
         self._embedded_pixels_left = options.max_attachment_pixels
         self._lock = threading.Lock()  # Embedded files are counted on the threads of the pool.
         self._pages_left = options.max_pages
@@ -37,12 +37,16 @@ class Budget:
     def add_embedded_file(self, size: int, depth: int) -> None:
         """Count a file. One that is embedded in the input itself has a depth of 1."""
         with self._lock:
-            self._embedded_files_left -= 1
-            self.embedded_bytes_left -= size
+            self.embedded_file_count += 1
         if depth > self._options.max_attachment_depth:
             raise nested_too_deep(self._options)
-        if self._embedded_files_left < 0:
+        if self.embedded_file_count > self._options.max_attachments:
             raise too_many_files(self._options)
+        self.add_decompressed_bytes(size)
+
+    def add_decompressed_bytes(self, size: int) -> None:
+        with self._lock:
+            self.embedded_bytes_left -= size
         if self.embedded_bytes_left < 0:
             raise too_many_bytes(self._options)
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from docmill.core.errors import CrashError, ExtractionError
 from docmill.extraction.formats.base import existing_pages
-from docmill.extraction.formats.detect import matching_types, unsupported_type
+from docmill.extraction.formats.detect import failed_download, matching_types, unsupported_type
 from docmill.extraction.formats.registry import FileType
 from docmill.extraction.jobs import FileInfo
 from docmill.extraction.model import NO_PROPERTIES, Extraction, Page
-from docmill.extraction.sources import Source
+from docmill.extraction.sources import Source, empty_file
 from docmill.settings.extraction import Options
 
 FileError = ExtractionError | CrashError
@@ -38,16 +38,20 @@ class FileProgress:
         self.skipped_names: list[tuple[int, str]] = []
 
     def open(self, source: Source, file_types: Sequence[FileType]) -> None:
-        """Raise ExtractionError if the file has the signature of none of these types."""
+        """Raise ExtractionError if the file is empty, or has the signature of none of these types."""
+        self.source = source
+        if not source.size:
+            raise empty_file()
         self.file_types = matching_types(source.read_chunk(0), file_types)
         if not self.file_types:
             raise unsupported_type(file_types)
-        self.source = source
 
     def plan_ranges(self, info: FileInfo) -> tuple[range, list[range]]:
         """Return the pages that the file's first job had, and those of each further job."""
         self.info = info
         self.file_types = (info.file_type,)
+        if error := failed_download(self.name, info.file_type.media_type):
+            raise error
         all_pages = range(1, info.page_count + 1)
         selected = [existing_pages(pages, info.page_count) for pages in self.options.page_ranges] or [all_pages]
         self.page_count = sum(map(len, selected))
@@ -67,6 +71,9 @@ class FileProgress:
         if len(self.page_errors) == self.page_count and not self.children:
             raise self.page_errors[0]
 
+    def ordered_children(self) -> list["FileProgress"]:
+        return [child for _, child in sorted(self.children, key=lambda item: item[0])]
+
     def result(self, path: str = "") -> Extraction:
         media_type = self.file_types[0].media_type if self.info or len(self.file_types) == 1 else _UNKNOWN_MEDIA_TYPE
         empty = Extraction((), media_type, self.options.languages, name=self.name, path=path)
@@ -76,7 +83,7 @@ class FileProgress:
         skipped = tuple(name for _, name in sorted(self.skipped_names, key=lambda item: item[0]))
         if skipped and pages:
             pages[0] = replace(pages[0], warnings=(*pages[0].warnings, _skipped_warning(skipped)))
-        children = [child for _, child in sorted(self.children, key=lambda item: item[0])]
+        children = self.ordered_children()
         paths = _unique_paths(path, [child.name for child in children])
         results = tuple(map(FileProgress.result, children, paths))
         properties = self.info.properties if self.info else NO_PROPERTIES

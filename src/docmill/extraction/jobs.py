@@ -10,7 +10,15 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.budget_errors import BudgetExceeded, too_many_bytes
-from docmill.extraction.formats.base import EmbeddedFile, Format, PageCount, PageResult, Parsed, existing_pages
+from docmill.extraction.formats.base import (
+    DecompressedParts,
+    EmbeddedFile,
+    Format,
+    PageCount,
+    PageResult,
+    Parsed,
+    existing_pages,
+)
 from docmill.extraction.formats.detect import unsupported_type
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
 from docmill.extraction.invoice_data import EInvoice
@@ -51,7 +59,7 @@ class SkippedFile(NamedTuple):
     name: str
 
 
-Progress = FileInfo | EmbeddedData | SkippedFile | PageResult
+Progress = FileInfo | DecompressedParts | EmbeddedData | SkippedFile | PageResult
 
 
 def parse(
@@ -72,9 +80,9 @@ def parse(
     file.seek(0)
     items = file_format.parse(file, wanted, options)
     embedded = _EmbeddedReader(max_embedded_bytes, options)
-    while isinstance(item := next(items, None), EmbeddedFile):
+    while isinstance(item := next(items, None), EmbeddedFile | DecompressedParts):
         if pages is None:
-            report([embedded.read(item)])
+            report([embedded.read(item) if isinstance(item, EmbeddedFile) else embedded.count(item)])
     if not isinstance(item, PageCount):
         raise TypeError(f"{file_type.format} must yield the PageCount before any page")
     if item.total > options.max_pages:
@@ -160,8 +168,8 @@ def _next_page(
     """Skip to a page. Return the files that belong to it, and its result."""
     files: list[EmbeddedFile] = []
     for item in items:
-        if isinstance(item, PageCount):
-            raise TypeError(f"{file_type.format} must yield the PageCount only once")
+        if isinstance(item, PageCount | DecompressedParts):
+            raise TypeError(f"{file_type.format} must yield the PageCount only once, and after any DecompressedParts")
         if isinstance(item, EmbeddedFile):
             files.append(item)
         elif item.number == number:
@@ -195,11 +203,18 @@ class _EmbeddedReader:
             message = "The embedded file is damaged or cut off. Get a new copy of it."
             return EmbeddedData(name, ExtractionError("CORRUPT_FILE", message))
 
+    def count(self, parts: DecompressedParts) -> DecompressedParts:
+        self._count_bytes(parts.size)
+        return parts
+
+    def _count_bytes(self, size: int) -> None:
+        self._bytes_left -= size
+        if self._bytes_left < 0:
+            raise too_many_bytes(self._options)
+
     def _read_stream(self, stream: IO[bytes]) -> bytes:
         data = io.BytesIO()
         while chunk := stream.read(_READ_BYTES):
-            self._bytes_left -= len(chunk)
-            if self._bytes_left < 0:
-                raise too_many_bytes(self._options)
+            self._count_bytes(len(chunk))
             data.write(chunk)
         return data.getvalue()

@@ -2,17 +2,16 @@
 
 import atexit
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Self
 
-from docmill.core.errors import ExtractionError
 from docmill.core.forking import FORK_LOCK
 from docmill.extraction.budget import Budget
 from docmill.extraction.failures import explain
-from docmill.extraction.formats.detect import matching_types
+from docmill.extraction.formats.detect import failed_download, matching_types
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
 from docmill.extraction.model import Extraction, Preview
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT
@@ -99,13 +98,19 @@ class ExtractionPool:
             _check_custom_languages(options)
         with self._start_run(file, options or self.options, group) as run:
             result = run.read(on_page)
-        _refuse_failed_download(file, result)
+        if isinstance(file, os.PathLike) and (error := failed_download(os.fspath(file), result.media_type)):
+            raise error
         return result
 
     def preview(self, file: File, *, group: Hashable = None) -> Preview:
         """Count a file's pages, and tell whether `read` would run OCR."""
         with self._start_run(file, replace(self.options, words=False, blocks=False), group) as run:
             return run.preview()
+
+    def unpack(self, file: File, options: Options) -> Iterator[tuple[str, bytes | None]]:
+        """Yield the name and the bytes of each of a file's own attachments. One that is locked or damaged has none."""
+        with self._start_run(file, replace(options, attachments=True), None) as run:
+            yield from run.unpack()
 
     def detect(self, file: File) -> str:
         """Return a file's media type without reading its text. The errors are those of `read`."""
@@ -143,17 +148,6 @@ class ExtractionPool:
     def _start_run(self, file: File, options: Options, group: Hashable) -> AbstractContextManager[ExtractionRun]:
         context = RunContext(options, self._file_types, self._parse_pool, self._ocr_pool, group, Budget(options))
         return start_run(file, context)
-
-
-def _refuse_failed_download(file: File, result: Extraction) -> None:
-    """A web page under a PDF's name is a server's error or login page, whose text must not pass for the document's."""
-    named_pdf = isinstance(file, os.PathLike) and os.fspath(file).lower().endswith(".pdf")
-    if named_pdf and result.media_type == "text/html":
-        raise ExtractionError(
-            "UNSUPPORTED_TYPE",
-            "The file is named as a PDF but is a web page, so its download probably failed. "
-            "Download it again, or rename it to .html.",
-        )
 
 
 def _check_custom_languages(options: Options) -> None:

@@ -9,11 +9,12 @@ from queue import Empty, SimpleQueue
 from typing import IO, NamedTuple
 
 from docmill.core.errors import CrashError, ExtractionError, OutageError
+from docmill.extraction.attachment_store import AttachmentStore
 from docmill.extraction.budget import Budget
 from docmill.extraction.budget_errors import BudgetExceeded
 from docmill.extraction.failures import explain
 from docmill.extraction.file_progress import FileProgress
-from docmill.extraction.formats.base import NeedsOcr, PageResult, UnreadablePage
+from docmill.extraction.formats.base import DecompressedParts, NeedsOcr, PageResult, UnreadablePage
 from docmill.extraction.formats.registry import FileType
 from docmill.extraction.jobs import EmbeddedData, FileInfo, Progress, SkippedFile
 from docmill.extraction.model import Extraction, Preview, embedded_files
@@ -41,13 +42,20 @@ class RunContext(NamedTuple):
     budget: Budget
 
 
+class _Attachment(NamedTuple):
+    """An embedded file whose bytes are in the run's store, or the reason why it has none."""
+
+    name: str
+    content: Source | ExtractionError
+
+
 class _PageRange(NamedTuple):
     """The pages of one job, and what it has reported. `pages` is None until the file's first job has opened it."""
 
     file: FileProgress
     pages: range | None
     is_ocr: bool
-    reports: list[Progress]
+    reports: list[_Attachment | FileInfo | SkippedFile | PageResult]
 
 
 class ExtractionRun:
@@ -62,6 +70,7 @@ class ExtractionRun:
         self._options = context.options
         self._input = FileProgress(context.options)
         self._input.open(source, context.file_types)
+        self._attachments = AttachmentStore(context.options.temp_dir)
         self._engine: Engine | None = None
         self._ranges_to_parse: deque[tuple[FileProgress, range | None]] = deque([(self._input, None)])
         self._pages_to_ocr: deque[tuple[FileProgress, int]] = deque()
@@ -74,6 +83,14 @@ class ExtractionRun:
 
     def read(self, on_page: OnPage | None = None) -> Extraction:
         """Read every page of the input and of its attachments."""
+        try:
+            return self._read(on_page)
+        except ExtractionError as error:
+            found = self._context.budget.embedded_file_count + len(self._input.skipped_names)
+            error._unread_attachments = max(error._unread_attachments, found)
+            raise
+
+    def _read(self, on_page: OnPage | None) -> Extraction:
         while self._ranges_to_parse or self._pages_to_ocr or self._submitted:
             self._submit_parse_jobs()
             self._submit_ocr_jobs()
@@ -95,6 +112,15 @@ class ExtractionRun:
         attachment_count = len(self._input.children) + len(self._input.skipped_names)
         return Preview(self._page_count, bool(self._pages_to_ocr), attachment_count)
 
+    def unpack(self) -> Iterator[tuple[str, bytes | None]]:
+        """Parse the input without OCR, and yield its own attachments unopened."""
+        self._opens_attachments = False
+        while self._ranges_to_parse or self._submitted:
+            self._submit_parse_jobs()
+            self._collect_one_job()
+        for child in self._input.ordered_children():
+            yield child.name, child.source.read_all() if child.source else None
+
     def page_images(self, numbers: Sequence[int], longest_side: int) -> list[bytes]:
         jobs = {
             self._submit("draw_page", self._input, _single_page(number), number, self._options, longest_side): number
@@ -111,6 +137,7 @@ class ExtractionRun:
         self._is_cancelled = True
         for job in self._submitted:
             job.cancel()
+        self._attachments.close()
 
     def _count_submitted(self, *, is_ocr: bool) -> int:
         return sum(page_range.is_ocr == is_ocr for page_range in self._submitted.values())
@@ -169,10 +196,17 @@ class ExtractionRun:
         """This runs on a thread of the pool too, so a decompression bomb is stopped while it is being read."""
         self._raise_if_cancelled()
         for item in progress:
-            if isinstance(item, EmbeddedData):
-                size = len(item.content) if isinstance(item.content, bytes) else 0
-                self._context.budget.add_embedded_file(size, page_range.file.depth + 1)
-        page_range.reports.extend(progress)
+            if isinstance(item, DecompressedParts):
+                self._context.budget.add_decompressed_bytes(item.size)
+            elif isinstance(item, EmbeddedData):
+                page_range.reports.append(self._store_attachment(item, page_range.file.depth + 1))
+            else:
+                page_range.reports.append(item)
+
+    def _store_attachment(self, embedded: EmbeddedData, depth: int) -> _Attachment:
+        name, content = embedded
+        self._context.budget.add_embedded_file(len(content) if isinstance(content, bytes) else 0, depth)
+        return _Attachment(name, self._attachments.add(content) if isinstance(content, bytes) else content)
 
     def _raise_if_cancelled(self) -> None:
         if self._is_cancelled:
@@ -215,7 +249,7 @@ class ExtractionRun:
         position = pages.start if pages else 0
         pages_done = 0
         for item in reports:
-            if isinstance(item, EmbeddedData):
+            if isinstance(item, _Attachment):
                 file.children.append((position, self._add_attachment(item, file.depth + 1)))
             elif isinstance(item, SkippedFile):
                 file.skipped_names.append((position, item.name))
@@ -234,18 +268,18 @@ class ExtractionRun:
         if unread[1:]:
             self._ranges_to_parse.appendleft((file, unread[1:]))
 
-    def _add_attachment(self, embedded: EmbeddedData, depth: int) -> FileProgress:
+    def _add_attachment(self, embedded: _Attachment, depth: int) -> FileProgress:
         options = replace(self._options, page_ranges=()) if self._options.page_ranges else self._options
         file = FileProgress(options, embedded.name, depth)
         if isinstance(embedded.content, ExtractionError):
             file.error = embedded.content
-        elif self._opens_attachments:
-            try:
-                with open_source(embedded.content, options.max_file_bytes) as source:  # Bytes need no closing.
-                    file.open(source, self._context.file_types)
+            return file
+        try:
+            file.open(embedded.content, self._context.file_types)
+            if self._opens_attachments:
                 self._ranges_to_parse.append((file, None))
-            except ExtractionError as error:
-                file.error = error
+        except ExtractionError as error:
+            file.error = error
         return file
 
     def _plan_ranges(self, file: FileProgress, info: FileInfo) -> range:

@@ -19,7 +19,7 @@ SourceHandle = bytes | int
 """What a job is given: the bytes of a small file, or the size of a large one."""
 
 _SMALL_FILE_BYTES = 1 << 20  # Up to this size, sending the whole file costs less than asking for its chunks.
-_CHUNK_BYTES = 1 << 17
+CHUNK_BYTES = 1 << 17
 _CACHED_CHUNKS = 32  # A parser returns again and again to a few places, such as a PDF's cross-reference table.
 
 
@@ -30,13 +30,16 @@ class Source(NamedTuple):
     handle: SourceHandle
     read_chunk: Callable[[int], bytes]
 
+    def read_all(self) -> bytes:
+        return b"".join(self.read_chunk(start // CHUNK_BYTES) for start in range(0, self.size, CHUNK_BYTES))
+
 
 @contextmanager
 def open_source(file: bytes | os.PathLike[str] | IO[bytes], max_bytes: int) -> Iterator[Source]:
     """In the parent: open a file, and refuse it if it is unreadable, empty or too large."""
     with ExitStack() as stack:
         if isinstance(file, bytes):
-            source = _from_bytes(file)
+            source = source_of_bytes(file)
         elif not isinstance(file, os.PathLike):
             with _explaining_os_errors():
                 source = _from_stream(file, max_bytes)
@@ -44,7 +47,7 @@ def open_source(file: bytes | os.PathLike[str] | IO[bytes], max_bytes: int) -> I
             with _explaining_os_errors():
                 source = _from_file(stack.enter_context(open(file, "rb")), max_bytes)  # noqa: PTH123
         if not source.size:
-            raise ExtractionError("EMPTY_FILE", "The file is empty. Send it again.")
+            raise empty_file()
         if source.size > max_bytes:
             raise ExtractionError(
                 "FILE_TOO_LARGE", f"The file has more than {max_bytes} bytes. Split it, or raise max_file_bytes."
@@ -52,14 +55,18 @@ def open_source(file: bytes | os.PathLike[str] | IO[bytes], max_bytes: int) -> I
         yield source
 
 
+def empty_file() -> ExtractionError:
+    return ExtractionError("EMPTY_FILE", "The file is empty. Send it again.")
+
+
 def open_handle(handle: SourceHandle) -> IO[bytes]:
     """In a job: open the file that a handle stands for."""
     return io.BytesIO(handle) if isinstance(handle, bytes) else io.BufferedReader(_FileInParent(handle))
 
 
-def _from_bytes(data: bytes) -> Source:
+def source_of_bytes(data: bytes) -> Source:
     handle = data if len(data) <= _SMALL_FILE_BYTES else len(data)
-    return Source(len(data), handle, lambda index: data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES])
+    return Source(len(data), handle, lambda index: data[index * CHUNK_BYTES : (index + 1) * CHUNK_BYTES])
 
 
 def _from_stream(stream: IO[bytes], max_bytes: int) -> Source:
@@ -67,7 +74,7 @@ def _from_stream(stream: IO[bytes], max_bytes: int) -> Source:
     data = io.BytesIO()
     while data.tell() <= max_bytes and (chunk := stream.read(_SMALL_FILE_BYTES)):
         data.write(chunk)
-    return _from_bytes(data.getvalue())
+    return source_of_bytes(data.getvalue())
 
 
 def _from_file(file: IO[bytes], max_bytes: int) -> Source:
@@ -75,13 +82,13 @@ def _from_file(file: IO[bytes], max_bytes: int) -> Source:
     if not stat.S_ISREG(status.st_mode):  # A pipe has no size, and can be read only once.
         return _from_stream(file, max_bytes)
     if status.st_size <= _SMALL_FILE_BYTES:
-        return _from_bytes(file.read())
+        return source_of_bytes(file.read())
     return Source(status.st_size, status.st_size, partial(_read_chunk, file))
 
 
 def _read_chunk(file: IO[bytes], index: int) -> bytes:
     with _explaining_os_errors():
-        return os.pread(file.fileno(), _CHUNK_BYTES, index * _CHUNK_BYTES)
+        return os.pread(file.fileno(), CHUNK_BYTES, index * CHUNK_BYTES)
 
 
 @contextmanager
@@ -114,7 +121,7 @@ class _FileInParent(io.RawIOBase):
     def readinto(self, target: Any) -> int:
         if not 0 <= self._position < self._size:
             return 0
-        index, start = divmod(self._position, _CHUNK_BYTES)
+        index, start = divmod(self._position, CHUNK_BYTES)
         data = self._read_chunk(index)[start : start + len(target)]
         target[: len(data)] = data
         self._position += len(data)

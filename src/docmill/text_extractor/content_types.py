@@ -47,7 +47,9 @@ def naming_content_type(content_type: str) -> Iterator[None]:
     except ExtractionError as error:
         if error.code != "UNSUPPORTED_TYPE":
             raise
-        raise ExtractionError(error.code, f"{_unsupported(content_type or UNKNOWN)}. {error}") from error
+        named = ExtractionError(error.code, f"{_unsupported(content_type or UNKNOWN)}. {error}")
+        named._unread_attachments = error._unread_attachments
+        raise named from error
 
 
 def _media_type_of(content_type: str) -> str:

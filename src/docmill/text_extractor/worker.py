@@ -58,6 +58,8 @@ class TextExtractor(DocumentWorker):
                 raise _no_source("The document has no source")
         except ExtractionError as error:
             document.add_failure(error.code, error.message)
+            if error._unread_attachments:
+                document.field("UNREAD_ATTACHMENTS").set(str(error._unread_attachments))
 
     def check_health(self) -> None:
         # A chain that only passes files in fields must run without a folder store to write to.

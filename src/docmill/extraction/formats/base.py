@@ -28,6 +28,12 @@ class EmbeddedFile(NamedTuple):
     is_content: bool = False
 
 
+class DecompressedParts(NamedTuple):
+    """The bytes that a format is about to decompress for its own use. They count against the input's budget."""
+
+    size: int
+
+
 class PageCount(NamedTuple):
     """How many pages the whole file has. An archive has none. A format may add the file's title and dates."""
 
@@ -50,7 +56,7 @@ class UnreadablePage(NamedTuple):
 
 
 PageResult = Page | NeedsOcr | UnreadablePage
-Parsed = EmbeddedFile | PageCount | PageResult
+Parsed = DecompressedParts | EmbeddedFile | PageCount | PageResult
 
 
 class Format(ABC):
@@ -72,7 +78,7 @@ class Format(ABC):
 
     @abstractmethod
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
-        """Yield any embedded files, then the PageCount, and then a PageResult for each of `pages`, in order.
+        """Yield any DecompressedParts and embedded files, the PageCount, and a PageResult for each of `pages`.
 
         `pages` may reach past the file's end. Results for other pages are ignored, so a format need not look at
         `pages` at all. Embedded files come first so that a page that fails cannot hide them. One that belongs to a
@@ -85,7 +91,7 @@ class Format(ABC):
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         """Draw a page as a viewer shows it, within `longest_side` pixels. Without that, at a size that suits OCR."""
-        raise ExtractionError("UNSUPPORTED_TYPE", "files of this type have no page images. Extract the text instead.")
+        raise ExtractionError("UNSUPPORTED_TYPE", "Files of this type have no page images. Extract the text instead.")
 
     def recognize(self, file: IO[bytes], number: int, options: Options, engine: "Engine") -> Page:
         """Read a page for which `parse` yielded NeedsOcr."""

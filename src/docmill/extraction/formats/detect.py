@@ -30,5 +30,16 @@ def markup_start(file: IO[bytes]) -> str:
     return file.read(_MARKUP_START_BYTES).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
 
 
+def failed_download(name: str, media_type: str) -> ExtractionError | None:
+    """A web page under a PDF's name is a server's error or login page, whose text must not pass for the document's."""
+    if media_type != "text/html" or not name.lower().endswith(".pdf"):
+        return None
+    return ExtractionError(
+        "UNSUPPORTED_TYPE",
+        "The file is named as a PDF but is a web page, so its download probably failed. "
+        "Download it again, or rename it to .html.",
+    )
+
+
 def unsupported_type(file_types: Sequence[FileType]) -> ExtractionError:
     return ExtractionError("UNSUPPORTED_TYPE", f"Unsupported type of file. Send a {type_names(file_types)} file.")

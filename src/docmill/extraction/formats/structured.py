@@ -9,7 +9,7 @@ from typing import IO, Literal
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.blocks import Block, Table
-from docmill.extraction.formats.base import EmbeddedFile, Format, PageCount, Parsed
+from docmill.extraction.formats.base import DecompressedParts, EmbeddedFile, Format, PageCount, Parsed
 from docmill.extraction.model import Page
 from docmill.extraction.render.blocks import blocks_to_text
 from docmill.settings.extraction import Options
@@ -46,6 +46,9 @@ class Content:
         if count:
             self._warnings[warning] += count
 
+    def reword(self, warning: str, new_warning: str) -> None:
+        self.warn(new_warning, self._warnings.pop(warning, 0))
+
     def keeps_hidden(self, kind: HiddenKind, count: int = 1) -> bool:
         """Warn of something that a viewer does not show, and tell whether it belongs in the text."""
         is_kept = self._options.include_hidden_text
@@ -71,7 +74,7 @@ class StructuredFormat(Format):
     """What the parser raises if the file is damaged."""
 
     @abstractmethod
-    def read(self, file: IO[bytes], options: Options) -> Iterable[Content | EmbeddedFile]:
+    def read(self, file: IO[bytes], options: Options) -> Iterable[Content | EmbeddedFile | DecompressedParts]:
         """Give a Content for each page, and any embedded files, in any order."""
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
@@ -82,10 +85,10 @@ class StructuredFormat(Format):
         contents: list[Content] = []
         try:
             for item in self.read(file, options):
-                if isinstance(item, EmbeddedFile):
-                    yield item
-                else:
+                if isinstance(item, Content):
                     contents.append(item)
+                else:
+                    yield item
                 if len(contents) > options.max_pages:
                     break  # The caller refuses this many pages.
         except RecursionError:

@@ -79,10 +79,14 @@ class BoostWire(Wire):
 
     def encode(self, message: Message, task: Task, outcome: Outcome) -> Sequence[Outgoing]:
         command: Command = task.envelope
+        document = apply_changes({}, outcome.changes)
         if failure := next(added_failures(outcome.all_changes()), None):
             milliseconds = round(1000 * outcome.seconds)
-            return self._error_event(message, command, failure["failureId"], failure["failureMessage"], milliseconds)
-        document = apply_changes({}, outcome.changes)
+            counts = document.get("fields", {}).get("UNREAD_ATTACHMENTS")
+            unread = {"unreadAttachments": counts[0]["data"]} if counts else {}
+            return self._error_event(
+                message, command, failure["failureId"], failure["failureMessage"], milliseconds, unread
+            )
         events = []
         # Whoever waits on a private queue expects one reply for each command.
         if self._attachment_events and not private_reply_queue(message):
@@ -136,7 +140,8 @@ class BoostWire(Wire):
             "success": False,
             "errorMessage": reason,
         }
-        return self._event(self._error_queue, message, command, body, {"errorCode": code, **(extra_properties or {})})
+        properties = {"errorCode": code, "unreadAttachments": "0", **(extra_properties or {})}
+        return self._event(self._error_queue, message, command, body, properties)
 
     def _event(
         self, queue: str, message: Message, command: Command, body: Mapping[str, object], properties: Mapping[str, str]

@@ -1,3 +1,4 @@
+import base64
 import io
 import stat
 import zipfile
@@ -114,3 +115,12 @@ def test_a_damaged_archive_never_gives_wrong_bytes(edits):
     original = {"a": b"one" * 20, "b": b"two" * 20}
     files = unpack_or_refuse(ZipFormat(), changed(zipped(original), edits))
     assert {content for content in files.values() if isinstance(content, bytes)} <= set(original.values())
+
+
+def test_the_right_password_opens_a_member(read):
+    data = base64.b64decode(  # This is from `zip -P secret`, since Python cannot write such a file.
+        "UEsDBAoACQAAAC5um12AKgj2FAAAAAgAAAAFAAAAYS50eHQBqUnORLHX0SO3+Mk+ypRhMwoIWFBLBwiAKgj2FAAAAAgAAABQSwEC"
+        "HgMKAAkAAAAubptdgCoI9hQAAAAIAAAABQAAAAAAAAABAAAApIEAAAAAYS50eHRQSwUGAAAAAAEAAQAzAAAARwAAAAAA"
+    )
+
+    assert outline(read(data, password="secret")) == {"a.txt": "Total 5\n"}

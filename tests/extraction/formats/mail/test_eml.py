@@ -1,3 +1,5 @@
+import binascii
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -221,3 +223,21 @@ def test_no_header_makes_the_parser_fail(pieces):
     for kind in (b"text/plain", b"multipart/mixed"):
         headers = b"Subject: %s\nContent-Type: %s;%s\nContent-Disposition: inline;%s\n" % (value, kind, value, value)
         files_of(EmlFormat(), START + headers + b"\nHello")
+
+
+def test_a_uuencoded_file_in_the_body_is_an_attachment(read):
+    data = text_pdf("one")
+    lines = b"".join(binascii.b2a_uu(data[start : start + 45], backtick=True) for start in range(0, len(data), 45))
+    result = read(b"From: a@example.com\nSubject: Run 7\n\nSee below.\nbegin 644 a.pdf\n" + lines + b"`\nend\n")
+
+    assert result.text.endswith("See below.\n")
+    assert outline(result) == {"a.pdf": "one\n"}
+
+
+def test_an_error_page_that_is_attached_as_a_pdf_is_not_taken_for_the_document(read):
+    page = b"<html><body>404 Not found</body></html>"
+
+    assert outline(read(eml({"a.PDF": page, "b.html": page}))) == {
+        "a.PDF": "UNSUPPORTED_TYPE",
+        "b.html": "404 Not found\n",
+    }

@@ -3,7 +3,10 @@ import pytest
 from hypothesis import given
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction import Options
+from docmill.extraction.formats.mail.eml import EmlFormat
 from docmill.extraction.formats.mail.mapi import Tag
+from docmill.extraction.formats.mail.message import Attachment, Mail, damaged_attachment, parse_mail
 from docmill.extraction.formats.mail.msg import MsgFormat
 from tests.extraction.formats.embedded import files_of, members, outline, unpack_or_refuse
 from tests.extraction.formats.parsing import changed, changes, pages
@@ -110,3 +113,10 @@ def test_a_damaged_mail_is_read_or_refused(edits):
     data = msg({Tag.SUBJECT: b"One", Tag.CODE_PAGE: 1252}, [attached("a", b"one"), attached("b", msg_storage({}))])
     same_length = [(place, inserted, len(inserted)) for place, inserted, _ in edits]
     unpack_or_refuse(MsgFormat(), changed(data, same_length))
+
+
+def test_a_damaged_attachment_of_an_attached_mail_is_reported_as_damaged():
+    inner = Mail([("From", "a@example.com")], [], [Attachment("a.pdf", damaged_attachment())], [])
+    forwarded = next(parse_mail(Mail([], [], [Attachment("inner", inner)], []), Options())).content.read()
+
+    assert files_of(EmlFormat(), forwarded) == {"a.pdf": "CORRUPT_FILE"}

@@ -1,14 +1,22 @@
 """What all zipped office files share: limits, locks and damage."""
 
+import io
+import struct
 import zipfile
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction import ExtractionPool, Options
 from docmill.extraction.formats.registry import SERVED_TYPES
-from tests.extraction.formats.office.files import compound_file, docx, open_document, parts_of, zipped
+from tests.extraction.formats.embedded import outline
+from tests.extraction.formats.office.files import compound_file, docx, links, open_document, parts_of, zipped
+from tests.support import containers
+from tests.support.files import text_pdf
 
+INVOICE_IMAGE = Path(__file__).parents[4] / "docs/images/invoice.png"
 DOCUMENT = docx("<w:p><w:r><w:t>Total</w:t></w:r></w:p>")
 
 
@@ -67,3 +75,54 @@ def test_the_services_types_leave_the_others_refused(data):
 
     with pool, pytest.raises(ExtractionError, match="Send a PDF, PNG, JPEG, TIFF, BMP or GIF file"):
         pool.read(data)
+
+
+def test_office_files_share_the_budget_of_their_input(read):
+    data = with_document(lambda xml: xml + b" " * 100_000)
+
+    assert len(read(zipped({"a": data, "b": data}), max_file_bytes=250_000).children) == 2
+    with pytest.raises(ExtractionError, match="max_file_bytes"):
+        read(zipped({"a": data, "b": data, "c": data}), max_file_bytes=250_000)
+
+
+def packaged(name, data):
+    start = b"\2\0" + name + b"\0C:\\" + name + b"\0\0\0\3\0" + struct.pack("<I", 5) + b"C:\\t\0"
+    stream = start + struct.pack("<I", len(data)) + data + b"trailer"
+    return struct.pack("<I", len(stream)) + stream
+
+
+def test_a_file_in_an_ole_object_is_named_and_can_be_read(read):
+    objects = {
+        "word/embeddings/oleObject1.bin": containers.compound_file({"CONTENTS": text_pdf("one")}),
+        "word/embeddings/oleObject2.bin": containers.compound_file({"\1Ole10Native": packaged(b"b.txt", b"two")}),
+        "word/embeddings/oleObject3.bin": b"broken",
+    }
+    data = zipped(parts_of(DOCUMENT) | objects)
+
+    assert read(data).unread_attachments == 3
+    assert outline(read(data, attachments=True)) == {
+        "oleObject1.bin": "one\n",
+        "b.txt": "two\n",
+        "oleObject3.bin": "CORRUPT_FILE",
+    }
+
+
+def test_a_pasted_scan_gets_ocr_with_attachments_and_a_logo_does_not(read):
+    logo = io.BytesIO()
+    Image.new("L", (100, 50)).save(logo, "PNG")
+    images = {"word/media/logo.png": logo.getvalue(), "word/media/scan.png": INVOICE_IMAGE.read_bytes()}
+    data = zipped(parts_of(docx("<w:p><w:r><w:drawing><a:blip/><a:blip/></w:drawing></w:r></w:p>")) | images)
+    result = read(data, attachments=True)
+
+    assert "Set attachments" in read(data).warnings[0]
+    assert [child.name for child in result.children] == ["scan.png"]
+    assert "5,485.00" in result.children[0].text
+    assert "were read as attachments" in result.warnings[0]
+
+
+def test_a_web_page_that_stands_for_a_documents_text_is_read(read):
+    inserted = {"word/_rels/document.xml.rels": links(aFChunk="a.html"), "word/a.html": "<p>Total 5"}
+    result = read(zipped(parts_of(docx('<w:altChunk r:id="aFChunk"/>')) | inserted))
+
+    assert outline(result) == {"a.html": "Total 5\n"}
+    assert "were read as attachments" in result.warnings[0]

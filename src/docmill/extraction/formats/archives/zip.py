@@ -41,10 +41,11 @@ class ZipFormat(Format):
         named = [(_name_of(member), member) for member in archive.infolist()]
         members = [(name, member) for name, member in named if not name.endswith("/") and not is_system_file(name)]
         # The stated sizes refuse most bombs at no cost. The bytes that are really read are counted as well.
-        if len(members) > options.max_attachments:
-            raise too_many_files(options)
-        if sum(member.file_size for _, member in members) > options.max_file_bytes:
-            raise too_many_bytes(options)
+        has_too_many = len(members) > options.max_attachments
+        if has_too_many or sum(member.file_size for _, member in members) > options.max_file_bytes:
+            refusal = too_many_files(options) if has_too_many else too_many_bytes(options)
+            refusal._unread_attachments = len(members)
+            raise refusal
         for name, member in members:
             yield EmbeddedFile(name, _open(archive, member, options.password), is_content=True)
         yield PageCount(0)

@@ -1,5 +1,6 @@
 """Mail as it travels between servers (RFC 5322 and MIME), alone or in an mbox file."""
 
+import binascii
 import io
 import mimetypes
 import re
@@ -24,6 +25,9 @@ _MAX_HEADER_CHARACTERS = 20_000  # Decoding a header takes quadratic time. This 
 _PARTS_PER_FILE = 10  # Bodies and wrappers are not counted as attachments, but there must be an end to them.
 _MBOX_SEPARATOR = re.compile(rb"^From \S+ +\w{3} \w{3} .*\d\r?\n(?=[!-9;-~]+:)", re.MULTILINE)
 _MBOX_QUOTE = re.compile(rb"^>(?=>*From )", re.MULTILINE)
+_UUENCODED_FILE = re.compile(
+    rb"^begin [0-7]{3,4} (?P<name>[^\r\n]++)\r?\n(?P<lines>(?:[ -`]++\r?\n)++)(?:\r?\n)?end\r?$", re.MULTILINE
+)
 _UNSTRUCTURED_HEADER = headerregistry.HeaderRegistry()["subject"]
 _CUT_OFF = "The mail is cut off. Its last part may be incomplete, and later attachments may be missing."
 
@@ -132,6 +136,8 @@ class _Parts:
             self.warnings.append("The mail's parts cannot be told apart, so it is given as it stands.")
             return [Body("text/plain", decode(data, None))]
         if content_type in _BODY_TYPES and not (name or is_attached or is_undecoded):
+            if content_type == "text/plain":
+                data = _UUENCODED_FILE.sub(self._take_uuencoded_file, data)
             text = data.decode("latin-1") if content_type == "text/rtf" else decode(data, part.get_content_charset())
             return [Body(content_type, text)]
         content: bytes | ExtractionError = data
@@ -143,6 +149,16 @@ class _Parts:
         name = name or f"attachment-{len(self.attachments) + 1}{_extension_of(content_type)}"
         self.attachments.append(Attachment(name, content, is_inline))
         return []
+
+    def _take_uuencoded_file(self, match: re.Match[bytes]) -> bytes:
+        """Scripts on Unix still send files in the body, with `uuencode`."""
+        content: bytes | ExtractionError
+        try:
+            content = b"".join(map(binascii.a2b_uu, match["lines"].splitlines()))
+        except binascii.Error:
+            content = damaged_attachment()
+        self.attachments.append(Attachment(decode(match["name"], None), content))
+        return b""
 
 
 def _parse(data: bytes, *, headers_only: bool) -> message.Message:

@@ -4,7 +4,6 @@ import base64
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -13,15 +12,14 @@ from docmill.extraction.blocks import Paragraph, lines_from_text, printed_text
 from docmill.extraction.budget_errors import nested_too_deep
 from docmill.extraction.formats.base import EmbeddedFile, PageCount, Parsed
 from docmill.extraction.formats.html import read_html
+from docmill.extraction.formats.logos import is_logo
 from docmill.extraction.formats.rtf import read_rtf
 from docmill.extraction.formats.structured import Content, page_from_blocks
 from docmill.extraction.formats.text import read_text
 from docmill.settings.extraction import Options
 
-# A logo of 400 by 150 pixels is this large. A legible receipt is several times larger.
-_MAX_LOGO_PIXELS = 60_000
-_LOGO_FORMATS = ("PNG", "JPEG", "GIF", "BMP")
 _LOGOS = "Small images in the body, such as logos, were not read ({count}). To read one, send it as an attachment."
+_INVALID_BASE64 = "A\n"  # A part that has only this is read as damaged.
 _IMAGE_IN_MAIL = re.compile(r"<img\s[^<>]*?src\s*=\s*[\"']?cid:[^<>]*>", re.IGNORECASE)
 _INVISIBLE_HTML = re.compile(r"<head\b.*?(?:</head>|<body\b|\Z)|<[^<>]*>|&nbsp;", re.IGNORECASE | re.DOTALL)
 
@@ -64,7 +62,7 @@ def parse_mail(mail: Mail, options: Options) -> Iterator[Parsed]:
     for name, content, is_inline in mail.attachments:
         if isinstance(content, Mail):
             content = _to_eml(content, options, depth=1)
-        if is_inline and isinstance(content, bytes) and _is_logo(content):
+        if is_inline and isinstance(content, bytes) and is_logo(io.BytesIO(content)):
             page.warn(_LOGOS)
         else:
             yield EmbeddedFile(name, io.BytesIO(content) if isinstance(content, bytes) else content, is_content=True)
@@ -100,15 +98,6 @@ def _add_body(page: Content, body: Body, options: Options) -> None:
         page.warn(warning)
 
 
-def _is_logo(data: bytes) -> bool:
-    from PIL import Image  # Most mail has no inline image, and is read sooner without it.
-
-    with suppress(OSError, ValueError, Image.DecompressionBombError):
-        width, height = Image.open(io.BytesIO(data), formats=_LOGO_FORMATS).size
-        return width * height <= _MAX_LOGO_PIXELS
-    return False
-
-
 def _to_eml(mail: Mail, options: Options, depth: int) -> bytes:
     """Outlook keeps an attached mail as properties, and not as a file. This makes a file of it."""
     if depth > options.max_attachment_depth:
@@ -122,7 +111,9 @@ def _to_eml(mail: Mail, options: Options, depth: int) -> bytes:
         disposition = f"{'inline' if is_inline else 'attachment'}; filename*=utf-8''{quote(name, errors='replace')}"
         if isinstance(content, Mail):
             content = _to_eml(content, options, depth + 1)
-        if isinstance(content, ExtractionError):
+        if isinstance(content, ExtractionError) and content.code == "CORRUPT_FILE":
+            parts.append(_mime_part("application/octet-stream", disposition, b"") + _INVALID_BASE64)
+        elif isinstance(content, ExtractionError):
             parts.append(_mime_part("message/external-body", disposition, b""))
         else:
             parts.append(_mime_part("application/octet-stream", f"{disposition}\nContent-ID: <{len(parts)}>", content))

@@ -1,8 +1,11 @@
 """Word documents. The whole document is one page, since only Word's own layout decides where pages break."""
 
+import io
+import posixpath
 from collections.abc import Iterator
 
 from docmill.extraction.blocks import Block
+from docmill.extraction.formats.base import EmbeddedFile
 from docmill.extraction.formats.block_writer import BlockCell, BlockWriter, table_blocks
 from docmill.extraction.formats.office.docx_styles import Style, Styles, W, is_on, read_lists, value_of
 from docmill.extraction.formats.office.drawing import DrawingReader
@@ -15,6 +18,8 @@ from docmill.settings.extraction import Options
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _WINGDINGS = {0xA8: "☐", 0x6F: "☐", 0xFE: "☒", 0xFD: "☒", 0x78: "☒", 0xFC: "✓", 0xFB: "✗", 0xE0: "→"}
+# Programs that make reports often put all their text into such a file, which Word converts when it opens it.
+_INSERTED_FILES = "Parts of the document ({count}) are files of their own, and were read as attachments."
 _SKIPPED = frozenset(["pPr", "rPr", "sdtPr", "sectPr", "tcPr", "rt", "Fallback"])  # A fallback repeats its choice.
 
 
@@ -27,7 +32,9 @@ class DocxFormat(PackageFormat):
     def is_own(self, package: Package) -> bool:
         return package.main_part().startswith("word/")
 
-    def read_package(self, package: Package, options: Options) -> Iterator[Content]:
+    def read_package(self, package: Package, options: Options) -> Iterator[Content | EmbeddedFile]:
+        for part in parts_of_kind(package.relationships(package.main_part()), "aFChunk"):
+            yield EmbeddedFile(posixpath.basename(part), io.BytesIO(package.read(part)), is_content=True)
         content = Content(options)
         content.blocks = _Reader(package, content).read_document()
         yield content
@@ -101,7 +108,7 @@ class _Reader:
             elif name in ("del", "moveFrom"):
                 self._content.warn(TRACKED_CHANGES)
             elif name == "altChunk":
-                self._content.warn(OBJECTS)
+                self._content.warn(_INSERTED_FILES)
             elif name not in _SKIPPED:
                 self._content.warn(TRACKED_CHANGES, name == "ins")
                 self._read_children(element, writer)

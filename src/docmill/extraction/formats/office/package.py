@@ -13,9 +13,11 @@ from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 from docmill.core.errors import ExtractionError
-from docmill.extraction.formats.base import EmbeddedFile
+from docmill.extraction.formats.base import DecompressedParts, EmbeddedFile
+from docmill.extraction.formats.logos import is_logo
+from docmill.extraction.formats.office.ole_object import unwrap_ole_object
 from docmill.extraction.formats.safe_xml import Element, XmlError, parse_xml
-from docmill.extraction.formats.structured import Content, StructuredFormat, damaged, locked
+from docmill.extraction.formats.structured import IMAGES, OBJECTS, Content, StructuredFormat, damaged, locked
 from docmill.settings.extraction import Options
 
 RELATIONSHIP = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
@@ -27,6 +29,13 @@ _ENCRYPTED_FLAG = 1
 _ROOT_TAG_BYTES = 4096
 _STRICT_NAMESPACE = re.compile(rb"""(?<==["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
 _EMBEDDED_FILE = re.compile(r"\w+/embeddings/[^/]+\.(?:doc[xm]?|xls[xm]?|ppt[xm])")
+_OLE_OBJECT = re.compile(r"\w+/embeddings/[^/]+\.bin|object \d+")
+_IMAGE = re.compile(r"(?:(?:\w+/)?media|pictures)/[^/]+\.(?:png|jpe?g|gif|bmp|tiff?|webp)")
+_IMAGES_TO_READ = "Images were not read ({count}). Set attachments (--attachments) to read them by OCR."
+_IMAGES_AS_ATTACHMENTS = "Images ({count}) are not in this text. Large bitmaps among them were read as attachments."
+_OBJECTS_AS_ATTACHMENTS = (
+    "Embedded objects or charts ({count}) are not in this text. Whole files among them were read as attachments."
+)
 # A missing part is a KeyError, and a number that is none is a ValueError.
 _DAMAGE_ERRORS = (
     zipfile.BadZipFile, zlib.error, struct.error, XmlError, EOFError, LookupError, ValueError, NotImplementedError,
@@ -54,18 +63,26 @@ class Package:
     def __contains__(self, part: str) -> bool:
         return _normal_name(part) in self._entries
 
+    def stated_size(self) -> int:
+        """The bytes of all parts but the embedded files and images, which are counted only if they are read."""
+        others = (_EMBEDDED_FILE, _OLE_OBJECT, _IMAGE)
+        own = (entry for part, entry in self._entries.items() if not any(each.fullmatch(part) for each in others))
+        return sum(entry.file_size for entry in own)
+
     def read(self, part: str) -> bytes:
-        entry = self._entries[_normal_name(part)]
+        data = self._decompress(self._entries[_normal_name(part)])
+        if b"purl.oclc.org" in data[:_ROOT_TAG_BYTES]:  # The strict form of Office Open XML differs only in its names.
+            return _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/", data)
+        return data
+
+    def _decompress(self, entry: zipfile.ZipInfo) -> bytes:
         if entry.flag_bits & _ENCRYPTED_FLAG:
             raise locked()
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise zipfile.BadZipFile("Office allows no other compression, and the others cannot be read in steps.")
         self._count(entry.file_size)
         with self._archive.open(entry) as stream:
-            data = stream.read(entry.file_size)  # With a size, no more is decompressed than was counted.
-        if b"purl.oclc.org" in data[:_ROOT_TAG_BYTES]:  # The strict form of Office Open XML differs only in its names.
-            return _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/", data)
-        return data
+            return stream.read(entry.file_size)  # With a size, no more is decompressed than was counted.
 
     def xml(self, part: str) -> Element:
         return parse_xml(self.read(part))
@@ -90,11 +107,26 @@ class Package:
             if link.get("TargetMode") != "External"
         }
 
-    def embedded_files(self) -> Iterator[EmbeddedFile]:
-        """Yield the office files that are embedded whole, such as a workbook in a letter."""
+    def embedded_files(self, options: Options) -> Iterator[EmbeddedFile]:
+        """Yield the files that are embedded whole, such as a workbook in a letter, and any images that get OCR."""
         for part, entry in self._entries.items():
-            if _EMBEDDED_FILE.fullmatch(part):
-                yield EmbeddedFile(posixpath.basename(entry.filename), io.BytesIO(self.read(entry.filename)))
+            name = posixpath.basename(entry.filename)
+            is_file = _EMBEDDED_FILE.fullmatch(part) or _OLE_OBJECT.fullmatch(part)
+            if is_file and not options.attachments:
+                yield EmbeddedFile(name, io.BytesIO())  # Only its name is wanted.
+            elif is_file or (_reads_images(options) and _IMAGE.fullmatch(part)):
+                yield from self._open_embedded_file(name, part)
+
+    def _open_embedded_file(self, name: str, part: str) -> Iterator[EmbeddedFile]:
+        try:
+            data = self._decompress(self._entries[part])
+        except _DAMAGE_ERRORS:
+            yield EmbeddedFile(name, damaged("embedded"))
+            return
+        if _OLE_OBJECT.fullmatch(part):
+            yield unwrap_ole_object(name, data)
+        elif _EMBEDDED_FILE.fullmatch(part) or not is_logo(io.BytesIO(data)):
+            yield EmbeddedFile(name, io.BytesIO(data))
 
     def main_part(self) -> str:
         return next(iter(parts_of_kind(self.relationships(""), "officeDocument")), "")
@@ -132,18 +164,33 @@ class PackageFormat(StructuredFormat):
                 raise damaged(self.name) from None
             return False
 
-    def read(self, file: IO[bytes], options: Options) -> Iterator[Content | EmbeddedFile]:
+    def read(self, file: IO[bytes], options: Options) -> Iterator[Content | EmbeddedFile | DecompressedParts]:
         package = Package(file, options.max_file_bytes)
-        yield from package.embedded_files()
-        yield from self.read_package(package, options)
+        yield DecompressedParts(package.stated_size())
+        yield from package.embedded_files(options)
+        for item in self.read_package(package, options):
+            if isinstance(item, Content):
+                _point_to_attachments(item, options)
+            yield item
 
     @abstractmethod
     def is_own(self, package: Package) -> bool:
         """Tell whether a zip file is of this format."""
 
     @abstractmethod
-    def read_package(self, package: Package, options: Options) -> Iterable[Content]:
+    def read_package(self, package: Package, options: Options) -> Iterable[Content | EmbeddedFile]:
         """Give a Content for each page."""
+
+
+def _reads_images(options: Options) -> bool:
+    return options.attachments and options.ocr_mode != "never"
+
+
+def _point_to_attachments(content: Content, options: Options) -> None:
+    if options.ocr_mode != "never":
+        content.reword(IMAGES, _IMAGES_AS_ATTACHMENTS if options.attachments else _IMAGES_TO_READ)
+    if options.attachments:
+        content.reword(OBJECTS, _OBJECTS_AS_ATTACHMENTS)
 
 
 def parts_of_kind(relationships: dict[str, Relationship], *kinds: str) -> list[str]:
