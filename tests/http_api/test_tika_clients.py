@@ -9,6 +9,7 @@ import pytest
 from reportlab.pdfgen.canvas import Canvas
 from tika_client import TikaClient
 
+from tests.support.containers import eml, tarred
 from tests.support.files import locked_pdf, text_pdf
 
 SWEDISH = "Betala fakturan inom trettio dagar och ange det nummer som står på den, så att vi kan se att den är betald."
@@ -48,6 +49,7 @@ def tika(server, monkeypatch, tmp_path):
     import tika.detector
     import tika.language
     import tika.parser
+    import tika.unpack
 
     return tika
 
@@ -141,3 +143,30 @@ def test_the_plain_routes(server, archive):
         == "application/zip"
     )
     assert server.client.get("/tika").status_code == server.client.get("/version").status_code == 200
+
+
+def test_tika_python_unpacks_a_mail(tika):
+    files = {"räkning.pdf": text_pdf("one"), "noise.bin": b"\0\1"}
+    unpacked = tika.unpack.from_buffer(eml(files))
+
+    assert unpacked["attachments"] == files
+    assert unpacked["content"].endswith("Two invoices follow.\n")
+    assert unpacked["metadata"]["Content-Type"] == "message/rfc822"
+
+
+def test_unpacked_files_have_safe_and_distinct_names(server):
+    files = {"../../a": b"1", "/etc/a": b"2", "__TEXT__": b"3", "..": b"4", "link": "a"}
+    response = server.client.put("/unpack", content=tarred(files))
+
+    with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    assert members == {"a": b"1", "3-a": b"2", "4-__TEXT__": b"3", "file": b"4"}
+    assert response.headers["X-Docmill-Unread-Attachments"] == "1"
+    assert server.client.put("/unpack", content=text_pdf("one")).status_code == 204
+    assert server.client.put("/unpack", content=locked_pdf()).status_code == 422
+
+
+def test_two_attachments_of_one_name_have_paths_of_their_own(server):
+    entries = server.client.put("/rmeta/text", content=eml([("a.txt", b"one"), ("a.txt", b"two")])).json()
+
+    assert [entry["X-TIKA:embedded_resource_path"] for entry in entries[1:]] == ["/a.txt", "/a.txt (2)"]

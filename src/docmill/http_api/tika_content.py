@@ -37,15 +37,14 @@ def file_metadata(result: Extraction, upload: Upload) -> Metadata:
 def recursive_metadata(result: Extraction, upload: Upload, handler: str) -> list[Metadata]:
     """Return one entry for the file and one for each attachment, each with its own content only."""
     entries = [file_metadata(result, upload) | {"X-TIKA:embedded_depth": "0"} | _own_content(result, handler)]
-    entries += _embedded_entries(result, handler, "", 1)
+    entries += _embedded_entries(result, handler, 1)
     return entries
 
 
-def _embedded_entries(parent: Extraction, handler: str, parent_path: str, depth: int) -> Iterator[Metadata]:
+def _embedded_entries(parent: Extraction, handler: str, depth: int) -> Iterator[Metadata]:
     for child in parent.children:
-        path = f"{parent_path}/{child.name}"
         entry = _metadata(child, child.name) | {
-            "X-TIKA:embedded_resource_path": path,
+            "X-TIKA:embedded_resource_path": f"/{child.path}",
             "X-TIKA:embedded_depth": str(depth),
         }
         if child.error:
@@ -53,7 +52,7 @@ def _embedded_entries(parent: Extraction, handler: str, parent_path: str, depth:
         elif warnings := warnings_of(child):
             entry["X-TIKA:EXCEPTION:warn"] = warnings
         yield entry | _own_content(child, handler)
-        yield from _embedded_entries(child, handler, path, depth + 1)
+        yield from _embedded_entries(child, handler, depth + 1)
 
 
 def _metadata(file: Extraction, name: str) -> Metadata:

@@ -20,6 +20,7 @@ from docmill.extraction.language import detect_language
 from docmill.http_api.errors import RequestError, bad_request
 from docmill.http_api.extractor import HttpExtractor, summary_headers
 from docmill.http_api.tika_content import CONTENT, Metadata, file_metadata, recursive_metadata, whole_content
+from docmill.http_api.tika_unpack import METADATA_MEMBER, TAR, TEXT_MEMBER, archive_response
 from docmill.http_api.uploads import Upload, header_text
 from docmill.settings.languages import two_letter_code
 
@@ -58,6 +59,8 @@ class TikaRoutes:
             "/meta": self._metadata,
             "/meta/form": self._metadata,
             "/meta/{field}": self._metadata,
+            "/unpack": self._unpack,
+            "/unpack/all": self._unpack,
             "/detect": self._detect,
             "/detect/stream": self._detect,
             "/language/stream": self._language_of_file,
@@ -116,6 +119,21 @@ class TikaRoutes:
             return _csv(metadata) if "text/csv" in accept else _json(metadata)
 
         return await self._extract(request, write)
+
+    async def _unpack(self, request: Request) -> Response:
+        pool = self._extractor.pool
+        options = _options(pool.options, request.headers, blocks=False)
+        as_tar = TAR in request.headers.get("accept", "")
+
+        def handle(upload: Upload) -> Response:
+            extras = {}
+            if request.url.path.endswith("/all"):
+                result = pool.read(upload.data, options=options)
+                extras[TEXT_MEMBER] = result.text.replace("\f", "\n").encode(errors="replace")
+                extras[METADATA_MEMBER] = bytes(_csv(file_metadata(result, upload)).body)
+            return archive_response(pool.unpack(upload.data, options), extras, as_tar=as_tar, temp_dir=options.temp_dir)
+
+        return await self._extractor.respond(request, handle)
 
     async def _detect(self, request: Request) -> Response:
         def handle(upload: Upload) -> Response:
