@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from docmill.extraction import Word as Word
     from docmill.extraction import extract as extract
     from docmill.extraction import extract_async as extract_async
+    from docmill.invoices import Invoice as Invoice
+    from docmill.invoices import InvoiceField as InvoiceField
+    from docmill.invoices import LineItem as LineItem
+    from docmill.invoices import read_invoice as read_invoice
     from docmill.text_extractor.worker import TextExtractor as TextExtractor
     from docmill.workflow.worker import WorkflowWorker as WorkflowWorker
 
@@ -47,6 +51,9 @@ _MODULE_BY_NAME = {
     "ExtractionError": "core.errors",
     "Failure": "core.document",
     "Field": "core.document",
+    "Invoice": "invoices",
+    "InvoiceField": "invoices",
+    "LineItem": "invoices",
     "Page": "extraction",
     "Response": "core.document",
     "StorageRef": "core.document",
@@ -56,6 +63,7 @@ _MODULE_BY_NAME = {
     "WorkflowWorker": "workflow.worker",
     "extract": "extraction",
     "extract_async": "extraction",
+    "read_invoice": "invoices",
 }
 __all__ = list(_MODULE_BY_NAME)
 
@@ -65,7 +73,7 @@ if not TYPE_CHECKING:
         if name not in _MODULE_BY_NAME:
             raise AttributeError(f"module 'docmill' has no attribute {name!r}")
         module = f"docmill.{_MODULE_BY_NAME[name]}"
-        if module == "docmill.extraction":
+        if module in ("docmill.extraction", "docmill.invoices"):
             with _FORK_LOCK:  # Any thread may call `docmill.extract`, while another one forks.
                 return getattr(importlib.import_module(module), name)
         return getattr(importlib.import_module(module), name)

@@ -12,6 +12,7 @@ from docmill.core.errors import ConfigError, DocmillError
 COMMANDS = (
     "demo",
     "extract",
+    "invoice",
     "inspect",
     "serve",
     "http",
@@ -61,6 +62,12 @@ def _load_command(name: str) -> Callable[[], object]:
 
         if parsed := quick_parse(sys.argv[2:]):
             return lambda: sys.exit(extract_files(*parsed))
+    if name == "invoice":
+        from docmill.cli.extract_flags import quick_parse
+        from docmill.cli.invoice_output import INVOICE_FLAGS, read_invoices
+
+        if arguments := quick_parse(sys.argv[2:], INVOICE_FLAGS):
+            return lambda: sys.exit(read_invoices(*arguments))
     from docmill.cli.parser import build_parser
 
     parser = build_parser([name] if name in COMMANDS else COMMANDS)

@@ -1,4 +1,4 @@
-"""The flags of `docmill extract`, from which both of its parsers are built. `docmill inspect` shares some.
+"""The flags of `docmill extract`, from which both of its parsers are built. Other commands share some.
 
 Loading Typer takes longer than extracting an invoice, so `quick_parse` handles the usual command lines without it.
 """
@@ -55,13 +55,13 @@ def setting_overrides(values: Mapping[str, Any]) -> dict[str, Any]:
     return {setting: value for setting, value in settings.items() if value is not None and value is not False}
 
 
-def quick_parse(arguments: list[str]) -> tuple[list[Path], dict[str, Any]] | None:
+def quick_parse(arguments: list[str], flags: Mapping[str, Flag] = FLAGS) -> tuple[list[Path], dict[str, Any]] | None:
     """Return the files and the flags' values, or None to leave help, errors and rarer spellings to Typer."""
     files = []
     values: dict[str, Any] = {}
     remaining = iter(arguments)
     for argument in remaining:
-        flag = FLAGS.get(argument)
+        flag = flags.get(argument)
         if argument == "-" or not argument.startswith("-"):
             files.append(Path(argument))
         elif flag and flag.kind is bool:

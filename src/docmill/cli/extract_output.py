@@ -17,14 +17,26 @@ from docmill.cli.output import print_problem
 from docmill.core.errors import ConfigError, DocmillError
 from docmill.extraction import Extraction
 from docmill.extraction.model import embedded_files, pages_by_warning
-from docmill.extraction.render.registry import RENDERERS
+from docmill.extraction.render.registry import RENDERERS, Renderer
 from docmill.settings.page_ranges import parse_page_ranges
 
 
 def extract_files(paths: list[Path], flags: Mapping[str, Any]) -> int:
     """Print or save each file's result. Return the exit status, which is 1 if any file failed."""
     renderer = RENDERERS[flags.get("format") or "text"]
-    overrides = setting_overrides(flags) | {"words": renderer.needs_words, "blocks": renderer.needs_blocks}
+    return render_files(paths, flags, renderer, {"words": renderer.needs_words, "blocks": renderer.needs_blocks})
+
+
+def render_files(
+    paths: list[Path],
+    flags: Mapping[str, Any],
+    renderer: Renderer,
+    options: Mapping[str, Any],
+    *,
+    prints_warnings: bool = True,
+) -> int:
+    """`options` are those that the renderer needs. They win over the flags and the settings."""
+    overrides = {**setting_overrides(flags), **options}
     overrides["password"] = _password(flags)
     if flags.get("pages") is not None:
         overrides["page_ranges"] = parse_page_ranges(flags["pages"])
@@ -50,7 +62,8 @@ def extract_files(paths: list[Path], flags: Mapping[str, Any]) -> int:
                         sys.stdout.buffer.writelines(chain([separator], chunks))
                         sys.stdout.buffer.flush()
                         separator = renderer.separator
-                    _print_result_warnings(file, result)
+                    if prints_warnings:
+                        _print_result_warnings(file, result)
                 except BrokenPipeError:  # The reader, such as `head`, has left. The flush at exit must not fail too.
                     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                     return 1

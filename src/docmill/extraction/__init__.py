@@ -73,9 +73,6 @@ def extract(
     Raise ExtractionError, with a stable `code`, if the file is refused; TransientError if a process died; and
     ConfigError if an option is wrong, or a language that the file needs is not installed.
     """
-    with FORK_LOCK:
-        from docmill.extraction.pool import ExtractionPool
-
     limits: dict[str, Any] = {"max_pages": max_pages, "max_file_bytes": max_file_bytes, "max_pixels": max_pixels}
     options = Options(
         tesseract_language=lang,
@@ -90,7 +87,16 @@ def extract(
         password=password,
         **{name: limit for name, limit in limits.items() if limit is not None},
     )
-    options = options.with_timeout(timeout_seconds)
+    return read_source(source, options.with_timeout(timeout_seconds))
+
+
+def read_source(
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes], options: Options
+) -> Extraction:
+    """Read a file in the processes that all callers share."""
+    with FORK_LOCK:
+        from docmill.extraction.pool import ExtractionPool
+
     if isinstance(source, io.TextIOBase):
         raise TypeError('The file is open in text mode. Open it with "rb".')
     if isinstance(source, bytes | bytearray | memoryview):

@@ -31,13 +31,13 @@ class _Scheme(NamedTuple):
     is_required: bool
 
 
-def _has_finnish_check_digit(reference: str) -> bool:
+def has_finnish_check_digit(reference: str) -> bool:
     """A Finnish reference's digits are weighted 7, 3 and 1 from the right, and its check digit 1."""
     total = sum(int(digit) * (7, 3, 1)[index % 3] for index, digit in enumerate(reversed(reference[:-1])))
     return (total + int(reference[-1])) % 10 == 0
 
 
-def _is_valid_kid(reference: str) -> bool:
+def is_valid_kid(reference: str) -> bool:
     """A Norwegian payee chooses between modulus 10 and modulus 11."""
     total = sum(int(digit) * (2 + index % 6) for index, digit in enumerate(reversed(reference[:-1])))
     return luhn.is_valid(reference) or (total + int(reference[-1])) % 11 == 0
@@ -53,8 +53,8 @@ _SCHEMES = (
     _Scheme(_after(r"plusgiro|postgiro|pg\b", r"\d(?: ?\d){0,6}-\d"), luhn.is_valid, True),
     _Scheme(_after(r"org", r"\d{6}-\d{4}"), luhn.is_valid, True),
     _Scheme(_after(r"ocr", r"\d{4,25}"), luhn.is_valid, True),
-    _Scheme(_after(r"kid\b", r"\d{4,25}"), _is_valid_kid, False),
-    _Scheme(_after(r"viite", r"\d(?: ?\d){3,19}"), _has_finnish_check_digit, False),
+    _Scheme(_after(r"kid\b", r"\d{4,25}"), is_valid_kid, False),
+    _Scheme(_after(r"viite", r"\d(?: ?\d){3,19}"), has_finnish_check_digit, False),
     _Scheme(_after(r"org", r"[89]\d\d ?\d{3} ?\d{3}"), orgnr.is_valid, False),
     _Scheme(r"(?<![\w-])(\d{6}-\d{4})(?![\w-])", luhn.is_valid, False),  # A Swedish firm's or person's number.
     _Scheme(r"(?<![\w-])(\d{13})(?![\w-])", ean.is_valid, False),

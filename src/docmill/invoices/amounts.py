@@ -1,0 +1,99 @@
+"""Reads amounts and currencies as they are printed in any of the languages."""
+
+import re
+from collections import Counter
+from decimal import Decimal, InvalidOperation
+from typing import NamedTuple
+
+from docmill.invoices.model import InvoiceField
+from docmill.invoices.text import InvoiceText, Line, Span
+
+_CODES = (
+    "EUR SEK NOK DKK ISK PLN CZK HUF RON BGN CHF GBP USD CAD AUD NZD JPY CNY "
+    "HKD SGD MYR INR ZAR AED SAR ILS MXN BRL UAH"
+)
+_SYMBOLS = {"€": "EUR", "£": "GBP", "zł": "PLN", "Kč": "CZK", "₹": "INR", "RM": "MYR", "Euro": "EUR", "US$": "USD"}
+CURRENCY_WORDS = frozenset(f"{_CODES.lower()} kr kronor kroner dkr nkr skr zl kc rm rs euro euros fr us".split())
+_CURRENCY = re.compile(rf"(?:{'|'.join([*_CODES.split(), *map(re.escape, _SYMBOLS)])})(?![^\W\d])")
+_AMOUNT = re.compile(
+    r"""(?=\d|[.,]\d)(?<![\d.,/'])(?<!\d[-:])
+    (?P<whole>[1-9]\d{0,2}(?:(?P<group>[ .,'])\d{3})(?:(?P=group)\d{3}){0,3}(?!\d)
+        | [1-9]\d?(?:,\d\d){1,3},\d{3}(?!\d)
+        | \d{1,12}
+        | (?=[.,]))
+    (?:(?:[.,]|[,:.]\ (?=\d\d(?:\ \ |\ ?[a-z]{0,3}$)))(?P<fraction>\d\d)|(?P<dash>[,.:]--?))?
+    (?![.,/:-]?\d|\ ?%)""",
+    re.VERBOSE,
+)
+_MINUS_BEFORE = re.compile(r"(?:^|[^\w-]|(?<![a-z])[a-z]{2,3})-(?: ?(?:[€$£]|[a-z]{2,3}))? ?$")
+_SIGN_REACH = 10  # A minus sign may stand this many characters before its digits, as in "- EUR 5".
+_DECIMAL = re.compile(r"[-+]?(?:\d{1,15}\.?\d{0,15}|\.\d{1,15})")
+CENT = Decimal("0.01")
+
+
+class Amount(NamedTuple):
+    """A number that may be money. One that has no decimals may as well be a count."""
+
+    value: Decimal
+    span: Span
+    has_decimals: bool
+
+
+def amounts_in(line: Line) -> list[Amount]:
+    amounts = []
+    folded = line.folded
+    for match in _AMOUNT.finditer(folded):
+        whole, group, fraction, dash = match.groups()
+        start, end = match.span()
+        if not fraction and (not whole or folded[end : end + 1].isalpha()):
+            continue
+        if not whole and folded[start - 1 : start].isalpha() and folded[start - 2 : start] != "rm":
+            continue  # The point belongs to an abbreviation, as in "Nr.12".
+        value = Decimal(f"{whole.replace(group, '') if group else whole or 0}.{fraction or '00'}")
+        before = folded[max(start - _SIGN_REACH, 0) : start]
+        has_minus = ("-" in before and _MINUS_BEFORE.search(before)) or folded[end : end + 2] in ("-", "- ")
+        is_bracketed = fraction and before.endswith("(") and folded[end : end + 1] == ")"
+        amounts.append(
+            Amount(-value if has_minus or is_bracketed else value, Span(line, start, end), bool(fraction or dash))
+        )
+    return amounts
+
+
+def decimal_text(value: Decimal) -> str:
+    """Write an amount with at least two decimals, and never as "-0.00"."""
+    in_cents = value.quantize(CENT)
+    return f"{(in_cents if in_cents == value else value.normalize()) + 0:f}"
+
+
+def parse_decimal(text: str) -> Decimal | None:
+    """Read a number as XML and payment codes write it."""
+    try:
+        return Decimal(text) if _DECIMAL.fullmatch(text) else None
+    except InvalidOperation:
+        return None
+
+
+def find_currency(text: InvoiceText, total: Span | None) -> InvoiceField | None:
+    """Take the currency on the total's line, or else the most frequent. "kr" and "$" name no one currency."""
+    found = _currencies([total.line]) if total else []
+    found = found or _currencies(text.lines)
+    if not found:
+        return None
+    counts = Counter(code for code, _ in found)
+    code = counts.most_common(1)[0][0]
+    field = next(span for each, span in found if each == code).field(code)
+    others = {each: span.alternative(each) for each, span in found if each != code}
+    if not others:
+        return field
+    return field._replace(
+        status="doubtful", reason="Several currencies are named.", alternatives=tuple(others.values())
+    )
+
+
+def _currencies(lines: list[Line]) -> list[tuple[str, Span]]:
+    return [
+        (_SYMBOLS.get(match[0], match[0]), Span(line, *match.span()))
+        for line in lines
+        for match in _CURRENCY.finditer(line.text)
+        if not line.text[match.start() - 1 : match.start()].isalpha()
+    ]

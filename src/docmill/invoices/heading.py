@@ -1,0 +1,144 @@
+"""Finds what a document calls itself, and its number."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from docmill.invoices.dates import date_at
+from docmill.invoices.model import InvoiceField
+from docmill.invoices.text import InvoiceText, Label, Line, Place, Span, after_label
+
+_TITLES = ("credit_note", "invoice", "receipt")
+# A series such as "FV" may stand apart from its number, and so may the parts of "12 / 2024" and "2024 0012".
+_IDENTIFIER = re.compile(r"(?:[A-Z]{1,4} (?=\d))?[^\W_][\w./-]*(?: [/-] \d[\w/-]*| \d{2,6}(?= ?$|  | \d))*(?<=[^\W_])")
+_QUANTITY = re.compile(r"\d+[.,]\d\d(?![\w./-])|\d{1,3}(?:[ .,]\d{3})+[.,]\d\d\b|[\d.,]+ ?%")
+_MAX_LENGTH = 40
+_MIN_UNLABELLED_LENGTH = 3  # After a bare title, a shorter number is more likely a page's or a copy's.
+_NEAR_CHARACTERS = 30  # A value that is further beside its label may belong to another column.
+_TITLE_LINES = 45  # A title is this near the top.
+_MAX_TITLE_WORDS = 8
+_LINES_UNDER_TITLE = 3
+
+
+class Number(NamedTuple):
+    """An invoice's number where it is printed. `is_certain` is false if the label may mean another number."""
+
+    span: Span
+    label: Label
+    is_certain: bool
+
+
+def find_number(text: InvoiceText) -> Number | None:
+    return next(_numbers(text), None)
+
+
+def number_field(text: InvoiceText, number: Number) -> InvoiceField:
+    field = number.span.field(number.span.text, number.label.span)
+    others = {
+        other.span.text: other.span.alternative(other.span.text)
+        for other in labelled_numbers(text)
+        if other.span.text.replace(" ", "") != field.value.replace(" ", "")
+    }
+    if not others:
+        return field
+    reason = "The invoice has another number with such a label."
+    return field._replace(status="doubtful", reason=reason, alternatives=tuple(others.values()))
+
+
+def find_type(text: InvoiceText) -> InvoiceField | None:
+    """A title begins a short cell. A credit note often has the labels of an invoice too, so its title wins."""
+    for kind in _TITLES:
+        for label in text.labels(kind):
+            cell = label.line.cell_at(label.start)
+            is_title = label.line.index < _TITLE_LINES and len(cell.text.split()) <= _MAX_TITLE_WORDS
+            is_row = kind == "credit_note" and label.line.index > 0 and _QUANTITY.search(label.line.text)
+            if is_title and not is_row and (label.begins_cell or label.span.text.isupper()):
+                return label.span.field(kind)
+    return None
+
+
+def identifier_at(text: InvoiceText, line: Line, start: int) -> Span | None:
+    """Read a code that has a digit, and that is neither a date nor an amount."""
+    match = _IDENTIFIER.match(line.text, start)
+    if not match or len(match[0]) > _MAX_LENGTH or not any(map(str.isdigit, match[0])):
+        return None
+    printed_date = date_at(text, line, start, is_labelled=False)
+    if _QUANTITY.match(line.text, start) or (printed_date and printed_date.span.end >= match.end()):
+        return None
+    return Span(line, *match.span())
+
+
+def labelled_numbers(text: InvoiceText) -> Iterator[Number]:
+    """Yield the numbers whose labels can mean nothing else. One in a sentence is often another invoice's."""
+    labels = text.labels("invoice_number")
+    for label in labels:
+        if (label.begins_cell or _follows_title(label)) and (span := _value(text, label)):
+            yield Number(span, label, True)
+    for label in text.labels("number"):
+        if _follows_title(label) and (span := _value(text, label)):
+            yield Number(span, label, True)
+
+
+def _numbers(text: InvoiceText) -> Iterator[Number]:
+    """Yield the candidates, the best first."""
+    yield from sorted(labelled_numbers(text), key=lambda number: number.span.line.index)
+    titles = [label for label in text.labels(*_TITLES) if label.line.index < _TITLE_LINES]
+    bare_titles = [label for label in titles if label.begins_cell]
+    for label in bare_titles:
+        if span := _value(text, label, near_only=True):
+            yield Number(span, label, False)
+    near_titles = {
+        line for title in bare_titles for line in (title.line, *text.following(title.line, _LINES_UNDER_TITLE))
+    }
+    under_titles = [label for label in text.labels("number") if label.line in near_titles and label.begins_cell]
+    for label in (*text.labels("invoice_number", "possible_invoice_number"), *under_titles):
+        span = _value(text, label)
+        if span and ("number" not in label.term.kinds or span.end >= span.line.cell_at(span.start).end):
+            yield Number(span, label, False)
+    for label in titles:
+        if span := _value(text, label):
+            is_whole_cell = span.line.cell_at(span.start) == span
+            if len(span.text) >= _MIN_UNLABELLED_LENGTH and (is_whole_cell or span.start == label.end + 1):
+                yield Number(span, label, False)
+
+
+def _follows_title(label: Label) -> bool:
+    """Tell whether only words and a code in brackets part it from a title that begins its cell."""
+    for title in label.line.labels:
+        if title.start < label.start and not title.term.kinds.isdisjoint(_TITLES) and title.begins_cell:
+            between = label.line.folded[title.end : label.start]
+            if re.fullmatch(r"[ :-]*|(?: [a-z]+){0,3} \(\d+\) *", between):
+                return True
+    return False
+
+
+def _value(text: InvoiceText, label: Label, *, near_only: bool = False) -> Span | None:
+    places = list(text.places(label))
+    is_far = bool(places) and not places[0].is_below and places[0].start - label.end > _NEAR_CHARACTERS
+    if is_far and ":" not in label.line.text[label.end : after_label(label.line, label.end)]:
+        places.reverse()
+    for place in places:
+        span = identifier_at(text, place.line, _after_number_sign(place))
+        if span and not (near_only and not _is_plainly_the_value(span, label, place)):
+            return span
+    return None
+
+
+def _after_number_sign(place: Place) -> int:
+    for label in place.line.labels:
+        if (
+            label.start == place.start
+            and "number" in label.term.kinds
+            and place.line.text[label.end : label.end + 1] in " .:°º"
+        ):
+            return after_label(place.line, label.end)
+    return place.start + place.line.text.startswith("#", place.start)
+
+
+def _is_plainly_the_value(span: Span, title: Label, place: Place) -> bool:
+    """An address often stands beside or below a title, so the number must be in its cell or be a cell by itself."""
+    if len(span.text) < _MIN_UNLABELLED_LENGTH:
+        return False
+    if place.is_below:
+        return span.end == span.line.cell_at(span.start).end and len(title.line.labels) > 1
+    return span.start - title.end <= len(" : ") or span.end == span.line.cell_at(span.start).end

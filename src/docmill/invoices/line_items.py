@@ -1,0 +1,200 @@
+"""Reads the line items: the rows under a header of known column names, or those above a receipt's total."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import permutations
+from typing import NamedTuple
+
+from docmill.invoices.amounts import CENT, CURRENCY_WORDS, Amount, decimal_text
+from docmill.invoices.figures import Figures
+from docmill.invoices.model import LineItem
+from docmill.invoices.text import InvoiceText, Line, Span, best_overlap, box_around
+
+_AMOUNT_KINDS = ("amount", "sum", "total", "net")
+_COLUMN_KINDS = ("description", "quantity", "unit_price", *_AMOUNT_KINDS)
+_DECIMALS = re.compile(r"\d[.,]\d\d")
+_NUMBER = re.compile(
+    r"(?<![\w.,/-])-?(?:\d{1,3}(?:[ .,']\d{3})+[.,]\d{2,4}|\d{1,9}(?:[.,]\d{1,4})?)(?![\d/-]|[.,]\d| ?%)"
+)
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_MIN_COLUMNS = 2
+_MAX_HEADER_CELL_WORDS = 6
+_MAX_WRAPPED_LINES = 4
+_MAX_NUMBERS = 6  # Of a row's numbers, the last this many may be its quantity and its price.
+_MAX_RECEIPT_LINES = 200
+
+
+class Row(NamedTuple):
+    """A line item, with the parts of lines that describe it."""
+
+    description: list[Span]
+    quantity: Decimal | None
+    unit_price: Decimal | None
+    amount: Amount
+
+
+def find_headers(text: InvoiceText) -> set[Line]:
+    """Return the lines that name a description or a quantity and another column, and have no amount."""
+    headers = set()
+    for line in {label.line for label in text.labels("description", "quantity")}:
+        labels = [label for label in line.labels if not label.term.kinds.isdisjoint(_COLUMN_KINDS)]
+        if len(labels) >= _MIN_COLUMNS and not _DECIMALS.search(line.text):
+            cells = line.cells()
+            if len(cells) >= _MIN_COLUMNS and all(cell.text.count(" ") < _MAX_HEADER_CELL_WORDS for cell in cells):
+                headers.add(line)
+    return headers
+
+
+def find_rows(text: InvoiceText, figures: Figures, headers: set[Line], sums: set[Decimal]) -> list[Row]:
+    """`sums` are the amounts that the items may add up to. Rows with no header count only if they do."""
+    subtotals = {each.label.line for each in figures.of("subtotal") if not each.unknown_words}
+    ends = {
+        figure.label.line
+        for figure in figures.of("total", "amount_due", "sum", "net", "vat", "rounding")
+        if figure.unknown_words <= (figure.role != "vat") and not _has_words_before(figure.label)
+    }
+    rows: list[Row] = []
+    for header in sorted(headers, key=lambda line: line.index):
+        lines: list[Line] = []
+        for line in text.following(header, len(text.lines)):
+            if (
+                line in headers
+                or line in ends
+                or (line in subtotals and _adds_up(rows + list(_rows(lines, header, figures)), sums))
+            ):
+                break
+            lines += [] if line in subtotals else [line]
+        if not _adds_up(rows, sums):  # A second table after a whole one gives details of the same items.
+            rows += _rows(lines, header, figures)
+    if _adds_up(rows, sums) or not ends:
+        return rows
+    first_end = min(ends | subtotals, key=lambda line: line.index)
+    above = list(_rows(text.preceding(first_end, _MAX_RECEIPT_LINES)[::-1], None, figures))
+    return above if _adds_up(above, sums) else rows
+
+
+def sum_of(rows: list[Row]) -> Decimal:
+    return sum((row.amount.value for row in rows), Decimal(0))
+
+
+def line_item(row: Row, *, adds_up: bool) -> LineItem:
+    amount = row.amount.span
+    field = amount.field(decimal_text(row.amount.value))
+    whole_line = Span(amount.line, 0, len(amount.line.text))
+    return LineItem(
+        " ".join(span.text for span in row.description),
+        None if row.quantity is None else f"{row.quantity.normalize():f}",
+        None if row.unit_price is None else decimal_text(row.unit_price),
+        field.value,
+        "verified" if adds_up else field.status,
+        field.source,
+        field.page,
+        box_around([word for span in (whole_line, *row.description) for word in span.words]),
+        "The items' amounts add up to the invoice's." if adds_up else field.reason,
+    )
+
+
+def _adds_up(rows: list[Row], sums: set[Decimal]) -> bool:
+    return bool(rows) and abs(sum_of(rows)) in sums
+
+
+def _has_words_before(label: Span) -> bool:
+    """An item's row may have a word such as "VAT" in one of its later cells."""
+    return label.line.has("vat") and bool(_WORD.search(label.line.text, 0, label.start)) and "%" in label.text[:5]
+
+
+def _column(header: Line | None, kinds: tuple[str, ...], *, last: bool = False) -> Span | None:
+    labels = [label for label in header.labels if not label.term.kinds.isdisjoint(kinds)] if header else []
+    if not header or not labels:
+        return None
+    label = labels[-1 if last else 0]
+    cell = header.cell_at(label.start)
+    others = [each for each in header.labels if cell.start <= each.start < cell.end and each is not label]
+    return label.span if any(not each.term.kinds.isdisjoint(_COLUMN_KINDS) for each in others) else cell
+
+
+def _rows(lines: list[Line], header: Line | None, figures: Figures) -> Iterator[Row]:
+    amount_column = _column(header, _AMOUNT_KINDS, last=True)
+    last_price_column = _column(header, ("unit_price",), last=True)
+    if amount_column and last_price_column and last_price_column.start > amount_column.end:
+        amount_column = None
+    row: Row | None = None
+    loose: list[Line] = []  # These are the lines with no amount since the last row.
+    for line in lines:
+        money = figures.money(line)
+        under = best_overlap(amount_column, [each.span for each in money]) if amount_column and len(money) > 1 else None
+        amount = next((each for each in money if each.span == under), money[-1] if money else None)
+        if not amount or _is_inside_text(amount, header) or _is_under_another_column(amount, line, header):
+            loose.append(line)
+            continue
+        numbers_line = line
+        if loose and len(line.cells()) == 1 and not _WORD.search(line.text):  # The amount stands lower than its row.
+            numbers_line = loose[-1]
+        description = _description(line, amount.span.start)
+        if not description and loose:
+            description = _description(loose[-1], len(loose[-1].text))
+            loose.pop()
+        if row:
+            yield _with_wrapped_lines(row, loose if header else [])
+        row = Row(description, *_quantity_and_price(numbers_line, amount, header), amount)
+        loose = []
+    if row:
+        yield _with_wrapped_lines(row, loose[:1] if header else [])
+
+
+def _is_inside_text(amount: Amount, header: Line | None) -> bool:
+    line = amount.span.line
+    words_after = [word for word in _WORD.findall(line.folded, amount.span.end) if word not in CURRENCY_WORDS]
+    return len(words_after) > 1 or (header is not None and line.folded[: amount.span.start].rstrip().endswith(":"))
+
+
+def _is_under_another_column(amount: Amount, line: Line, header: Line | None) -> bool:
+    """A remark under an item may have a price in it, but it does not reach the right half of the table."""
+    if not header or line.page.method != "text":
+        return False
+    left, right = Span(header, len(header.text) - len(header.text.lstrip()), len(header.text)).extent()
+    return amount.span.extent()[1] < (left + right) / 2
+
+
+def _description(line: Line, end: int) -> list[Span]:
+    """Return the cell with the most letters."""
+    cells = [Span(line, cell.start, min(cell.end, end)) for cell in line.cells() if cell.start < end]
+    letters = [
+        sum(len(word) for word in _WORD.findall(line.folded, cell.start, cell.end) if word not in CURRENCY_WORDS)
+        for cell in cells
+    ]
+    if not any(letters):
+        return []
+    best = cells[letters.index(max(letters))]
+    return [best._replace(end=best.start + len(best.text.rstrip()))]
+
+
+def _with_wrapped_lines(row: Row, lines: list[Line]) -> Row:
+    for line in lines[:_MAX_WRAPPED_LINES]:
+        cell = best_overlap(row.description[0], line.cells()) if row.description else None
+        if not cell:
+            break
+        row.description.append(cell)
+    return row
+
+
+def _quantity_and_price(line: Line, amount: Amount, header: Line | None) -> tuple[Decimal | None, Decimal | None]:
+    """Take two numbers whose product is the amount. If there are none, take those under the columns' names."""
+    spans = [Span(line, *match.span()) for match in _NUMBER.finditer(line.folded)]
+    spans = [span for span in spans if line is not amount.span.line or span.end <= amount.span.start][-_MAX_NUMBERS:]
+    values = {span: _number(line.folded[span.start : span.end]) for span in spans}
+    columns = (_column(header, ("quantity",)), _column(header, ("unit_price",)))
+    quantity, price = (values[span] if column and (span := best_overlap(column, spans)) else None for column in columns)
+    if quantity is not None and price is not None:
+        return quantity, price
+    for count, each in permutations(reversed(spans), 2):
+        is_price = _DECIMALS.search(each.text) and (count.start < each.start or not _DECIMALS.search(count.text))
+        if is_price and amount.value and abs(values[count] * values[each] - amount.value) < CENT:
+            return values[count], values[each]
+    return quantity, price
+
+
+def _number(text: str) -> Decimal:
+    whole, mark, fraction = text.replace(",", ".").rpartition(".")
+    return Decimal(f"{re.sub(r'[^0-9-]', '', whole)}.{fraction}" if mark else text)

@@ -1,0 +1,246 @@
+"""An invoice's text as lines with labels, and the places where a label's value may stand.
+
+The aligned text is used rather than the words, because it is upright however the page was photographed, and because
+formats with no geometry have it too. Two spaces end a cell.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from docmill.extraction.model import Page
+from docmill.extraction.words import Word
+from docmill.invoices.labels import Labels, Term, fold
+from docmill.invoices.model import Alternative, Box, InvoiceField, Source
+
+_CELL = re.compile(r"\S+(?: \S+)*")
+# Between a label and its value: a remark in brackets, the label in a second language, and punctuation.
+_SEPARATOR = re.compile(r"[.°]*(?: ?\([^()\d]{0,50}\)| ?/ ?[^\d:/]{2,30}(?=:))?(?:[ .:#=°*_|)]|-(?= ))*")
+_MAX_LINES_BELOW = 2  # A line of another column may come between a label and the value below it.
+_MAX_LINE_HEIGHTS_BELOW = 3.5
+_OFFSET = attrgetter("offset")
+
+
+class Line:
+    """A line that is not blank. `index` counts through all pages, and `offset` is its place in its page's text."""
+
+    __slots__ = ("folded", "index", "labels", "offset", "page", "text")
+
+    def __init__(self, page: Page, index: int, offset: int, text: str, folded: str) -> None:
+        self.page = page
+        self.index = index
+        self.offset = offset
+        self.text = text
+        self.folded = folded
+        self.labels: list[Label] = []
+
+    def cells(self) -> list["Span"]:
+        return [Span(self, *match.span()) for match in _CELL.finditer(self.folded)]
+
+    def cell_at(self, position: int) -> "Span":
+        """Return the cell that has a character at this position."""
+        before = self.folded.rfind("  ", 0, position)
+        after = self.folded.find("  ", position)
+        start = before + 2 if before >= 0 else int(self.folded[0] == " ")
+        return Span(self, start, after if after >= 0 else len(self.folded))
+
+    def has(self, *kinds: str) -> bool:
+        return any(not label.term.kinds.isdisjoint(kinds) for label in self.labels)
+
+
+class Span(NamedTuple):
+    """A part of a line."""
+
+    line: Line
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.line.text[self.start : self.end]
+
+    @property
+    def words(self) -> Sequence[Word]:
+        words = self.line.page.words
+        first = bisect_right(words, self.line.offset + self.start, key=_OFFSET) - 1
+        return words[max(first, 0) : bisect_left(words, self.line.offset + self.end, key=_OFFSET)]
+
+    @property
+    def box(self) -> Box | None:
+        return box_around(self.words)
+
+    @property
+    def source(self) -> Source:
+        return "ocr" if self.line.page.method == "ocr" or any(word.from_ocr for word in self.words) else "text"
+
+    @property
+    def is_doubtful(self) -> bool:
+        return any(word.doubtful for word in self.words)
+
+    def extent(self) -> tuple[float, float]:
+        """The left and right sides: in points on a digital page that is upright, and otherwise in characters."""
+        page = self.line.page
+        if page.method == "text" and page.words and _is_upright(page) and (words := self.words):
+            return words[0].left, words[-1].right
+        return self.start, self.end
+
+    def field(self, value: str, label: "Span | None" = None) -> InvoiceField:
+        """Return the value that stands here, as read or as doubtful."""
+        words = self.words
+        page = self.line.page
+        source: Source = "ocr" if page.method == "ocr" or any(word.from_ocr for word in words) else "text"
+        found = InvoiceField(value, "read", source, page.number, box_around(words), "", label.text if label else "")
+        if any(word.doubtful for word in words):
+            return found._replace(status="doubtful", reason="It may be misread.")
+        return found._replace(reason="Nothing on the invoice confirms it.")
+
+    def alternative(self, value: str) -> Alternative:
+        return Alternative(value, self.source, self.line.page.number, self.box)
+
+
+class Label(NamedTuple):
+    """A label where it is printed."""
+
+    line: Line
+    start: int
+    end: int
+    term: Term
+
+    @property
+    def span(self) -> Span:
+        return Span(self.line, self.start, self.end)
+
+    @property
+    def begins_cell(self) -> bool:
+        """Whether no word or number stands before it in its cell."""
+        cell = self.line.cell_at(self.start)
+        return not any(map(str.isalnum, self.line.folded[cell.start : self.start]))
+
+    @property
+    def previous(self) -> "Label | None":
+        index = self.line.labels.index(self)
+        return self.line.labels[index - 1] if index else None
+
+
+class Place(NamedTuple):
+    """Where a label's value may begin."""
+
+    line: Line
+    start: int
+    is_below: bool
+
+
+class InvoiceText:
+    """The lines of one invoice's pages, and their labels by kind."""
+
+    def __init__(self, pages: Sequence[Page], labels: Labels) -> None:
+        self.pages = pages
+        self.months = labels.months
+        self.lines: list[Line] = []
+        self._by_kind: dict[str, list[Label]] = defaultdict(list)
+        for page in pages:
+            self._add_page(page, labels)
+
+    def labels(self, *kinds: str) -> list[Label]:
+        """Return the labels of these kinds, kind by kind and then in reading order."""
+        return [label for kind in kinds for label in self._by_kind.get(kind, ())]
+
+    def following(self, line: Line, count: int) -> list[Line]:
+        return [other for other in self.lines[line.index + 1 : line.index + 1 + count] if other.page is line.page]
+
+    def preceding(self, line: Line, count: int) -> list[Line]:
+        """Return the lines above on the same page, the nearest first."""
+        return [
+            other for other in reversed(self.lines[max(line.index - count, 0) : line.index]) if other.page is line.page
+        ]
+
+    def places(self, label: Label) -> Iterator[Place]:
+        """Yield the place beside a label, and then the one below it if the label has a cell to itself."""
+        line = label.line
+        start = after_label(line, label.end)
+        if start < len(line.text):
+            yield Place(line, start, False)
+        for later in line.labels:
+            if later.start == start and "filler" in later.term.kinds and line.folded[start - 2 : start] != "  ":
+                start = after_label(line, later.end)
+                yield Place(line, start, False)
+        cell = line.cell_at(label.start)
+        ends_cell = start >= cell.end or "/" in line.folded[label.end : label.end + 3]
+        heading = cell if ends_cell and label.begins_cell else label.span
+        is_heading = ends_cell or any(later.start == start for later in line.labels)
+        if is_heading and (below := self.cell_below(heading)):
+            yield Place(below.line, below.start, True)
+
+    def cell_below(self, heading: Span) -> Span | None:
+        """Return the nearest cell under a heading that has a digit, unless a label of its own stands before it."""
+        for line in self.following(heading.line, _MAX_LINES_BELOW):
+            cell = best_overlap(heading, line.cells())
+            if cell and any(map(str.isdigit, cell.text)):
+                has_own_label = line.folded[: cell.start].rstrip().endswith(":")
+                return None if has_own_label or _is_far_below(heading, cell) else cell
+        return None
+
+    def _add_page(self, page: Page, labels: Labels) -> None:
+        text = page.text
+        folded = fold(text)
+        first = len(self.lines)
+        offset = 0
+        for printed, plain in zip(text.split("\n"), folded.split("\n"), strict=True):
+            if printed and not printed.isspace():
+                self.lines.append(Line(page, len(self.lines), offset, printed, plain))
+            offset += len(printed) + 1
+        lines = iter(self.lines[first:])
+        line_end = -1
+        for start, end, term in labels.find(folded, from_ocr=page.method != "text" or page.confidence < 1):
+            while start > line_end:
+                line = next(lines)
+                line_end = line.offset + len(line.text)
+            label = Label(line, start - line.offset, end - line.offset, term)
+            line.labels.append(label)
+            for kind in term.kinds:
+                self._by_kind[kind].append(label)
+
+
+def after_label(line: Line, end: int) -> int:
+    """Return where a value would begin after a label that ends here."""
+    match = _SEPARATOR.match(line.folded, end)
+    return match.end() if match else end
+
+
+def best_overlap(heading: Span, spans: Sequence[Span]) -> Span | None:
+    """Return the span that shares most of its width with a heading, if any shares some."""
+    left, right = heading.extent()
+    best = None
+    most = 0.0
+    for span in spans:
+        span_left, span_right = span.extent()
+        shared = min(right, span_right) - max(left, span_left)
+        if shared > most:
+            best = span
+            most = shared
+    return best
+
+
+def box_around(words: Sequence[Word]) -> Box | None:
+    if not words:
+        return None
+    _, lefts, tops, rights, bottoms, _ = zip(*words, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _is_upright(page: Page) -> bool:
+    first, last = (page.words[index] for index in (0, -1))
+    long_word = next((word for word in page.words if len(word.text) > len("word")), first)
+    return first.top <= last.top and long_word.right - long_word.left > long_word.bottom - long_word.top
+
+
+def _is_far_below(heading: Span, cell: Span) -> bool:
+    """Blank lines are not among the lines, so the next one may be far down the page."""
+    above = heading.words
+    below = cell.words
+    if not above or not below or heading.line.page.method != "text":
+        return False
+    return below[0].top - above[0].top > _MAX_LINE_HEIGHTS_BELOW * (above[0].bottom - above[0].top)
