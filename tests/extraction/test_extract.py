@@ -81,4 +81,5 @@ def test_blocks_hold_the_words_of_a_page_and_do_not_change_its_text(read, data):
     [block] = page.blocks
 
     assert (plain.blocks, page.words, page.text) == ((), (), plain.text)
-    assert (type(block), block.text, block.words) == (Paragraph, "Total due", plain.words)
+    assert (type(block), block.text) == (Paragraph, "Total due")
+    assert read(data, blocks=True, words=True).pages[0].blocks[0].words == plain.words

@@ -47,6 +47,7 @@ def extract(
     layout: Literal["physical", "reading"] = "physical",
     allow_partial: bool = False,
     words: bool = False,
+    tables: bool = False,
     include_hidden_text: bool = False,
     attachments: bool = False,
     pages: str | Iterable[int] | None = None,
@@ -58,9 +59,9 @@ def extract(
 ) -> Extraction:
     """Read the text of a file, given as a path, as bytes, or as a file object in binary mode.
 
-    `lang` is one language or several, as "eng+swe". `words` keeps each page's words with their boxes. A page that
-    cannot be read fails the whole file, unless `allow_partial` is set. Text that a PDF holds but does not show is left
-    out, unless `include_hidden_text` is set.
+    `lang` is one language or several, as "eng+swe". `words` keeps each page's words with their boxes, and `tables`
+    finds the tables and their cells. A page that cannot be read fails the whole file, unless `allow_partial` is set.
+    Text that a PDF holds but does not show is left out, unless `include_hidden_text` is set.
 
     The files in a mail, an archive or a PDF portfolio become the result's `children`. Those in any other document do so
     with `attachments`, and are otherwise named in a warning.
@@ -81,6 +82,7 @@ def extract(
         layout=layout,
         allow_partial=allow_partial,
         words=words,
+        blocks=tables,
         include_hidden_text=include_hidden_text,
         attachments=attachments,
         page_ranges=() if pages is None else parse_page_ranges(pages),

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 from docmill.extraction.words import Word
 
@@ -57,7 +57,9 @@ class Heading(_Text):
 
 @dataclass(frozen=True, kw_only=True)
 class Paragraph(_Text):
-    """Running text, or any text that is none of the other blocks."""
+    """Running text, or any text that is none of the other blocks. `is_wrapped` lines end only for lack of room."""
+
+    is_wrapped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +79,7 @@ class ListItem(_Text):
 
     marker: str = "-"
     level: int = 1
+    is_wrapped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,11 +100,15 @@ class Cell(_Text):
 
 @dataclass(frozen=True)
 class Table:
-    """Cells, row by row and from left to right. Empty cells may be left out."""
+    """Cells, row by row and from left to right. Empty cells may be left out.
+
+    `row_pages` has the number of the page that each row is on. If those differ, `box` is that of the first part.
+    """
 
     cells: tuple[Cell, ...]
     _: KW_ONLY
     box: Box | None = None
+    row_pages: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def row_count(self) -> int:
@@ -110,6 +117,26 @@ class Table:
     @property
     def column_count(self) -> int:
         return max((cell.column + cell.column_span for cell in self.cells), default=0)
+
+    @property
+    def header_rows(self) -> int:
+        """How many of the first rows are the header."""
+        body = min((cell.row for cell in self.cells if not cell.is_header), default=self.row_count)
+        return body if any(cell.is_header and cell.row < body for cell in self.cells) else 0
+
+    @property
+    def rows(self) -> tuple[tuple[str, ...], ...]:
+        """The cells' texts. A cell that spans several places stands in the first, and empty places have ""."""
+        width = self.column_count
+        rows = [[""] * width for _ in range(self.row_count)]
+        for cell in self.cells:
+            rows[cell.row][cell.column] = cell.text
+        return tuple(map(tuple, rows))
+
+    @property
+    def text(self) -> str:
+        """The rows, with a tab between each two cells and a line feed between each two rows."""
+        return "\n".join(["\t".join([" ".join(text.split()) for text in row]) for row in self.rows])
 
     @property
     def words(self) -> tuple[Word, ...]:

@@ -1,7 +1,7 @@
 """The result of reading a file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from docmill.extraction.invoice_data import Barcode, EInvoice
@@ -9,7 +9,7 @@ from docmill.extraction.language import detect_language
 from docmill.extraction.words import HiddenWord, Word
 
 if TYPE_CHECKING:
-    from docmill.extraction.blocks import Block  # Plain text starts sooner without these classes.
+    from docmill.extraction.blocks import Block, Table  # Plain text starts sooner without these classes.
 
 Unit = Literal["pt", "px"]
 
@@ -43,6 +43,16 @@ class Page:
     unread_lines: tuple[tuple[float, float, float, float], ...] = field(default=(), repr=False, kw_only=True)
     doubtful_numbers: int = field(default=0, kw_only=True)
     barcodes: tuple[Barcode, ...] = field(default=(), repr=False, kw_only=True)
+
+    @property
+    def tables(self) -> "tuple[Table, ...]":
+        """The tables on this page, if they were asked for. One that goes on over several pages has a part on each."""
+        if not self.blocks:
+            return ()
+        from docmill.extraction.blocks import Table
+
+        tables = [block for block in self.blocks if isinstance(block, Table) and block.cells]
+        return tuple(replace(table, row_pages=(self.number,) * table.row_count) for table in tables)
 
 
 class FileProperties(NamedTuple):
@@ -83,6 +93,13 @@ class Extraction:
     def text(self) -> str:
         """All pages, with a form feed between each two."""
         return "\f".join([page.text for page in self.pages])
+
+    @property
+    def tables(self) -> "tuple[Table, ...]":
+        """The tables of all pages, if they were asked for. One that goes on over several pages is joined."""
+        from docmill.extraction.tables.continuation import whole_tables
+
+        return tuple(whole_tables(self.pages))
 
     @property
     def used_ocr(self) -> bool:

@@ -1,4 +1,4 @@
-"""The arrays that describe a page, and the blocks that are made from them."""
+"""The arrays that describe a page."""
 
 import math
 
@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from docmill.extraction import Word, compiled
-from docmill.extraction.layout import analyze, blocks, lay_out
+from docmill.extraction import compiled
+from docmill.extraction.layout import analyze, lay_out
 from docmill.extraction.layout.columns import LEFT, RIGHT
-from tests.extraction.layout.test_text import pages, span
+from tests.extraction.layout.test_text import span
 
 
 def arguments(words):
@@ -29,25 +29,8 @@ def test_a_table_has_lines_spans_and_columns():
     assert rent == tax != amount == other_amount
 
 
-def test_an_empty_page_has_no_lines_and_no_blocks():
+def test_an_empty_page_has_no_lines():
     assert [len(array) for array in analyze(*arguments([]))] == [0] * 7
-    assert blocks(*arguments([]), []) == ()
-
-
-def test_a_blank_line_separates_paragraphs_whose_boxes_are_on_the_source_page():
-    words = span("Dear customer", 0, 0) + span("thank you", 0, 12) + span("Regards", 0, 60)
-    on_source = [Word(text, left + 100, top, right + 100, bottom) for text, left, top, right, bottom in words]
-    first, second = blocks(*arguments(words), on_source)
-    assert (first.text, second.text) == ("Dear customer\nthank you", "Regards")
-    assert first.box == (99, 0, 166, 22)
-    assert first.words + second.words == tuple(on_source)
-
-
-@given(pages, st.booleans())
-def test_blocks_have_the_lines_of_the_text(words, reading):
-    found = blocks(*arguments(words), [Word(*word) for word in words], reading=reading)
-    lines = [line.split() for line in lay_out(*arguments(words), reading=reading).splitlines() if line]
-    assert [[word.text for word in line] for block in found for line in block.lines] == lines
 
 
 @pytest.mark.filterwarnings("error")

@@ -9,8 +9,6 @@ from docmill.extraction.blocks import Heading, ListItem, Paragraph, lines_from_t
 from docmill.extraction.formats.block_writer import preformatted_blocks, table_of_texts
 from docmill.extraction.formats.structured import page_from_blocks
 from docmill.extraction.render.markdown import render_markdown
-from tests.support.files import invoice_pdf
-from tests.support.running import docmill
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>&#!|~-+=:. \n1a", "```", "&amp;", "<b>", "1. ", "---", "[a](b)", "    "]
@@ -62,18 +60,6 @@ def test_attachments_follow_under_their_names():
         *("Hello", "---", r"# Attachment: a \# \*b\*.txt", "Total"),
         *("---", "# Attachment: c.pdf", "Not read: CORRUPT_FILE: Damaged.\n"),
     ]
-
-
-def test_a_pdfs_table_does_not_collapse(tmp_path):
-    (tmp_path / "invoice.pdf").write_bytes(invoice_pdf())
-    text = docmill("extract", tmp_path / "invoice.pdf").stdout
-    docmill("extract", "--format", "markdown", "--out", tmp_path, tmp_path / "invoice.pdf")
-    tokens = PARSER.parse((tmp_path / "invoice.md").read_text())
-
-    fenced = [line.strip() for token in tokens if token.type == "fence" for line in token.content.splitlines()]
-    rows = [line.strip() for line in text.splitlines() if "  " in line.strip()]
-    assert rows
-    assert [line for line in fenced if "  " in line] == rows
 
 
 @given(markup)

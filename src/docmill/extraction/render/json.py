@@ -1,10 +1,13 @@
 """The JSON output, which is also the service's details file. details.schema.json describes it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from docmill.extraction.model import Extraction, Page
 from docmill.extraction.words import Word
+
+if TYPE_CHECKING:
+    from docmill.extraction.blocks import Cell, Table
 
 # Raise this only for a change that would mislead a reader of the old form. A new field is no such change.
 DETAILS_VERSION = 1
@@ -39,12 +42,12 @@ def details(result: Extraction) -> dict[str, Any]:
         "engine": result.engine,
         "confidence": result.confidence,
         "missing_pages": list(result.missing_pages),
-        "pages": [_page(page) for page in result.pages],
+        "pages": list(map(_page, result.pages, [None, *result.pages])),
         **{name: value for name, value in optional.items() if value},
     }
 
 
-def _page(page: Page) -> dict[str, Any]:
+def _page(page: Page, previous: Page | None) -> dict[str, Any]:
     hidden = [{"text": word.text, "box": list(word[1:5]), "reason": word.reason} for word in page.hidden_words]
     barcodes = [{"text": barcode.text, "box": list(barcode.box)} for barcode in page.barcodes]
     return {
@@ -59,9 +62,41 @@ def _page(page: Page) -> dict[str, Any]:
         "doubtful_numbers": page.doubtful_numbers,
         "text": page.text,
         "words": [_word(word) for word in page.words],
+        **({"tables": tables} if (tables := _tables(page, previous)) else {}),
         **({"barcodes": barcodes} if barcodes else {}),
         **({"hidden_words": hidden} if hidden else {}),
         **({"unread_lines": list(map(list, page.unread_lines))} if page.unread_lines else {}),
+    }
+
+
+def _tables(page: Page, previous: Page | None) -> list[dict[str, Any]]:
+    if not (tables := page.tables):
+        return []
+    from docmill.extraction.tables.continuation import continues  # Plain text starts sooner without the blocks.
+
+    is_continued = previous is not None and continues(previous, page)
+    return [_table(table, is_continued=is_continued and index == 0) for index, table in enumerate(tables)]
+
+
+def _table(table: "Table", *, is_continued: bool) -> dict[str, Any]:
+    return {
+        **({"box": list(table.box)} if table.box else {}),
+        "row_count": table.row_count,
+        "column_count": table.column_count,
+        "continued": is_continued,
+        "cells": list(map(_cell, table.cells)),
+    }
+
+
+def _cell(cell: "Cell") -> dict[str, Any]:
+    return {
+        "text": cell.text,
+        "row": cell.row,
+        "column": cell.column,
+        "row_span": cell.row_span,
+        "column_span": cell.column_span,
+        "is_header": cell.is_header,
+        **({"box": list(cell.box)} if cell.box else {}),
     }
 
 

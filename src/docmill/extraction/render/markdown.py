@@ -1,6 +1,8 @@
 """The Markdown output: CommonMark, with GitHub's tables. Nothing in a document's text can turn into markup."""
 
+import html
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from textwrap import dedent
@@ -9,6 +11,7 @@ from typing import NamedTuple
 from docmill.extraction.blocks import Block, Heading, ListItem, Paragraph, Preformatted, Table
 from docmill.extraction.model import Extraction, Page, embedded_files
 from docmill.extraction.render.blocks import has_words
+from docmill.extraction.tables.continuation import continues, has_caption, join_parts
 
 _RULE = "---"
 _LINE_BREAK = "  \n"
@@ -46,14 +49,29 @@ def _parts(result: Extraction) -> Iterator[str]:
 
 
 def _pages(pages: Sequence[Page]) -> Iterator[str]:
-    for index, page in enumerate(pages):
+    for index, blocks in enumerate(_with_whole_tables(pages)):
         if index:
             yield _RULE
-        if all(isinstance(block, Paragraph) and block.box for block in page.blocks):
-            # On a PDF's page or a scan whose structure is not known, only the text's spaces hold its tables together.
-            yield from _spaced_text(re.split(r"\n\s*\n", page.text.rstrip()))
-        else:
-            yield from _blocks(filter(has_words, page.blocks))
+        yield from _blocks(filter(has_words, blocks))
+
+
+def _with_whole_tables(pages: Sequence[Page]) -> list[list[Block]]:
+    """Move the rest of a table to the page where it begins, unless the rest has a caption of its own to stand under."""
+    by_page = [list(page.blocks) for page in pages]
+    parts: list[Table] = []
+    for index in reversed(range(len(pages))):
+        blocks = by_page[index]
+        places = [place for place, block in enumerate(blocks) if isinstance(block, Table)]
+        if not places:
+            continue
+        moves = index > 0 and continues(pages[index - 1], pages[index]) and not has_caption(blocks[: places[0]])
+        if parts and not (moves and len(places) == 1):
+            blocks[places[-1]] = join_parts([pages[index].tables[-1], *reversed(parts)])
+            parts = []
+        if moves:
+            parts.append(pages[index].tables[0])
+            del blocks[places[0]]
+    return by_page
 
 
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
@@ -69,8 +87,11 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
 
 def _block(block: Block) -> str:
     if isinstance(block, Table):
-        return _table(block)
-    return _heading(block.text, block.level) if isinstance(block, Heading) else _paragraph(block.text)
+        has_spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in block.cells)
+        return _html_table(block) if has_spans else _table(block)
+    if isinstance(block, Heading):
+        return _heading(block.text, block.level)
+    return _paragraph(block.text, is_wrapped=isinstance(block, Paragraph) and block.is_wrapped)
 
 
 def _spaced_text(paragraphs: Iterable[str]) -> Iterator[str]:
@@ -88,9 +109,11 @@ def _escaped(text: str) -> str:
     return _INLINE_MARKUP.sub(r"\\\g<0>", text)
 
 
-def _paragraph(text: str, indent: int = 0) -> str:
+def _paragraph(text: str, indent: int = 0, *, is_wrapped: bool = False) -> str:
+    """Wrapped lines get soft breaks, so that they flow where the Markdown is shown."""
     lines = filter(None, map(str.strip, text.splitlines()))
-    return (_LINE_BREAK + " " * indent).join(_BLOCK_MARKUP.sub(r"\g<0>\\", _escaped(line)) for line in lines)
+    line_break = "\n" if is_wrapped else _LINE_BREAK
+    return (line_break + " " * indent).join(_BLOCK_MARKUP.sub(r"\g<0>\\", _escaped(line)) for line in lines)
 
 
 def _heading(text: str, level: int) -> str:
@@ -110,7 +133,9 @@ def _list(items: Sequence[ListItem]) -> str:
         is_kept = item.marker == "-" or _keeps_number(item.marker, previous, is_first=not lines)
         marker = item.marker if is_kept else "-"
         text_offset = indent + len(marker) + 1
-        text = _paragraph(item.text if is_kept else f"{item.marker} {item.text}", text_offset)
+        text = _paragraph(
+            item.text if is_kept else f"{item.marker} {item.text}", text_offset, is_wrapped=item.is_wrapped
+        )
         lines.append(f"{' ' * indent}{marker} {text}")
         open_items.append(_OpenItem(item.level, marker, text_offset))
     return "\n".join(lines)
@@ -127,7 +152,7 @@ def _keeps_number(marker: str, previous: _OpenItem | None, *, is_first: bool) ->
 
 
 def _table(table: Table) -> str:
-    """The first row is the header, which Markdown demands. A cell that spans several stands in the first of them."""
+    """The first row is the header, which Markdown demands."""
     cells = [cell for cell in table.cells if cell.text.strip()]
     places = {column: place for place, column in enumerate(sorted({cell.column for cell in cells}))}
     rows = {row: [""] * len(places) for row in sorted({cell.row for cell in cells})}
@@ -135,3 +160,25 @@ def _table(table: Table) -> str:
         rows[cell.row][places[cell.column]] = _escaped(cell.text.strip()).replace("\n", "<br>")
     header, *body = rows.values()
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, [_RULE] * len(places), *body])
+
+
+def _html_table(table: Table) -> str:
+    """Only HTML can say that a cell spans others. Rows and columns in which no cell begins are left out."""
+    cells = [cell for cell in table.cells if cell.text.strip()]
+    rows = sorted({cell.row for cell in cells})
+    columns = sorted({cell.column for cell in cells})
+    header_rows = bisect_left(rows, table.header_rows)
+    grid = [[f"<{tag}></{tag}>"] * len(columns) for tag in ["th"] * header_rows + ["td"] * (len(rows) - header_rows)]
+    for cell in cells:
+        down = range(bisect_left(rows, cell.row), bisect_left(rows, cell.row + cell.row_span))
+        across = range(bisect_left(columns, cell.column), bisect_left(columns, cell.column + cell.column_span))
+        spans = ""
+        if len(down) > 1 or len(across) > 1:
+            spans = f' rowspan="{len(down)}"' * (len(down) > 1) + f' colspan="{len(across)}"' * (len(across) > 1)
+            for row in down:
+                grid[row][across.start : across.stop] = [""] * len(across)
+        tag = "th" if cell.is_header else "td"
+        # A pipe is escaped too, so that nothing takes these lines for a table of the other kind.
+        text = "<br>".join(html.escape(cell.text.strip(), quote=False).replace("|", "&#124;").splitlines())
+        grid[down.start][across.start] = f"<{tag}{spans}>{text}</{tag}>"
+    return "\n".join(["<table>", *[f"<tr>{''.join(row)}</tr>" for row in grid], "</table>"])

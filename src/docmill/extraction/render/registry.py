@@ -30,10 +30,23 @@ def _render_markdown(result: Extraction, file_name: str) -> Iterable[bytes]:
     return render_markdown(result, file_name)
 
 
+def _render_csv(result: Extraction, file_name: str) -> Iterable[bytes]:
+    from docmill.extraction.render.csv import render_csv  # Plain text starts sooner without it.
+
+    return render_csv(result, file_name)
+
+
 RENDERERS = {
     "text": Renderer(render_text, ".txt", "aligned text, with a form feed between pages", separator=b"\f"),
-    "json": Renderer(render_json, ".json", "the text with each page's method, warnings and words", needs_words=True),
+    "json": Renderer(
+        render_json,
+        ".json",
+        "the text with each page's method, warnings, words and tables",
+        needs_words=True,
+        needs_blocks=True,
+    ),
     "markdown": Renderer(
         _render_markdown, ".md", "headings, lists and tables", separator=b"\n---\n\n", needs_blocks=True
     ),
+    "csv": Renderer(_render_csv, ".csv", "only the tables, for a spreadsheet", separator=b"\r\n", needs_blocks=True),
 }

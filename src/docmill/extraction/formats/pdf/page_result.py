@@ -92,10 +92,14 @@ def words_in_text_order(page: PdfPage, groups: list[OrientedWords], options: Opt
 def page_blocks(
     page: PdfPage, groups: list[OrientedWords], options: Options, ocr_words: Sequence[Word] = ()
 ) -> tuple["Block", ...]:
-    """Return the blocks in the order of `page_text`. A word from OCR keeps the box and the confidence from OCR."""
+    """Return the blocks in reading order. A word from OCR keeps the box and the confidence from OCR."""
+    from docmill.extraction.formats.pdf.page_blocks import group_blocks  # Plain text starts sooner without it.
+
     blocks: list[Block] = []
     for group in groups:
-        pairs = zip(layer_words(page, [group]), group.characters.tolist(), strict=True)
-        words = [word if character >= 0 else ocr_words[-character - 1] for word, character in pairs]
-        blocks += layout.blocks(group.texts, group.boxes, words, reading=options.layout == "reading")
+        words = None
+        if options.words or ocr_words:
+            pairs = zip(layer_words(page, [group]), group.characters.tolist(), strict=True)
+            words = [word if character >= 0 else ocr_words[-character - 1] for word, character in pairs]
+        blocks += group_blocks(page, group, words) if group.texts else ()
     return tuple(blocks)

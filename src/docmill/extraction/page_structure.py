@@ -1,0 +1,132 @@
+"""Finds the blocks of a page that only has words with boxes: its tables, headings, lists and paragraphs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from docmill.extraction.blocks import Block, Table
+from docmill.extraction.layout.arrays import Floats
+from docmill.extraction.layout.paragraphs import IsBold, text_blocks
+from docmill.extraction.layout.reading_order import reading_order
+from docmill.extraction.layout.text_lines import PageText, Span, group_lines
+from docmill.extraction.tables.cells import Layout, to_table
+from docmill.extraction.tables.content import join_cell_parts
+from docmill.extraction.tables.ruled import find_ruled
+from docmill.extraction.tables.rulings import NO_GRAPHICS, Graphics, Rulings, find_rulings, join_pieces
+from docmill.extraction.tables.unruled import find_unruled
+from docmill.extraction.words import Word
+
+_MIN_PROSE_WORDS = 4  # A span with fewer words says nothing about columns of prose.
+_MIN_PROSE_LINES = 3  # Fewer lines are no column.
+_MIN_GUTTER = 0.67  # In word heights. A narrower gap is a space.
+
+
+def find_blocks(page: PageText, graphics: Graphics = NO_GRAPHICS, is_bold: IsBold | None = None) -> tuple[Block, ...]:
+    """Return the blocks in reading order. Each word is in exactly one of them, but for a list's markers."""
+    blocks: list[Block] = []
+    for spans, layouts in _regions(page, graphics):
+        lines = group_lines(spans)
+        for layout in sorted(layouts, key=_top):
+            count = sum(line.middle < _top(layout) for line in lines)
+            blocks += text_blocks(page, lines[:count], is_bold)
+            blocks.append(to_table(page, layout))
+            lines = lines[count:]
+        blocks += text_blocks(page, lines, is_bold)
+    return tuple(blocks)
+
+
+def scan_blocks(texts: Sequence[str], boxes: Floats, words: Sequence[Word]) -> tuple[Block, ...]:
+    """Return the blocks of a scan. `boxes` are on the upright page, and `words` on the source page."""
+    if not words:
+        return ()
+    return find_blocks(PageText(texts, boxes, np.array([word[1:5] for word in words], np.float64).T, words))
+
+
+def tables_from_words(words: Sequence[Word]) -> tuple[Table, ...]:
+    """Find the tables among the words of a finished, upright page. Its lines are unknown, so only alignment counts."""
+    if not words:
+        return ()
+    boxes = np.array([word[1:5] for word in words], np.float64).T
+    page = PageText([word.text for word in words], boxes, boxes, words)
+    regions = _regions(page, NO_GRAPHICS)
+    return tuple(to_table(page, layout) for _, layouts in regions for layout in sorted(layouts, key=_top))
+
+
+def _top(layout: Layout) -> float:
+    return layout.pieces[0].spans[0].middle
+
+
+def _regions(page: PageText, graphics: Graphics) -> Iterator[tuple[list[Span], list[Layout]]]:
+    """Yield the page's columns in reading order, each with its tables and the text that is in none of them."""
+    rulings = find_rulings(graphics.lines / page.unit)
+    shading = find_rulings(graphics.shading_edges / page.unit).horizontal
+    ruled = list(find_ruled(page, page.spans, rulings, shading))
+    regions = _prose_columns(page, _outside(page, page.spans, ruled))
+    if shading:
+        rulings = Rulings(join_pieces(rulings.horizontal + shading), rulings.vertical)
+    homes = [_nearest_region(regions, layout) for layout in ruled]
+    for index, spans in enumerate(regions):
+        lines = group_lines(join_cell_parts(page, spans))
+        unruled = list(find_unruled(page, lines, rulings))
+        own = [layout for layout, home in zip(ruled, homes, strict=True) if home == index]
+        yield _outside(page, spans, unruled), own + unruled
+
+
+def _outside(page: PageText, spans: list[Span], layouts: Sequence[Layout]) -> list[Span]:
+    """Return the text that is in none of the tables."""
+    if not layouts:
+        return spans
+    is_taken = bytearray(len(page.texts))
+    for layout in layouts:
+        for span in layout.spans:
+            is_taken[span.start : span.end] = b"\1" * (span.end - span.start)
+    outside = []
+    for span in spans:
+        taken = is_taken.count(1, span.start, span.end)
+        if not taken:
+            outside.append(span)
+        elif taken < span.end - span.start:
+            starts = [word for word in range(span.start + 1, span.end) if is_taken[word] != is_taken[word - 1]]
+            outside += [part for part in page.split(span, starts) if not is_taken[part.start]]
+    return outside
+
+
+def _prose_columns(page: PageText, spans: list[Span]) -> list[list[Span]]:
+    """Split the text at the gutters between columns of prose. Most pages have none, which is quick to see."""
+    prose = [span for span in spans if span.end - span.start >= _MIN_PROSE_WORDS]
+    if len(prose) < 2 * _MIN_PROSE_LINES:
+        return [spans]
+    ends = sorted([span.right for span in prose])
+    starts = sorted([span.left for span in prose])
+    if ends[_MIN_PROSE_LINES - 1] + _MIN_GUTTER > starts[-_MIN_PROSE_LINES]:
+        return [spans]
+    words = [word for span in spans for word in range(span.start, span.end)]
+    regions = reading_order([page.texts[word] for word in words], page.boxes[:, words])
+    region_of = np.zeros(len(page.texts), np.intp)
+    for index, region in enumerate(regions):
+        region_of[np.array(words)[region]] = index
+    places = region_of.tolist()
+    columns: list[list[Span]] = [[] for _ in regions]
+    for span in spans:
+        if places[span.start] == places[span.end - 1]:
+            columns[places[span.start]].append(span)
+            continue
+        cuts = [word for word in range(span.start + 1, span.end) if places[word] != places[word - 1]]
+        for part in page.split(span, cuts):
+            columns[places[part.start]].append(part)
+    return [column for column in columns if column]
+
+
+def _nearest_region(regions: Sequence[list[Span]], layout: Layout) -> int:
+    """Return the region that has the text closest to the table's first cell."""
+    if len(regions) == 1:
+        return 0
+    corner = layout.pieces[0].spans[0]
+    distances = [
+        min(
+            abs(span.middle - corner.middle) + max(span.left - corner.right, corner.left - span.right, 0)
+            for span in spans
+        )
+        for spans in regions
+    ]
+    return distances.index(min(distances))
