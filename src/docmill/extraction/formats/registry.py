@@ -122,6 +122,7 @@ OFFICE_TYPES = (
     FileType("XLSX", f"{_OPEN_XML}.spreadsheetml.sheet", _PACKAGE, f"{_OFFICE}.xlsx:XlsxFormat"),
     FileType("DOCX", f"{_OPEN_XML}.wordprocessingml.document", _PACKAGE, f"{_OFFICE}.docx:DocxFormat"),
 )
+EXCEL_XML = FileType("Excel XML", "application/vnd.ms-spreadsheetml", _MARKUP, f"{_OFFICE}.excel_xml:ExcelXmlFormat")
 UBL = FileType("UBL", "application/xml", _MARKUP, f"{_FORMATS}.e_invoice:UblFormat", aliases=("text/xml",))
 CII = FileType("CII", "application/xml", _MARKUP, f"{_FORMATS}.e_invoice:CiiFormat", aliases=("text/xml",))
 
@@ -129,6 +130,7 @@ FILE_TYPES: tuple[FileType, ...] = (
     # These come first so that they are tried last: a PDF may follow a web server's error message.
     TEXT,
     CSV,
+    EXCEL_XML,
     UBL,
     CII,
     HTML,

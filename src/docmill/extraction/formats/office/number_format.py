@@ -87,6 +87,14 @@ def format_text(text: str, code: str) -> str:
     return "".join(text if token.code in ("@", "general") else token.text for token in sections[-1].tokens)
 
 
+def serial_number(iso_date: str, *, is_1904: bool = False) -> float:
+    """Turn a date or a time, in the form of ISO 8601, into a count of days."""
+    epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+    is_time = ":" in iso_date[:4]
+    moment = datetime.fromisoformat(f"{epoch.date()}T{iso_date.lstrip('T')}" if is_time else iso_date)
+    return (moment.replace(tzinfo=None) - epoch) / timedelta(days=1)
+
+
 @lru_cache(1024)
 def _parse(code: str) -> list[_Section]:
     sections = [_Section([], [])]

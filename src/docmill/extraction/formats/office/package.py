@@ -32,9 +32,11 @@ _EMBEDDED_FILE = re.compile(r"\w+/embeddings/[^/]+\.(?:doc[xm]?|xls[xm]?|ppt[xm]
 _OLE_OBJECT = re.compile(r"\w+/embeddings/[^/]+\.bin|object \d+")
 _IMAGE = re.compile(r"(?:(?:\w+/)?media|pictures)/[^/]+\.(?:png|jpe?g|gif|bmp|tiff?|webp)")
 _IMAGES_TO_READ = "Images were not read ({count}). Set attachments (--attachments) to read them by OCR."
-_IMAGES_AS_ATTACHMENTS = "Images ({count}) are not in this text. Large bitmaps among them were read as attachments."
+_IMAGES_AS_ATTACHMENTS = (
+    "Images ({count}) are not in this text. Any large bitmaps in the file were read as attachments."
+)
 _OBJECTS_AS_ATTACHMENTS = (
-    "Embedded objects or charts ({count}) are not in this text. Whole files among them were read as attachments."
+    "Embedded objects or charts ({count}) are not in this text. Any whole files among them were read as attachments."
 )
 # A missing part is a KeyError, and a number that is none is a ValueError.
 _DAMAGE_ERRORS = (

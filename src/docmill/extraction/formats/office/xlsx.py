@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from functools import lru_cache
 
 from docmill.extraction.formats.office.drawing import DrawingReader
-from docmill.extraction.formats.office.number_format import BUILT_IN_FORMATS
+from docmill.extraction.formats.office.number_format import BUILT_IN_FORMATS, serial_number
 from docmill.extraction.formats.office.package import RELATIONSHIP, Package, PackageFormat, is_true, parts_of_kind
 from docmill.extraction.formats.office.sheet import MAX_COLUMNS, NO_STORED_VALUE, Sheet
 from docmill.extraction.formats.safe_xml import Element, iterate_xml
@@ -112,7 +111,7 @@ class _Workbook:
         elif kind == "b":
             sheet.add_text(row, column, "TRUE" if is_true(value) else "FALSE")
         elif kind == "d" and code != "General":
-            sheet.add_number(row, column, _serial_number(value, self._is_1904), code)
+            sheet.add_number(row, column, serial_number(value, is_1904=self._is_1904), code)
         else:
             sheet.add_text(row, column, value, code if kind == "str" else "General")
 
@@ -176,11 +175,3 @@ def _column_index(letters: str) -> int:
     if not re.fullmatch("[A-Za-z]{1,3}", letters):
         raise ValueError("This is no column's name.")
     return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper()))) - 1
-
-
-def _serial_number(iso_date: str, is_1904: bool) -> float:
-    """Turn a date or a time, as strict files store it, into a count of days."""
-    epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
-    is_time = ":" in iso_date[:4]
-    moment = datetime.fromisoformat(f"{epoch.date()}T{iso_date.lstrip('T')}" if is_time else iso_date)
-    return (moment.replace(tzinfo=None) - epoch) / timedelta(days=1)
