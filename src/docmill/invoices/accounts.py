@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from docmill.invoices.model import InvoiceField
 from docmill.invoices.parties import party_above, party_beside
-from docmill.invoices.text import InvoiceText, Label, Line, Span
+from docmill.invoices.text import InvoiceText, Label, Span
 
 _IBAN = re.compile(r"[A-Z]{2}(?<![A-Z\d]{3}) ?[\dO]{2}(?:(?: {0,2}|[.-])[A-Z\d]){11,32}")
 _LABELLED_IBAN = re.compile(r"[A-Za-z]{2} ?[\dO]{2}(?:(?: {0,2}|[.-])[A-Za-z\d]){11,32}")
@@ -25,6 +25,7 @@ _VAT_NUMBER = re.compile(
 )
 _LOCAL_VAT_NUMBER = re.compile(r"[A-Z]{0,3}\d(?:[ .-]?\d){6,14}(?: ?MVA)?(?![\w-])|\d[\dA-Z]{7,14}\b")
 _DIRECT_DEBIT_LINES = 2
+_MAX_LABEL_WORDS = 3
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]")
 _CACHED_NUMBERS = 1000
 
@@ -108,9 +109,10 @@ def _iban_field(text: InvoiceText) -> InvoiceField | None:
     for span, label in _matches(text, ("iban", "bank_account"), _POLISH_ACCOUNT):
         if is_valid_iban(value := "PL" + compact(span.text)):  # At home, Poles leave out only the country's code.
             numbers.append(_Number(value, span, label, True))
-    numbers = [number for number in numbers if party_beside(text, number.span, number.label) != "buyer"]
-    certain = [number for number in numbers if not _may_be_buyers(text, number)]
-    field = _choose(certain or numbers, "account", is_strong_check=True)
+    buyers = {number.value for number in numbers if party_beside(text, number.span, number.label) == "buyer"}
+    numbers = [number for number in numbers if number.value not in buyers]
+    certain = [number for number in numbers if buyers or not _may_be_buyers(text, number)]
+    field = _choose(text, certain or numbers, "account", is_strong_check=True)
     if field and not certain:
         return field._replace(status="doubtful", reason="It may be the buyer's account, by the words around it.")
     return field
@@ -142,14 +144,10 @@ def _may_be_buyers(text: InvoiceText, number: _Number) -> bool:
     if party_beside(text, number.span, number.label) == "seller":
         return False
     line = number.span.line
-    near: list[Line] = [line, *text.preceding(line, _DIRECT_DEBIT_LINES)]
-    is_debited = any(each.has("direct_debit") for each in near) or any(
-        each.has("direct_debit")
-        and len(line.cells()) == 1
-        and len(line.text.split()) > len(number.span.text.split()) + 8
-        for each in text.following(line, 1)
-    )
-    return is_debited or party_above(text, number.span) == "buyer"
+    near = [line, *text.preceding(line, _DIRECT_DEBIT_LINES)]
+    if line.cell_at(number.span.start).text.count(" ") - number.span.text.count(" ") > _MAX_LABEL_WORDS:
+        near += text.following(line, 1)  # It is in a sentence, which may go on.
+    return any(each.has("direct_debit") for each in near) or party_above(text, number.span) == "buyer"
 
 
 def _giro_field(text: InvoiceText, name: str, pattern: re.Pattern[str]) -> InvoiceField | None:
@@ -159,7 +157,7 @@ def _giro_field(text: InvoiceText, name: str, pattern: re.Pattern[str]) -> Invoi
         if party_beside(text, span, label) != "buyer" and ("-" in span.text or len(label.span.text) > len("pg"))
         for digits in [compact(span.text)]
     ]
-    return _choose(numbers, "account", is_strong_check=False)
+    return _choose(text, numbers, "account", is_strong_check=False)
 
 
 def _vat_number_field(text: InvoiceText) -> InvoiceField | None:
@@ -177,7 +175,7 @@ def _vat_number_field(text: InvoiceText) -> InvoiceField | None:
     buyers = {number.value for number in by_party["buyer"]}
     numbers = by_party["seller"] or [number for number in by_party[None] if number.value not in buyers]
     with_country = [number for number in numbers if number.is_valid is not None]
-    field = _choose(with_country or numbers, "VAT number", is_strong_check=False)
+    field = _choose(text, with_country or numbers, "VAT number", is_strong_check=False)
     return field._replace(status="doubtful") if field and field.alternatives else field
 
 
@@ -189,7 +187,7 @@ def _is_valid_vat_number(value: str) -> bool | None:
     return vatin.is_valid(value + "MWST" if value.startswith("CHE") else value)
 
 
-def _choose(numbers: list[_Number], noun: str, *, is_strong_check: bool) -> InvoiceField | None:
+def _choose(text: InvoiceText, numbers: list[_Number], noun: str, *, is_strong_check: bool) -> InvoiceField | None:
     """Take the first number whose check digits pass, or else the first of all."""
     if not numbers:
         return None
@@ -204,7 +202,12 @@ def _choose(numbers: list[_Number], noun: str, *, is_strong_check: bool) -> Invo
         return field._replace(status="doubtful", reason="Its check digits pass only with digits for OCR's letters.")
     if best.is_valid is None:
         return field
-    return with_check_digit(field, lambda: is_strong_check or len(numbers) > 1)
+    return with_check_digit(field, lambda: is_strong_check or is_printed_twice(text, best.value))
+
+
+def is_printed_twice(text: InvoiceText, value: str) -> bool:
+    pattern = re.compile(rf"(?<!\d){'[ -]?'.join(compact(value))}(?!\d)")
+    return sum(len(pattern.findall(page.text)) for page in text.pages) > 1
 
 
 def with_check_digit(field: InvoiceField, has_more_evidence: Callable[[], bool]) -> InvoiceField:

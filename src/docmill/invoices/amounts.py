@@ -15,13 +15,15 @@ _CODES = (
 _SYMBOLS = {"€": "EUR", "£": "GBP", "zł": "PLN", "Kč": "CZK", "₹": "INR", "RM": "MYR", "Euro": "EUR", "US$": "USD"}
 CURRENCY_WORDS = frozenset(f"{_CODES.lower()} kr kronor kroner dkr nkr skr zl kc rm rs euro euros fr us".split())
 _CURRENCY = re.compile(rf"(?:{'|'.join([*_CODES.split(), *map(re.escape, _SYMBOLS)])})(?![^\W\d])")
+# A colon is a decimal mark in Sweden, if the number cannot be a time of day. OCR may put a space after the mark.
 _AMOUNT = re.compile(
     r"""(?=\d|[.,]\d)(?<![\d.,/'])(?<!\d[-:])
     (?P<whole>[1-9]\d{0,2}(?:(?P<group>[ .,'])\d{3})(?:(?P=group)\d{3}){0,3}(?!\d)
         | [1-9]\d?(?:,\d\d){1,3},\d{3}(?!\d)
         | \d{1,12}
         | (?=[.,]))
-    (?:(?:[.,]|[,:.]\ (?=\d\d(?:\ \ |\ ?[a-z]{0,3}$)))(?P<fraction>\d\d)|(?P<dash>[,.:]--?))?
+    (?:(?:[.,]|(?<=\d{3}):|(?<=[3-9]\d):|:(?=[6-9])|[,:.]\ (?=\d\d(?:\ \ |\ ?[a-z]{0,3}$)))
+        (?P<fraction>\d\d) | (?P<dash>[,.:]--?))?
     (?![.,/:-]?\d|\ ?%)""",
     re.VERBOSE,
 )
@@ -49,7 +51,7 @@ def amounts_in(line: Line) -> list[Amount]:
             continue
         if not whole and folded[start - 1 : start].isalpha() and folded[start - 2 : start] != "rm":
             continue  # The point belongs to an abbreviation, as in "Nr.12".
-        value = Decimal(f"{whole.replace(group, '') if group else whole or 0}.{fraction or '00'}")
+        value = Decimal(f"{whole.replace(group or ',', '') or 0}.{fraction or '00'}")
         before = folded[max(start - _SIGN_REACH, 0) : start]
         has_minus = ("-" in before and _MINUS_BEFORE.search(before)) or folded[end : end + 2] in ("-", "- ")
         is_bracketed = fraction and before.endswith("(") and folded[end : end + 1] == ")"

@@ -18,7 +18,8 @@ _DAY_AND_NAME = re.compile(
     _WEEKDAY + r"(\d\d?)(?:st|nd|rd|th|er|:e|:a)?[ ./-]{0,2}(?:of )?([a-z]{3,12})[ .,/-]{0,3}(\d{4}|\d\d(?!:))(?!\d)"
 )
 _NAME_AND_DAY = re.compile(_WEEKDAY + r"([a-z]{3,9})[ .-]{0,2}(\d\d?)(?:st|nd|rd|th)?[ ,-]{1,3}(\d{4})(?!\d)")
-_DATE_START = re.compile(r"(?<![\w.,/-])(?:\d|[a-z]{3,9}\.? \d)")
+_NUMBER_OF_DAYS = re.compile(r"\d{1,3} [a-z]+(?: [a-z]+){0,2}[ ,:(=-]+")  # As in "30 days net (2025-04-06)".
+_DATE_START = re.compile(r"(?<![\w.,/-])(?:\d|[a-z](?=[a-z]{2,8}\.? \d))")
 _UNITED_STATES = re.compile(r"\b[A-Z]{2},? \d{5}(?:-\d{4})?(?:  |$)|United States|\bUSA\b")
 _YEARS = range(1980, 2100)
 _FIRST_SHORT_YEAR = 1980  # A year of two digits is taken to be in the hundred years from this one.
@@ -68,10 +69,10 @@ def date_at(text: InvoiceText, line: Line, start: int, *, is_labelled: bool = Tr
             separator == "-" and len(match[0]) == len("yy-mm-dd") and len(third) == len("dd")
         ):
             orders[_YEAR_FIRST] = (first, second, third)
-    elif (match := _DAY_AND_NAME.match(line.folded, start)) and match[2] in text.months:
-        orders[""] = (match[3], text.months[match[2]], match[1])
-    elif (match := _NAME_AND_DAY.match(line.folded, start)) and match[1] in text.months:
-        orders[""] = (match[3], text.months[match[1]], match[2])
+    elif (match := _DAY_AND_NAME.match(line.folded, start)) and match[2] in text.known.months:
+        orders[""] = (match[3], text.known.months[match[2]], match[1])
+    elif (match := _NAME_AND_DAY.match(line.folded, start)) and match[1] in text.known.months:
+        orders[""] = (match[3], text.known.months[match[1]], match[2])
     elif is_labelled and (match := _COMPACT.match(line.folded, start)):
         orders[_YEAR_FIRST] = (match[1], match[2], match[3])
         if len(match[0]) == len("ddmmyy"):
@@ -98,8 +99,10 @@ def _dates_in(text: InvoiceText, line: Line) -> Iterator[PrintedDate]:
 
 def _labelled(text: InvoiceText, labels: list[Label]) -> Iterator[tuple[PrintedDate, Label | None]]:
     for label in labels:
-        for place in text.places(label):
-            found = date_at(text, place.line, place.start)
+        wrapped = None if label.begins_cell else text.wrapped_place(label.line, label.end)
+        for place in filter(None, (wrapped, *text.places(label))):
+            days = _NUMBER_OF_DAYS.match(place.line.folded, place.start) if "due_date" in label.term.kinds else None
+            found = date_at(text, place.line, place.start) or (days and date_at(text, place.line, days.end()))
             if not found and place.is_below:  # Two values with one space between them share a cell.
                 found = next((each for each in _dates_in(text, place.line) if _is_under(each.span, label)), None)
             if found:
@@ -116,7 +119,10 @@ def _issue_dates(text: InvoiceText, number: Span | None) -> Iterator[tuple[Print
     """Yield the candidates, the best first."""
     yield from _labelled(text, text.labels("issue_date"))
     if number:
-        after = [label for label in number.line.labels if 0 < label.start - number.end <= len(",  ")]
+        after = [label for label in number.line.labels if label.start > number.end][:1]
+        after = [label for label in after if not number.line.text[number.end : label.start].strip(" ,/-")]
+        if wrapped := text.wrapped_place(number.line, number.end):
+            after = [label for label in wrapped.line.labels if label.start == wrapped.start]
         yield from _labelled(text, [label for label in after if "date_prefix" in label.term.kinds])
     titles = {(label.line, after_label(label.line, label.end)) for label in text.labels("invoice") if label.begins_cell}
     yield from _labelled(text, [label for label in text.labels("date_prefix") if (label.line, label.start) in titles])
@@ -153,7 +159,7 @@ def _due_dates(text: InvoiceText) -> Iterator[tuple[PrintedDate, Label | None]]:
     """Yield the candidates, the best first. The deadline of a discount for early payment is none."""
     sentences = {
         line
-        for label in text.labels("payment_terms")
+        for label in text.labels("payment_terms", "due_date")
         for line in (label.line, *text.following(label.line, _TERMS_LINES))
     }
     until = [label for label in text.labels("until") if label.line in sentences]
@@ -182,7 +188,9 @@ def _field(
     if others:
         reason = "The date is ambiguous: nothing shows in which order its day, month and year are written."
         return field._replace(status="doubtful", reason=reason, alternatives=tuple(map(found.span.alternative, others)))
-    return field if label else field._replace(status="doubtful", reason="The date has no label.")
+    if not label and len({each.span.text for line in text.lines for each in _dates_in(text, line)}) > 1:
+        return field._replace(status="doubtful", reason="The date has no label, and there are others.")
+    return field
 
 
 def _likely_readings(text: InvoiceText, found: PrintedDate, other: PrintedDate | None, *, is_issue: bool) -> list[date]:

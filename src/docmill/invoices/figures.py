@@ -12,14 +12,19 @@ from typing import Literal, NamedTuple
 from docmill.invoices.amounts import CURRENCY_WORDS, Amount, amounts_in
 from docmill.invoices.text import InvoiceText, Label, Line, Span, best_overlap
 
-Role = Literal["total", "amount_due", "sum", "subtotal", "net", "vat", "rounding", "payment", "change", "deduction"]
+Role = Literal[
+    "total", "amount_due", "sum", "amount", "subtotal", "net", "vat", "rounding", "payment", "change", "deduction"
+]
 
-_MONEY_KINDS = ("total", "amount_due", "sum", "subtotal", "net", "vat", "rounding", "payment", "change", "excluding")
-_NEUTRAL_KINDS = frozenset([*_MONEY_KINDS, "including", "filler", "amount", "invoice", "unit_price", "due_date"])
+_SUM_KINDS = ("total", "amount_due", "sum", "amount", "subtotal")
+_MONEY_KINDS = (*_SUM_KINDS, "net", "vat", "rounding", "payment", "change", "excluding", "not_total")
+_NEUTRAL_KINDS = frozenset([*_MONEY_KINDS, "including", "filler", "invoice", "unit_price", "due_date"]) - {"not_total"}
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _COUNT = re.compile(r"(?<![\d.,])\d{1,3} [^\W\d_]{2,}")  # As in "Total (3 items)".
 _RATE = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d{1,3})?)(?![\d.,])")
+_ZERO_RATE = re.compile(r" 0 ?%")
 _MAX_UNKNOWN_WORDS = 4  # With more, it is a sentence.
+_SENTENCE_UNKNOWN_WORDS = 2  # A sentence counts as this many if it names the total just before an amount.
 _COLUMN_LINES = 5  # A table of tax rates has at most this many rows.
 _TAX_TOLERANCE = Decimal("0.03")  # A tax that is added up item by item differs a little from that on their sum.
 _COMMON_RATES = tuple(
@@ -54,8 +59,9 @@ class Figures:
     def __init__(self, text: InvoiceText, item_headers: set[Line]) -> None:
         self._text = text
         self._amounts: dict[Line, list[Amount]] = {}
-        self._item_headers = item_headers
-        lines = sorted({label.line for label in text.labels(*_MONEY_KINDS)} - item_headers, key=lambda line: line.index)
+        self._item_headers = {line for header in item_headers for line in text.header_lines(header)}
+        labelled = {label.line for label in text.labels(*_MONEY_KINDS)}
+        lines = sorted(labelled - self._item_headers, key=lambda line: line.index)
         self.all = [figure for line in lines for figure in self._figures_in(line)]
 
     def of(self, *roles: Role) -> list[Figure]:
@@ -68,6 +74,11 @@ class Figures:
 
     def money(self, line: Line) -> list[Amount]:
         return [amount for amount in self.amounts(line) if amount.has_decimals]
+
+    def around(self, line: Line) -> list[Amount]:
+        """Return the amounts on a line and near it."""
+        lines = (line, *self._text.following(line, _COLUMN_LINES), *self._text.preceding(line, _COLUMN_LINES))
+        return [amount for each in lines for amount in self.money(each)]
 
     def tax_rows(self) -> list[TaxRow]:
         """Return the rows of the last table of tax rates, which are known by their arithmetic."""
@@ -86,6 +97,8 @@ class Figures:
         for index, (phrase, labels) in enumerate(phrases):
             role = _role(phrase, labels)
             unknown_words = _count_unknown_words(phrase, labels) if role else 0
+            if unknown_words > _SENTENCE_UNKNOWN_WORDS and _ends_with_total(phrase, labels):
+                unknown_words = _SENTENCE_UNKNOWN_WORDS
             if not role or unknown_words > _MAX_UNKNOWN_WORDS:
                 continue
             limit = phrases[index + 1][0].start if index + 1 < len(phrases) else len(line.text)
@@ -93,7 +106,11 @@ class Figures:
             row = row or _whole_amounts(phrase, labels, [amount for amount in amounts if amount.span.start < limit])
             if row:
                 yield Figure(role, _pick(role, row), phrase, unknown_words, False, row)
-            elif not any(amount.span.start >= phrase.end for amount in money) and (row := self._column(phrase)):
+            elif (
+                role not in ("amount", "deduction")
+                and not any(amount.span.start >= phrase.end for amount in money)
+                and (row := self._column(phrase))
+            ):
                 yield Figure(role, max(row, key=lambda amount: abs(amount.value)), phrase, unknown_words, True, row)
 
     def _column(self, heading: Span) -> list[Amount]:
@@ -111,6 +128,16 @@ class Figures:
             elif column or distance > 0 or money:
                 break
         return column
+
+
+def is_tax_on(vat: Amount, net: Decimal) -> bool:
+    """Tell whether the tax is that on this amount, at a rate that is printed beside it."""
+    rates = _printed_rates(vat.span.line)
+    return bool(vat.value) and any(abs(net * rate / 100 - vat.value) <= _TAX_TOLERANCE for rate in rates)
+
+
+def _printed_rates(line: Line) -> list[Decimal]:
+    return [Decimal(rate.replace(",", ".")) for rate in _RATE.findall(line.folded)]
 
 
 def _phrases(line: Line, money: list[Amount]) -> Iterator[tuple[Span, list[Label]]]:
@@ -141,12 +168,11 @@ def _role(phrase: Span, labels: list[Label]) -> Role | None:
             continue
         if "vat" in own and not qualifier:
             qualifier = "excluding" if "excluding" in kinds else "including" if "including" in kinds else "tax"
-        if not ("including" in kinds and "not_total" in own):  # As in "Total including shipping".
-            kinds |= own
-    names_sum = not kinds.isdisjoint(("sum", "total", "amount_due", "amount", "subtotal", "unit_price"))
+        kinds |= own - {"not_total"} if "including" in kinds else own  # As in "Total including shipping".
+    names_sum = not kinds.isdisjoint((*_SUM_KINDS, "unit_price"))
     if "change" in kinds:
         return "change"
-    if "not_total" in kinds or "vat_number" in kinds or "early_discount" in kinds:
+    if not kinds.isdisjoint(("not_total", "carried_forward", "vat_number", "early_discount")):
         return "deduction"
     if "rounding" in kinds and not (names_sum and "including" in kinds):
         return "subtotal" if "excluding" in kinds else "rounding"
@@ -155,15 +181,22 @@ def _role(phrase: Span, labels: list[Label]) -> Role | None:
     if qualifier == "tax" and "including" in kinds and "vat" not in labels[0].term.kinds:
         qualifier = "including"  # As in "Total TVA incluse".
     if qualifier == "tax" and not (names_sum and "amount_due" in kinds and "vat" not in labels[0].term.kinds):
-        return "net" if "net" in kinds else "vat"
+        is_before_tax = "sum" in labels[0].term.kinds and _ZERO_RATE.search(phrase.text)  # This is Finnish usage.
+        return "net" if "net" in kinds or (is_before_tax and "fin" in labels[0].term.languages) else "vat"
     if "amount_due" in kinds:
         return "amount_due"
     if "total" in kinds or (names_sum and "including" in kinds):
         return "subtotal" if "subtotal" in kinds else "net" if "net" in kinds and not qualifier else "total"
     if qualifier == "including":
         return "vat" if "%" in phrase.text else "sum"  # As in "incl. 19% VAT", and in "Including VAT".
-    roles: tuple[Role, ...] = ("net", "subtotal", "payment", "sum")
+    roles: tuple[Role, ...] = ("net", "subtotal", "payment", "sum", "amount")
     return next((role for role in roles if role in kinds), None)
+
+
+def _ends_with_total(phrase: Span, labels: list[Label]) -> bool:
+    ends = [label.end for label in labels if not label.term.kinds.isdisjoint(("total", "amount_due", "sum"))]
+    is_before_amount = phrase.line.text[phrase.end : phrase.end + 1].isdigit()
+    return is_before_amount and bool(ends) and phrase.line.text.count(" ", ends[-1], phrase.end) <= _MAX_UNKNOWN_WORDS
 
 
 def _count_unknown_words(phrase: Span, labels: list[Label]) -> int:
@@ -208,11 +241,11 @@ def _pick(role: Role, row: list[Amount]) -> Amount:
 
 
 def _tax_row(line: Line, money: list[Amount]) -> TaxRow | None:
-    printed_rates = [Decimal(rate.replace(",", ".")) for rate in _RATE.findall(line.folded)]
+    printed_rates = _printed_rates(line)
     pairs = [sorted(pair, key=lambda amount: abs(amount.value)) for pair in combinations(money[-_COLUMN_LINES:], 2)]
     for rates in (printed_rates[:_COLUMN_LINES], _COMMON_RATES):
         for vat, net in pairs:
             if vat.value and any(abs(net.value * rate / 100 - vat.value) <= _TAX_TOLERANCE for rate in rates if rate):
                 return TaxRow(net, vat)
-    is_exempt = "%" in line.folded and 0 in printed_rates and not pairs[0][0].value
+    is_exempt = bool(pairs) and "%" in line.folded and 0 in printed_rates and not pairs[0][0].value
     return TaxRow(pairs[0][1], pairs[0][0]) if is_exempt and pairs[0][1].value else None

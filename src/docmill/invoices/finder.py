@@ -101,6 +101,7 @@ def _read(text: InvoiceText) -> Invoice:
     sums |= {abs(term.value) for term in (totals.net, totals.total and totals.total.amount) if term}
     rows = line_items.find_rows(text, figures, headers, sums)
     rows_sum = line_items.sum_of(rows)
+    is_sum = len(rows) > 1 or any(row.amount.span.source == "text" for row in rows)  # OCR may misread twice alike.
     number = heading.find_number(text)
     found = {
         "document_type": heading.find_type(text),
@@ -108,7 +109,7 @@ def _read(text: InvoiceText) -> Invoice:
         "currency": find_currency(text, totals.total.amount.span) if totals.total else None,
         "payment_reference": find_reference(text),
         **find_dates(text, number.span if number else None),
-        **totals.fields(rows_sum if rows else None),
+        **totals.fields(rows_sum if is_sum else None),
         **find_accounts(text),
     }
     fields = {name: field for name, field in found.items() if field}

@@ -10,8 +10,12 @@ from docmill.invoices.text import InvoiceText, Label, Line, Place, Span, after_l
 
 _TITLES = ("credit_note", "invoice", "receipt")
 # A series such as "FV" may stand apart from its number, and so may the parts of "12 / 2024" and "2024 0012".
-_IDENTIFIER = re.compile(r"(?:[A-Z]{1,4} (?=\d))?[^\W_][\w./-]*(?: [/-] \d[\w/-]*| \d{2,6}(?= ?$|  | \d))*(?<=[^\W_])")
+_IDENTIFIER = re.compile(
+    r"(?:[A-Z]{1,4} (?=\d))?[^\W_][\w./-]*(?: [/-] \d[\w/-]*|(?<=\d) \d{2,6}(?= ?$|  | \d))*(?<=[^\W_])"
+)
 _QUANTITY = re.compile(r"\d+[.,]\d\d(?![\w./-])|\d{1,3}(?:[ .,]\d{3})+[.,]\d\d\b|[\d.,]+ ?%")
+_TITLE_REMARK = re.compile(r"(?: [a-z]+){0,2}(?: \([^()]*\))? *")
+_AMOUNT_AT_END = re.compile(r"(?<![\d.])\d+[.,]\d\d\D{0,4}$")
 _MAX_LENGTH = 40
 _MIN_UNLABELLED_LENGTH = 3  # After a bare title, a shorter number is more likely a page's or a copy's.
 _NEAR_CHARACTERS = 30  # A value that is further beside its label may belong to another column.
@@ -47,22 +51,26 @@ def number_field(text: InvoiceText, number: Number) -> InvoiceField:
 
 def find_type(text: InvoiceText) -> InvoiceField | None:
     """A title begins a short cell. A credit note often has the labels of an invoice too, so its title wins."""
+    with_number = [
+        (label, text.known.kinds_of_start(label.line.folded[label.start : label.end]))
+        for label in text.labels("invoice_number", "possible_invoice_number")
+    ]
     for kind in _TITLES:
-        for label in text.labels(kind):
+        for label in (*text.labels(kind), *(label for label, kinds in with_number if kind in kinds)):
             cell = label.line.cell_at(label.start)
             is_title = label.line.index < _TITLE_LINES and len(cell.text.split()) <= _MAX_TITLE_WORDS
-            is_row = kind == "credit_note" and label.line.index > 0 and _QUANTITY.search(label.line.text)
+            is_row = kind == "credit_note" and label.line.index > 0 and _AMOUNT_AT_END.search(label.line.text)
             if is_title and not is_row and (label.begins_cell or label.span.text.isupper()):
                 return label.span.field(kind)
     return None
 
 
-def identifier_at(text: InvoiceText, line: Line, start: int) -> Span | None:
+def identifier_at(text: InvoiceText, line: Line, start: int, *, may_look_like_date: bool = False) -> Span | None:
     """Read a code that has a digit, and that is neither a date nor an amount."""
     match = _IDENTIFIER.match(line.text, start)
     if not match or len(match[0]) > _MAX_LENGTH or not any(map(str.isdigit, match[0])):
         return None
-    printed_date = date_at(text, line, start, is_labelled=False)
+    printed_date = None if may_look_like_date and "/" in match[0] else date_at(text, line, start, is_labelled=False)
     if _QUANTITY.match(line.text, start) or (printed_date and printed_date.span.end >= match.end()):
         return None
     return Span(line, *match.span())
@@ -72,7 +80,7 @@ def labelled_numbers(text: InvoiceText) -> Iterator[Number]:
     """Yield the numbers whose labels can mean nothing else. One in a sentence is often another invoice's."""
     labels = text.labels("invoice_number")
     for label in labels:
-        if (label.begins_cell or _follows_title(label)) and (span := _value(text, label)):
+        if (label.begins_cell or _follows_title(label) or _ends_title(label)) and (span := _value(text, label)):
             yield Number(span, label, True)
     for label in text.labels("number"):
         if _follows_title(label) and (span := _value(text, label)):
@@ -103,13 +111,21 @@ def _numbers(text: InvoiceText) -> Iterator[Number]:
 
 
 def _follows_title(label: Label) -> bool:
-    """Tell whether only words and a code in brackets part it from a title that begins its cell."""
-    for title in label.line.labels:
-        if title.start < label.start and not title.term.kinds.isdisjoint(_TITLES) and title.begins_cell:
+    """Tell whether a title begins the cell before it, with at most a few words that name nothing else between them."""
+    labels = label.line.labels[: label.line.labels.index(label)]
+    for index, title in enumerate(labels):
+        if not title.term.kinds.isdisjoint(_TITLES) and title.begins_cell:
             between = label.line.folded[title.end : label.start]
-            if re.fullmatch(r"[ :-]*|(?: [a-z]+){0,3} \(\d+\) *", between):
+            names_another = any(not each.term.kinds.isdisjoint(("other", "buyer")) for each in labels[index:])
+            if not between.strip(" :-") or (_TITLE_REMARK.fullmatch(between) and not names_another):
                 return True
     return False
+
+
+def _ends_title(label: Label) -> bool:
+    """Tell whether it is the end of a title in brackets, as in "Credit note (self-billed invoice) No."."""
+    first = label.line.labels[0]
+    return ")" in label.span.text and first.begins_cell and not first.term.kinds.isdisjoint(_TITLES)
 
 
 def _value(text: InvoiceText, label: Label, *, near_only: bool = False) -> Span | None:
@@ -118,7 +134,11 @@ def _value(text: InvoiceText, label: Label, *, near_only: bool = False) -> Span 
     if is_far and ":" not in label.line.text[label.end : after_label(label.line, label.end)]:
         places.reverse()
     for place in places:
-        span = identifier_at(text, place.line, _after_number_sign(place))
+        # In Poland, a number is often a count, the month and the year.
+        is_plain = not place.is_below and not label.term.kinds.isdisjoint(("invoice_number", "number"))
+        span = identifier_at(text, place.line, _after_number_sign(place), may_look_like_date=is_plain)
+        if span and " / " in span.text and "/" in label.line.text[label.end : label.end + len(". /")]:
+            span = span._replace(end=span.start + span.text.index(" / "))  # Two labels share two values.
         if span and not (near_only and not _is_plainly_the_value(span, label, place)):
             return span
     return None

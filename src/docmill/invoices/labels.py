@@ -16,9 +16,9 @@ from docmill.core.errors import ConfigError
 KINDS = frozenset(
     """invoice credit_note receipt number invoice_number possible_invoice_number issue_date possible_issue_date due_date
     possible_due_date payment_terms until date_prefix early_discount filler total amount_due sum subtotal net vat
-    including excluding rounding payment change not_total iban bank_account bankgiro plusgiro payment_reference
-    possible_payment_reference ocr_reference kid_reference finnish_reference vat_number buyer seller direct_debit
-    description quantity unit_price amount other""".split()  # noqa: SIM905
+    including excluding rounding payment change not_total carried_forward iban bank_account bankgiro plusgiro
+    payment_reference possible_payment_reference ocr_reference kid_reference finnish_reference vat_number buyer seller
+    direct_debit description quantity unit_price amount other""".split()  # noqa: SIM905
 )
 
 _LANGUAGES = Path(__file__).with_name("languages")
@@ -108,6 +108,11 @@ class Labels:
                     taken = last
             if term:
                 yield ends[first - 1], ends[taken], term
+
+    def kinds_of_start(self, folded: str) -> set[str]:
+        """Return the kinds of all labels that a longer one begins with: "Credit note no" begins with a title."""
+        starts = accumulate(_WORD.findall(folded))
+        return {kind for key in starts if key in self._terms for kind in self._terms[key].kinds}
 
     def _add(self, file: Path, kind: str, labels: list[str]) -> None:
         if kind == "months":

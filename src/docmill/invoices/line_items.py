@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import permutations
+from itertools import accumulate, permutations, takewhile
 from typing import NamedTuple
 
 from docmill.invoices.amounts import CENT, CURRENCY_WORDS, Amount, decimal_text
-from docmill.invoices.figures import Figures
+from docmill.invoices.figures import Figure, Figures
 from docmill.invoices.model import LineItem
 from docmill.invoices.text import InvoiceText, Line, Span, best_overlap, box_around
 
@@ -22,7 +22,7 @@ _MIN_COLUMNS = 2
 _MAX_HEADER_CELL_WORDS = 6
 _MAX_WRAPPED_LINES = 4
 _MAX_NUMBERS = 6  # Of a row's numbers, the last this many may be its quantity and its price.
-_MAX_RECEIPT_LINES = 200
+_MAX_TABLE_LINES = 500  # Under one header.
 
 
 class Row(NamedTuple):
@@ -49,29 +49,17 @@ def find_headers(text: InvoiceText) -> set[Line]:
 def find_rows(text: InvoiceText, figures: Figures, headers: set[Line], sums: set[Decimal]) -> list[Row]:
     """`sums` are the amounts that the items may add up to. Rows with no header count only if they do."""
     subtotals = {each.label.line for each in figures.of("subtotal") if not each.unknown_words}
-    ends = {
-        figure.label.line
-        for figure in figures.of("total", "amount_due", "sum", "net", "vat", "rounding")
-        if figure.unknown_words <= (figure.role != "vat") and not _has_words_before(figure.label)
-    }
+    ends = {each.label.line for each in figures.of("total", "amount_due", "sum", "net", "vat") if _ends_table(each)}
     rows: list[Row] = []
     for header in sorted(headers, key=lambda line: line.index):
-        lines: list[Line] = []
-        for line in text.following(header, len(text.lines)):
-            if (
-                line in headers
-                or line in ends
-                or (line in subtotals and _adds_up(rows + list(_rows(lines, header, figures)), sums))
-            ):
-                break
-            lines += [] if line in subtotals else [line]
-        if not _adds_up(rows, sums):  # A second table after a whole one gives details of the same items.
-            rows += _rows(lines, header, figures)
-    if _adds_up(rows, sums) or not ends:
-        return rows
-    first_end = min(ends | subtotals, key=lambda line: line.index)
-    above = list(_rows(text.preceding(first_end, _MAX_RECEIPT_LINES)[::-1], None, figures))
-    return above if _adds_up(above, sums) else rows
+        body = text.lines[header.index + 1 : header.index + _MAX_TABLE_LINES]
+        lines = takewhile(lambda line: line not in ends and line not in headers, body)
+        rows += _rows([line for line in lines if line not in subtotals], header, figures)
+    if whole := _rows_that_add_up(rows, sums):  # What follows them is another table, such as one of discounts.
+        return whole
+    last_lines = sorted(ends | subtotals, key=lambda line: line.index)[:1]
+    above = [row for line in last_lines for row in _rows(text.preceding(line, _MAX_TABLE_LINES)[::-1], None, figures)]
+    return above if len(above) > 1 and abs(sum_of(above)) in sums else rows
 
 
 def sum_of(rows: list[Row]) -> Decimal:
@@ -95,13 +83,19 @@ def line_item(row: Row, *, adds_up: bool) -> LineItem:
     )
 
 
-def _adds_up(rows: list[Row], sums: set[Decimal]) -> bool:
-    return bool(rows) and abs(sum_of(rows)) in sums
+def _rows_that_add_up(rows: list[Row], sums: set[Decimal]) -> list[Row]:
+    """Return the most rows from the first on that add up to one of the sums."""
+    counts = [
+        count for count, value in enumerate(accumulate(row.amount.value for row in rows), 1) if abs(value) in sums
+    ]
+    return rows[: counts[-1]] if counts else []
 
 
-def _has_words_before(label: Span) -> bool:
-    """An item's row may have a word such as "VAT" in one of its later cells."""
-    return label.line.has("vat") and bool(_WORD.search(label.line.text, 0, label.start)) and "%" in label.text[:5]
+def _ends_table(figure: Figure) -> bool:
+    """An item's row may have a word such as "VAT" too, but not in its first cell."""
+    if figure.role == "vat":
+        return figure.unknown_words <= 1 and not figure.label.line.text[: figure.label.start].strip()
+    return figure.unknown_words <= (figure.role in ("total", "amount_due"))
 
 
 def _column(header: Line | None, kinds: tuple[str, ...], *, last: bool = False) -> Span | None:
@@ -119,28 +113,43 @@ def _rows(lines: list[Line], header: Line | None, figures: Figures) -> Iterator[
     last_price_column = _column(header, ("unit_price",), last=True)
     if amount_column and last_price_column and last_price_column.start > amount_column.end:
         amount_column = None
-    row: Row | None = None
-    loose: list[Line] = []  # These are the lines with no amount since the last row.
-    for line in lines:
-        money = figures.money(line)
-        under = best_overlap(amount_column, [each.span for each in money]) if amount_column and len(money) > 1 else None
-        amount = next((each for each in money if each.span == under), money[-1] if money else None)
-        if not amount or _is_inside_text(amount, header) or _is_under_another_column(amount, line, header):
-            loose.append(line)
-            continue
-        numbers_line = line
-        if loose and len(line.cells()) == 1 and not _WORD.search(line.text):  # The amount stands lower than its row.
-            numbers_line = loose[-1]
+    amounts = [
+        (index, amount) for index, line in enumerate(lines) if (amount := _amount(line, header, amount_column, figures))
+    ]
+    # A row of only numbers is described on the line above it. If the first row has no such line, all are below.
+    is_described_below = (
+        header is not None and bool(amounts) and not any(_is_text(line) for line in lines[: amounts[0][0]])
+    )
+    for place, (index, amount) in enumerate(amounts):
+        line = lines[index]
+        has_line_above = index > (amounts[place - 1][0] + 1 if place else 0)
+        following = lines[index + 1 : amounts[place + 1][0] if place + 1 < len(amounts) else index + 2]
         description = _description(line, amount.span.start)
-        if not description and loose:
-            description = _description(loose[-1], len(loose[-1].text))
-            loose.pop()
-        if row:
-            yield _with_wrapped_lines(row, loose if header else [])
-        row = Row(description, *_quantity_and_price(numbers_line, amount, header), amount)
-        loose = []
-    if row:
-        yield _with_wrapped_lines(row, loose[:1] if header else [])
+        if not description and is_described_below and following:
+            description = _description(following[0], len(following[0].text))
+            following = following[1:]
+        elif not description and has_line_above:
+            description = _description(lines[index - 1], len(lines[index - 1].text))
+            line = lines[index - 1] if len(line.cells()) == 1 else line  # Only the amount stands lower than its row.
+            following = []
+        row = Row(description, *_quantity_and_price(line, amount, header), amount)
+        yield _with_wrapped_lines(row, following if header else [])
+
+
+def _amount(line: Line, header: Line | None, column: Span | None, figures: Figures) -> Amount | None:
+    money = figures.money(line)
+    if not money or line.has("carried_forward"):
+        return None
+    under = best_overlap(column, [each.span for each in money]) if column and len(money) > 1 else None
+    amount = next((each for each in money if each.span == under), money[-1])
+    return None if _is_inside_text(amount, header) or _is_under_another_column(amount, line, header) else amount
+
+
+def _is_text(line: Line) -> bool:
+    """Tell a description from the rest of a wrapped header."""
+    return not line.has(*_COLUMN_KINDS, "vat", "excluding", "other", "number") and bool(
+        _description(line, len(line.text))
+    )
 
 
 def _is_inside_text(amount: Amount, header: Line | None) -> bool:

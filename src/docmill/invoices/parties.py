@@ -37,7 +37,12 @@ def party_above(text: InvoiceText, span: Span) -> Party | None:
         for label in line.labels:
             if party := _party(label):
                 heading = line.cell_at(label.start)
-                is_heading = label.begins_cell and len(heading.text.partition(":")[0].split()) <= _MAX_HEADING_WORDS
+                has_number = any(map(str.isdigit, heading.text))  # "Customer: 1024" is a value, and heads nothing.
+                is_heading = (
+                    label.begins_cell
+                    and not has_number
+                    and len(heading.text.partition(":")[0].split()) <= _MAX_HEADING_WORDS
+                )
                 if is_heading and best_overlap(block, [heading]):
                     return party
     return None

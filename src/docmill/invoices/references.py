@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from docmill.invoices.accounts import compact, passes_luhn, with_check_digit
+from docmill.invoices.accounts import compact, is_printed_twice, passes_luhn, with_check_digit
 from docmill.invoices.heading import identifier_at
 from docmill.invoices.model import InvoiceField
 from docmill.invoices.text import InvoiceText, Label, Span
@@ -53,7 +53,7 @@ def find_reference(text: InvoiceText) -> InvoiceField | None:
         return field._replace(status="doubtful", reason=reason, alternatives=tuple(others.values()))
     if not passing:
         return field
-    return with_check_digit(field, lambda: best.is_strong_check or _count_printed(text, best.value) > 1)
+    return with_check_digit(field, lambda: best.is_strong_check or is_printed_twice(text, best.value))
 
 
 def is_same_reference(one: str, other: str) -> bool:
@@ -116,11 +116,6 @@ def _better_copy(text: InvoiceText, misread: _Reference) -> Span | None:
                 if (misread.check and misread.check(match[0])) or is_clearer:
                     return span
     return None
-
-
-def _count_printed(text: InvoiceText, value: str) -> int:
-    pattern = re.compile(rf"(?<!\d)(?<!\d ){' ?'.join(value)}(?! ?\d)")
-    return sum(len(pattern.findall(page.text)) for page in text.pages)
 
 
 # The libraries for these checks take longer to load than an invoice takes to read.

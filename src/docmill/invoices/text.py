@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ _CELL = re.compile(r"\S+(?: \S+)*")
 _SEPARATOR = re.compile(r"[.°]*(?: ?\([^()\d]{0,50}\)| ?/ ?[^\d:/]{2,30}(?=:))?(?:[ .:#=°*_|)]|-(?= ))*")
 _MAX_LINES_BELOW = 2  # A line of another column may come between a label and the value below it.
 _MAX_LINE_HEIGHTS_BELOW = 3.5
+_MAX_WRAPPED_HEADER_LINES = 3
+_DIGIT = re.compile(r"\d")
+_MAX_HEADING_SPACES = 5  # A longer cell is a sentence, and not several headings that stand close together.
 _OFFSET = attrgetter("offset")
 
 
@@ -138,7 +142,7 @@ class InvoiceText:
 
     def __init__(self, pages: Sequence[Page], labels: Labels) -> None:
         self.pages = pages
-        self.months = labels.months
+        self.known = labels
         self.lines: list[Line] = []
         self._by_kind: dict[str, list[Label]] = defaultdict(list)
         for page in pages:
@@ -157,6 +161,12 @@ class InvoiceText:
             other for other in reversed(self.lines[max(line.index - count, 0) : line.index]) if other.page is line.page
         ]
 
+    def header_lines(self, header: Line) -> list[Line]:
+        """Return a table's header with the lines that its names are wrapped onto, which have no digit."""
+        wrapped = (self.preceding(header, _MAX_WRAPPED_HEADER_LINES), self.following(header, _MAX_WRAPPED_HEADER_LINES))
+        above, below = (list(takewhile(lambda line: not _DIGIT.search(line.text), lines)) for lines in wrapped)
+        return [*reversed(above), header, *below]
+
     def places(self, label: Label) -> Iterator[Place]:
         """Yield the place beside a label, and then the one below it if the label has a cell to itself."""
         line = label.line
@@ -170,15 +180,24 @@ class InvoiceText:
         cell = line.cell_at(label.start)
         ends_cell = start >= cell.end or "/" in line.folded[label.end : label.end + 3]
         heading = cell if ends_cell and label.begins_cell else label.span
-        is_heading = ends_cell or any(later.start == start for later in line.labels)
+        is_sentence = (
+            not label.begins_cell and not cell.text.endswith(":") and cell.text.count(" ") > _MAX_HEADING_SPACES
+        )
+        is_heading = not is_sentence and (ends_cell or any(later.start == start for later in line.labels))
         if is_heading and (below := self.cell_below(heading)):
             yield Place(below.line, below.start, True)
+
+    def wrapped_place(self, line: Line, end: int) -> Place | None:
+        """Return where a sentence goes on if its line has nothing after `end`."""
+        if len(line.text.rstrip()) > end or not (following := self.following(line, 1)):
+            return None
+        return Place(following[0], len(following[0].text) - len(following[0].text.lstrip()), False)
 
     def cell_below(self, heading: Span) -> Span | None:
         """Return the nearest cell under a heading that has a digit, unless a label of its own stands before it."""
         for line in self.following(heading.line, _MAX_LINES_BELOW):
             cell = best_overlap(heading, line.cells())
-            if cell and any(map(str.isdigit, cell.text)):
+            if cell and _DIGIT.search(cell.text):
                 has_own_label = line.folded[: cell.start].rstrip().endswith(":")
                 return None if has_own_label or _is_far_below(heading, cell) else cell
         return None

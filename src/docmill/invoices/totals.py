@@ -6,12 +6,20 @@ from itertools import product
 from typing import NamedTuple
 
 from docmill.invoices.amounts import Amount, decimal_text
-from docmill.invoices.figures import Figure, Figures, Role
+from docmill.invoices.figures import Figure, Figures, Role, is_tax_on
 from docmill.invoices.model import InvoiceField
 from docmill.invoices.text import Span, box_around
 
 # A candidate for the total gets points for its label, and for the arithmetic that it takes part in.
-_LABEL_POINTS: dict[Role, float] = {"amount_due": 5, "total": 5, "sum": 3.5, "payment": 1, "subtotal": 1, "net": 0.5}
+_LABEL_POINTS: dict[Role, float] = {
+    "amount_due": 5,
+    "total": 5,
+    "sum": 3.5,
+    "amount": 1.5,
+    "payment": 1,
+    "subtotal": 1,
+    "net": 0.5,
+}
 _UNKNOWN_WORD_POINTS = -1
 _BELOW_LABEL_POINTS = -1.2
 _NO_DECIMALS_POINTS = -2
@@ -76,7 +84,7 @@ class Totals:
         return terms[largest]
 
     def fields(self, items_sum: Decimal | None) -> dict[str, InvoiceField]:
-        """`items_sum` is the sum of the line items, if there are several."""
+        """`items_sum` is the sum of the line items, if that is evidence."""
         fields = {name: _term_field(term) for name, term in (("net", self.net), ("vat", self.vat)) if term}
         if not self.total:
             return fields
@@ -103,7 +111,7 @@ class Totals:
             total = total._replace(status="verified", reason="Net plus VAT is the total.")
         elif is_sum_of_items and self._is_final(self.total):
             total = total._replace(status="verified", reason="The line items add up to it.")
-        elif self.total.role in ("payment", "subtotal", "net"):
+        elif self.total.role == "payment" or (self.total.role in ("subtotal", "net") and abs(value) not in self._paid):
             total = total._replace(status="doubtful", reason="Its label is not that of a total.")
         elif mismatch := self._mismatch():
             total = total._replace(status="doubtful", reason=f"Net plus VAT is {decimal_text(mismatch)}.")
@@ -189,11 +197,38 @@ class Totals:
             if points >= most:
                 best = figure
                 most = points
-        return self._after_rounding(best) if best else None
+        if best and best.role in ("total", "amount_due", "sum") and abs(best.amount.value) not in self._nets():
+            return self._after_rounding(best)
+        return self._unlabelled_total() or (self._after_rounding(best) if best else None)
+
+    def _nets(self) -> set[Decimal]:
+        """Return the amounts that a tax is charged on, at a rate that is printed, unless they are what was paid."""
+        return {
+            abs(each.net.value) for each in self._equations.values() if is_tax_on(each.vat.parts[0], each.net.value)
+        } - self._paid
+
+    def _unlabelled_total(self) -> Figure | None:
+        """Find a printed amount that is the net amount plus the tax. Its label is unknown, or was misread."""
+        for value, equation in sorted(self._equations.items(), reverse=True)[:_MAX_TERMS]:
+            for amount in self._figures.around(equation.vat.parts[-1].span.line) if equation.vat.value else ():
+                if abs(amount.value) == value:
+                    labelled = [each for each in self._candidates if each.amount is amount and each.role != "payment"]
+                    no_label = Span(amount.span.line, amount.span.start, amount.span.start)
+                    return labelled[0] if labelled else Figure("sum", amount, no_label, 0, False, [amount])
+        return None
 
     def _is_prepaid(self, value: Decimal) -> bool:
         payments = {abs(figure.amount.value) for figure in self._figures.of("payment")}
-        return any(value - abs(due.amount.value) in payments - {0} for due in self._figures.of("amount_due"))
+        dues = {abs(due.amount.value) for due in self._figures.of("amount_due")}
+        return any(value - due in payments - {0} for due in dues)
+
+    def _is_printed(self, payment: Decimal) -> bool:
+        """Tell whether an earlier payment of this much is printed near the amount due, and not as a discount."""
+        if payment < _MAX_ROUNDING or any(abs(each.amount.value) == payment for each in self._figures.of("deduction")):
+            return False
+        near = (amount for due in self._figures.of("amount_due") for amount in self._figures.around(due.label.line))
+        paid = (figure.amount for figure in self._figures.of("payment"))
+        return any(abs(amount.value) == payment for amount in (*paid, *near))
 
     def _after_rounding(self, chosen: Figure) -> Figure:
         """What is paid is the rounded total."""
@@ -212,11 +247,8 @@ class Totals:
     def _is_rounded_later(self) -> bool:
         assert self.total
         value = self.total.amount.value
-        last = max(
-            each.label.line.index
-            for each in self._candidates
-            if (each.amount.value == value and not each.is_below) or each is self.total
-        )
+        copies = [each for each in self._candidates if each.amount.value == value and not each.is_below]
+        last = max(each.label.line.index for each in (self.total, *copies))
         has_rounding = any(each.amount.value and each.label.line.index > last for each in self._figures.of("rounding"))
         is_paid_rounded = value not in self._paid and any(0 < abs(paid - value) < _MAX_ROUNDING for paid in self._paid)
         return (has_rounding or is_paid_rounded) and value % _MAX_ROUNDING != 0
@@ -231,7 +263,7 @@ class Totals:
         for row in self._tax_rows:
             explained |= {abs(row.net.value), abs(row.vat.value)}
             explained |= {abs(row.net.value + row.vat.value)} if len(self._tax_rows) > 1 else set()
-        payments = {abs(figure.amount.value) for figure in self._figures.of("payment")}
+        discounts = {abs(figure.amount.value) for figure in self._figures.of("deduction")}
         rivals = {}
         for figure in self._figures.of("total", "amount_due", "sum"):
             other = abs(figure.amount.value)
@@ -239,11 +271,18 @@ class Totals:
             is_plain = not figure.unknown_words and not figure.is_below and figure.amount.has_decimals
             is_strong = figure.role == "amount_due" or (figure.role == "total" and is_plain and other > value)
             is_near = abs(other - value) < _MAX_ROUNDING and is_plain
-            is_rest = figure.role == "amount_due" and value - other in payments
+            is_rest = figure.role == "amount_due" and self._is_printed(value - other)
             may_be_total = (
                 is_strong or is_near or (is_plain and (is_later or (other > value and self.total.role == "sum")))
             )
-            if may_be_total and other not in explained and not is_rest and figure.unknown_words <= 1:
+            is_before_discount = not is_later and other - value in discounts
+            if (
+                may_be_total
+                and other not in explained
+                and not is_rest
+                and not is_before_discount
+                and figure.unknown_words <= 1
+            ):
                 rivals[other] = figure.amount
         return list(rivals.values())
 
