@@ -12,8 +12,10 @@ from docmill.app.input_files import STDIN
 from docmill.app.read_ahead import read_ahead
 from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction, ExtractionPool, Options
+from docmill.extraction.searchable.model import PdfOptions, SearchablePdf
 
 _FILES_AHEAD_PER_PROCESS = 8  # With this many, one long file rarely leaves the other processes idle.
+_PDFS_AHEAD_PER_PROCESS = 2  # A finished PDF waits in memory, and is as large as its source.
 
 OnPage = Callable[[int, int, int], object]
 """Gets a file's index, the number of its pages that are done, and its page count."""
@@ -41,14 +43,21 @@ def open_pool(
 
 
 def extract_in_order(
-    pool: ExtractionPool, files: Sequence[Path], on_page: OnPage
-) -> Iterator[tuple[int, Callable[[], Extraction]]]:
-    """Yield each file's index with a call that returns its result or raises its error."""
+    pool: ExtractionPool, files: Sequence[Path], on_page: OnPage, pdf_options: PdfOptions | None = None
+) -> Iterator[tuple[int, Callable[[], Extraction | SearchablePdf]]]:
+    """Yield each file's index with a call that returns its result or raises its error.
 
-    def extract(index: int) -> Extraction:
+    With `pdf_options`, the result is a searchable PDF.
+    """
+
+    def extract(index: int) -> Extraction | SearchablePdf:
         if files[index] == STDIN and sys.stdin is None:
             raise ExtractionError("FILE_UNREADABLE", "Standard input is closed. Name a file.")
-        return pool.read(sys.stdin.buffer if files[index] == STDIN else files[index], on_page=partial(on_page, index))
+        file = sys.stdin.buffer if files[index] == STDIN else files[index]
+        if pdf_options is None:
+            return pool.read(file, on_page=partial(on_page, index))
+        return pool.searchable_pdf(file, pdf_options, on_page=partial(on_page, index))
 
     threads = max(min(pool.options.processes, len(files)), 1)
-    return read_ahead(extract, range(len(files)), threads=threads, ahead=_FILES_AHEAD_PER_PROCESS * threads)
+    ahead = _FILES_AHEAD_PER_PROCESS if pdf_options is None else _PDFS_AHEAD_PER_PROCESS
+    return read_ahead(extract, range(len(files)), threads=threads, ahead=ahead * threads)

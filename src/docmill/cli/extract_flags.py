@@ -22,18 +22,21 @@ class Flag(NamedTuple):
 
 
 _FORMAT_HELP = " ".join(f"{name}: {renderer.description}." for name, renderer in RENDERERS.items())
+_FORMAT_HELP += " pdf: the source with invisible text over its scans."
 
 FLAGS = {
     "--lang": Flag(str, "Languages as Tesseract spells them: eng+swe.", "eng", "tesseract_language"),
     "--engine": Flag(str, "The OCR engine: auto, rapidocr or tesseract.", "auto", "ocr_engine"),
     "--ocr": Flag(str, "When to run OCR: auto (where a page needs it), never or always.", "auto", "ocr_mode"),
     "--layout": Flag(str, "physical keeps rows and columns; reading goes column by column.", "physical", "layout"),
-    "--format": Flag(str, _FORMAT_HELP, "text", choices=tuple(RENDERERS)),
+    "--format": Flag(str, _FORMAT_HELP, "text", choices=(*RENDERERS, "pdf")),
     "--out": Flag(Path, "Write one file for each input to this folder, such as STEM.txt."),
     "--jobs": Flag(int, "The number of pages to read at a time.", "one for each core", "processes"),
     "--attachments": Flag(bool, "Read the files inside any document, as is done for mail.", setting="attachments"),
     "--allow-partial": Flag(bool, "Continue past unreadable pages.", setting="allow_partial"),
     "--include-hidden-text": Flag(bool, "Keep text that a PDF does not show.", setting="include_hidden_text"),
+    "--redo-ocr": Flag(bool, "With --format pdf: replace the invisible text of an earlier OCR."),
+    "--invalidate-signatures": Flag(bool, "With --format pdf: take a signed file. The copy's signature is invalid."),
     "--pages": Flag(str, "The pages to read, such as 1-3,7,10-.", "all"),
     "--password": Flag(str, "The password of encrypted PDFs. Other users of this machine can see a command line."),
     "--password-file": Flag(Path, "A file whose first line is that password."),

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -10,19 +10,26 @@ from pathlib import Path
 from typing import Any
 
 from docmill.app.atomic_file import write_atomically
-from docmill.app.input_files import find_files, is_done, output_paths
+from docmill.app.input_files import STDIN, find_files, is_done, output_paths
 from docmill.app.local_extraction import OnPage, extract_in_order, open_pool
 from docmill.cli.extract_flags import setting_overrides
 from docmill.cli.output import print_problem
 from docmill.core.errors import ConfigError, DocmillError
-from docmill.extraction import Extraction
+from docmill.extraction import Extraction, Options
 from docmill.extraction.model import embedded_files, pages_by_warning
 from docmill.extraction.render.registry import RENDERERS, Renderer
+from docmill.extraction.searchable.model import PdfOptions, SearchablePdf
 from docmill.settings.page_ranges import parse_page_ranges
 
 
 def extract_files(paths: list[Path], flags: Mapping[str, Any]) -> int:
     """Print or save each file's result. Return the exit status, which is 1 if any file failed."""
+    pdf_options = PdfOptions(bool(flags.get("invalidate_signatures")), bool(flags.get("redo_ocr")))
+    if flags.get("format") == "pdf":
+        # Viewers copy and read aloud in the order in which the words are stored.
+        return render_files(paths, flags, pdf_options, {"layout": flags.get("layout") or "reading"})
+    if any(pdf_options):
+        raise ConfigError("--redo-ocr and --invalidate-signatures change a PDF, so they need --format pdf.")
     renderer = RENDERERS[flags.get("format") or "text"]
     return render_files(paths, flags, renderer, {"words": renderer.needs_words, "blocks": renderer.needs_blocks})
 
@@ -30,12 +37,12 @@ def extract_files(paths: list[Path], flags: Mapping[str, Any]) -> int:
 def render_files(
     paths: list[Path],
     flags: Mapping[str, Any],
-    renderer: Renderer,
+    output: Renderer | PdfOptions,
     options: Mapping[str, Any],
     *,
     prints_warnings: bool = True,
 ) -> int:
-    """`options` are those that the renderer needs. They win over the flags and the settings."""
+    """`options` are those that the output needs. They win over the flags and the settings."""
     overrides = {**setting_overrides(flags), **options}
     overrides["password"] = _password(flags)
     if flags.get("pages") is not None:
@@ -48,22 +55,33 @@ def render_files(
         raise ConfigError("--skip-done compares each file with its output, so it needs --out FOLDER.")
     separator = b""
     with open_pool(config, overrides, partial(print_problem, config or "settings"), flags.get("timeout")) as pool:
-        files, targets, status = _plan(paths, folder, renderer.suffix, skip_done=bool(flags.get("skip_done")))
+        pdf_options = None if isinstance(output, Renderer) else output
+        suffix = output.suffix if isinstance(output, Renderer) else _pdf_suffix(paths, folder)
+        files, targets, status = _plan(paths, folder, suffix, skip_done=bool(flags.get("skip_done")))
+        if pdf_options is not None:
+            _check_pdf_run(pool.options, files, targets)
         with _progress_bar(len(files), visible=bool(folder) and sys.stderr.isatty()) as on_page:
-            for index, extract in extract_in_order(pool, files, on_page):
+            for index, extract in extract_in_order(pool, files, on_page, pdf_options):
                 file = files[index]
                 try:
                     result = extract()
-                    chunks = renderer.render(result, str(file))
+                    chunks: Iterable[bytes]
+                    warnings: list[str] = []
+                    if isinstance(result, SearchablePdf):
+                        chunks, result, warnings = result
+                    elif isinstance(output, Renderer):
+                        chunks = output.render(result, str(file))
                     if targets:
                         targets[index].parent.mkdir(parents=True, exist_ok=True)
                         write_atomically(targets[index], chunks)
                     else:
                         sys.stdout.buffer.writelines(chain([separator], chunks))
                         sys.stdout.buffer.flush()
-                        separator = renderer.separator
+                        separator = output.separator if isinstance(output, Renderer) else b""
                     if prints_warnings:
                         _print_result_warnings(file, result)
+                    for warning in warnings:
+                        print_problem(file, warning)
                 except BrokenPipeError:  # The reader, such as `head`, has left. The flush at exit must not fail too.
                     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                     return 1
@@ -73,6 +91,23 @@ def render_files(
                     status = 1
                 on_page(index, 1, 1)
     return status
+
+
+def _pdf_suffix(paths: list[Path], folder: Path | None) -> str:
+    """A PDF among the sources is likely an original, so an output that goes to their folder gets another name."""
+    named = (path if os.path.isdir(path) else path.parent for path in paths if path != STDIN)  # noqa: PTH112
+    source_folders = set(map(os.path.realpath, named))
+    is_beside_sources = folder and os.path.realpath(os.path.expanduser(folder)) in source_folders  # noqa: PTH111
+    return ".ocr.pdf" if is_beside_sources else ".pdf"
+
+
+def _check_pdf_run(options: Options, files: list[Path], targets: list[Path]) -> None:
+    if options.ocr_mode == "never":
+        raise ConfigError("A searchable PDF needs OCR, which is off. Set ocr_mode (--ocr) to auto.")
+    if not targets and (len(files) > 1 or (files and sys.stdout is not None and sys.stdout.isatty())):
+        raise ConfigError("A PDF cannot go to a terminal, nor share stdout with another. Use --out FOLDER.")
+    if replaced := set(map(os.path.realpath, files)) & set(map(os.path.realpath, targets)):
+        raise ConfigError(f"An output would replace the source {min(replaced)}. Name another folder with --out.")
 
 
 def _password(flags: Mapping[str, Any]) -> str | None:

@@ -13,9 +13,10 @@ from docmill.extraction.budget import Budget
 from docmill.extraction.failures import explain
 from docmill.extraction.formats.detect import failed_download, matching_types
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
-from docmill.extraction.model import Extraction, Preview
+from docmill.extraction.model import Extraction, Preview, embedded_files
 from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT
 from docmill.extraction.run import ExtractionRun, File, OnPage, RunContext, engine_for, start_run
+from docmill.extraction.searchable.model import PdfOptions, SearchablePdf
 from docmill.extraction.sources import open_source
 from docmill.isolation import Job, JobError, Pool
 from docmill.settings.extraction import Options
@@ -36,6 +37,7 @@ _PARSER_ENVIRONMENT = {
 # A process is replaced after this many jobs, in case a native library leaks memory.
 _PARSE_JOBS_PER_PROCESS = 20_000
 _OCR_JOBS_PER_PROCESS = 2_000
+_SEARCHABLE_JOBS = "docmill.extraction.searchable.jobs"
 
 _shared_by_pid: dict[int, "ExtractionPool"] = {}
 
@@ -133,6 +135,19 @@ class ExtractionPool:
         """Return those pages as JPEGs."""
         with self._start_run(file, self.options, None) as run:
             return run.page_images(numbers, longest_side)
+
+    def searchable_pdf(self, file: File, pdf_options: PdfOptions, *, on_page: OnPage | None = None) -> SearchablePdf:
+        """Return a PDF or an image as a PDF with invisible text over its scans. The errors are those of `read`."""
+        options = replace(self.options, words=True, attachments=False)
+        chunks: list[bytes] = []
+        with self._start_run(file, options, None) as run:
+            run.run_job(f"{_SEARCHABLE_JOBS}:check", options, pdf_options)
+            result = run.read(on_page)
+            words = {page.number: new for page in result.pages if (new := [w for w in page.words if w._corners])}
+            warnings = run.run_job(f"{_SEARCHABLE_JOBS}:write", words, options, pdf_options, on_report=chunks.append)
+        if any(child.used_ocr for _, child in embedded_files(result)):
+            warnings.append("The scans among its attachments got no text layer. Save them as files of their own.")
+        return SearchablePdf(chunks, result, warnings)
 
     def close(self) -> None:
         """End the processes, within a few seconds. Reads in progress end with an OutageError."""

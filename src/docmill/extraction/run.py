@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from queue import Empty, SimpleQueue
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from docmill.core.errors import CrashError, ExtractionError, OutageError
 from docmill.extraction.attachment_store import AttachmentStore
@@ -131,6 +131,34 @@ class ExtractionRun:
             if job.error:
                 raise explain(job.error, jobs[job], is_ocr=False) from job.error
         return [job.result for job in jobs]
+
+    def run_job(self, function: str, *arguments: object, on_report: Callable[[Any], object] | None = None) -> Any:
+        """Call `module:function` in a parsing process, with the input, its possible types and `arguments`."""
+        source = self._input.source
+        assert source is not None
+
+        def keep_report(value: object) -> None:
+            self._raise_if_cancelled()
+            if on_report:
+                on_report(value)
+
+        job = Job(
+            function,
+            source.handle,
+            self._input.file_types,
+            *arguments,
+            timeout_seconds=self._options.parse_timeout_seconds,
+            on_done=self._finished.put,
+            on_ask=lambda index: self._read_chunk(source, index),
+            on_report=keep_report,
+        )
+        self._context.parse_pool.submit(job, group=self._context.group, rank=self._context.budget.started_at)
+        self._submitted[job] = _PageRange(self._input, None, False, [])
+        del self._submitted[self._wait_for_job()]
+        if job.error:
+            explained = explain(job.error, None, is_ocr=False)
+            raise explained from (None if explained is job.error else job.error)
+        return job.result
 
     def cancel(self) -> None:
         """Keep waiting jobs from starting. A running job is ended when it next asks or reports."""
