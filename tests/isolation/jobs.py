@@ -51,5 +51,12 @@ def wait_for_file(path):
         time.sleep(0.01)
 
 
+def report_at_leisure(count, size, then_die):
+    for number in range(count):
+        report((number, bytes(size)), is_urgent=False)
+    if then_die:
+        os._exit(1)
+
+
 def raise_what_cannot_be_pickled():
     raise ValueError(lambda: None)

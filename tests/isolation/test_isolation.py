@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 import psutil
 import pytest
@@ -140,6 +140,16 @@ def test_a_parent_with_closed_standard_streams_runs_jobs_that_print(closed):
 def test_memory_is_checked_while_a_job_keeps_talking(child, talk):
     with pytest.raises(JobOutOfMemory):
         child.call(f"{JOBS}:grow_while_talking", talk, timeout_seconds=60, on_ask=lambda _: None)
+
+
+@pytest.mark.parametrize("then_die", [False, True])
+@pytest.mark.parametrize("size", [0, 1000, 1 << 20])
+def test_reports_that_are_not_urgent_all_arrive_in_order(child, size, then_die):
+    reports = []
+    with pytest.raises(JobCrashed) if then_die else nullcontext():
+        child.call(f"{JOBS}:report_at_leisure", 100, size, then_die, timeout_seconds=60, on_report=reports.append)
+
+    assert [number for number, _ in reports] == list(range(100))
 
 
 def test_a_process_that_grows_through_quick_jobs_is_replaced_near_its_limit(child):

@@ -93,7 +93,7 @@ def parse(
     unsent: list[Progress] = [info]
     for number in existing_pages(wanted, item.total):
         if item.total > 1:  # Most files have one page, and those need no report.
-            report(unsent)
+            report(unsent, is_urgent=False)
             unsent = []
         files, result = _next_page(items, number, file_type)
         if result is None:

@@ -76,8 +76,7 @@ class Child:
         """
         for _ in range(_START_ATTEMPTS):
             try:
-                process = self._start_job(target, arguments)
-                self._start_clock(math.inf if timeout_seconds is None else timeout_seconds)
+                process = self._start_job(target, arguments, math.inf if timeout_seconds is None else timeout_seconds)
                 kind, value = self._await_result(process, on_ask, on_report)
             except _NotStarted:
                 self.close()
@@ -112,7 +111,7 @@ class Child:
         if process:
             process.close()
 
-    def _start_job(self, target: str, arguments: tuple[object, ...]) -> Process:
+    def _start_job(self, target: str, arguments: tuple[object, ...], timeout_seconds: float) -> Process:
         process = self.spawn()
         try:
             if not self._is_ready:
@@ -125,9 +124,12 @@ class Child:
                     raise _NotStarted
             self._start_clock(_START_SECONDS)
             self._send(process, target, arguments)
-            self._receive(process)  # The process says "started".
+            # The process says "started" without waking us, so we look again before a short time limit is over.
+            self._next_check_at = min(self._next_check_at, time.monotonic() + timeout_seconds)
+            _, started_at = self._receive(process)
         except (JobCrashed, JobTimedOut) as error:
             raise _NotStarted from error
+        self._start_clock(timeout_seconds, started_at)
         return process
 
     def _await_result(
@@ -164,8 +166,8 @@ class Child:
             raise JobCrashed(process.describe_exit()) from None
         return frame
 
-    def _start_clock(self, timeout_seconds: float) -> None:
-        now = time.monotonic()
+    def _start_clock(self, timeout_seconds: float, started_at: float | None = None) -> None:
+        now = started_at or time.monotonic()
         self._timeout_seconds = timeout_seconds
         self._deadline = now + timeout_seconds
         self._next_check_at = now + _CHECK_INTERVAL_SECONDS

@@ -5,16 +5,17 @@ import os
 import pickle
 import signal
 import sys
+import time
 from contextlib import suppress
 from typing import Any
 
 from docmill.core.errors import DocmillError
-from docmill.isolation.channel import Channel
+from docmill.isolation.channel import ChildEnd
 
 _STDERR_FD = 2
 _HIGHEST_OOM_SCORE = b"1000"
 
-_channel: Channel
+_channel: ChildEnd
 
 
 def ask(question: object) -> Any:
@@ -23,15 +24,18 @@ def ask(question: object) -> Any:
     return _receive()[0]
 
 
-def report(progress: object) -> None:
-    """From a job: send something to the caller's `on_report`. The job's clock starts again."""
-    _channel.send("report", progress)
+def report(progress: object, *, is_urgent: bool = True) -> None:
+    """From a job: send something to the caller's `on_report`. The job's clock starts again.
+
+    A report that is not urgent costs less, and may take a tenth of a second to arrive.
+    """
+    _channel.send("report", progress, is_urgent=is_urgent)
 
 
-def main(read_fd: int, write_fd: int, parent_alive_fd: int) -> None:
+def main(read_fd: int, write_fd: int, wake_up_fd: int, parent_alive_fd: int) -> None:
     """Run jobs until the parent closes the channel."""
     global _channel
-    for fd in (read_fd, write_fd, parent_alive_fd):
+    for fd in (read_fd, write_fd, wake_up_fd, parent_alive_fd):
         os.set_inheritable(fd, False)
     _open_missing_streams()
     _die_with_parent(parent_alive_fd)
@@ -39,11 +43,11 @@ def main(read_fd: int, write_fd: int, parent_alive_fd: int) -> None:
     # A supervisor may signal every process of the service. Only the parent decides when a job stops.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    _channel = Channel(read_fd, write_fd)
+    _channel = ChildEnd(read_fd, write_fd, wake_up_fd)
     _channel.send("ready", None)
     while True:
         target, arguments = _receive()
-        _channel.send("started", None)
+        _channel.send("started", time.monotonic(), is_urgent=False)
         try:
             module, _, name = target.partition(":")
             result = getattr(__import__(module, fromlist=[name]), name)(*arguments)
@@ -55,11 +59,9 @@ def main(read_fd: int, write_fd: int, parent_alive_fd: int) -> None:
 
 def _receive() -> tuple[Any, ...]:
     try:
-        frame = _channel.receive()
+        return _channel.receive()
     except EOFError:
         os._exit(0)
-    assert frame is not None
-    return frame
 
 
 def _flush() -> None:

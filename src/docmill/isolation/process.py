@@ -11,12 +11,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from docmill.core.forking import FORK_LOCK
-from docmill.isolation.channel import Channel
+from docmill.isolation.channel import ParentEnd
 from docmill.isolation.errors import StartError
 
 _BOOTSTRAP = (
-    "import sys; sys.path[:] = sys.argv[4:]\n"
-    "from docmill.isolation.child_main import main; main(*map(int, sys.argv[1:4]))"
+    "import sys; sys.path[:] = sys.argv[5:]\n"
+    "from docmill.isolation.child_main import main; main(*map(int, sys.argv[1:5]))"
 )
 _FIRST_FREE_FD = 3  # Lower numbers belong to stdin, stdout and stderr, even if those are closed.
 _EXIT_WAIT_SECONDS = 1.0  # A process that is stuck in the kernel does not end even when it is killed.
@@ -28,8 +28,8 @@ _open_processes: set["Process"] = set()
 class Process:
     """A new Python process that runs `child_main`, in a process group of its own.
 
-    Besides the two pipes of `channel` it gets a third, which nobody writes to. When our end of that pipe closes, the
-    child knows that its parent is dead.
+    Besides the pipes of `channel` it gets one that nobody writes to. When our end of that pipe closes, the child
+    knows that its parent is dead.
     """
 
     def __init__(self, environment: Mapping[str, str] | None) -> None:
@@ -38,8 +38,10 @@ class Process:
                 child_read, parent_write = _pipe(child_ends, parent_ends)
                 parent_read, child_write = _pipe(parent_ends, child_ends)
                 parent_alive, _ = _pipe(child_ends, parent_ends)
-                os.set_blocking(parent_write, False)
-                child_fds = (child_read, child_write, parent_alive)
+                parent_wake_up, child_wake_up = _pipe(parent_ends, child_ends)
+                for fd in (parent_write, child_write, child_wake_up):
+                    os.set_blocking(fd, False)
+                child_fds = (child_read, child_write, child_wake_up, parent_alive)
                 self._popen = subprocess.Popen(
                     [sys.executable, "-c", _BOOTSTRAP, *map(str, child_fds), *sys.path],
                     stdin=subprocess.DEVNULL,
@@ -51,7 +53,7 @@ class Process:
                 _open_processes.add(self)
         except OSError as error:
             raise StartError(f"Cannot start a process: {error}. Check the limits on memory and processes.") from error
-        self.channel = Channel(parent_read, parent_write)
+        self.channel = ParentEnd(parent_read, parent_write, parent_wake_up)
 
     @property
     def is_open(self) -> bool:
