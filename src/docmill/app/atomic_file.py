@@ -15,7 +15,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
         return
     if exists and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    target = path.resolve()  # A symbolic link keeps pointing to the file.
+    target = path.resolve() if path.is_symlink() else path  # A symbolic link keeps pointing to the file.
     temporary = target.with_name(f".docmill-{os.urandom(8).hex()}.tmp")
     try:
         with temporary.open("xb") as file:

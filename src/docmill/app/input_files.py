@@ -48,9 +48,10 @@ def output_paths(files: Sequence[InputFile], folder: Path, suffix: str, *, repea
     for file in files:
         shares_stem = stems[file.subfolder, file.stem.casefold()] > 1
         names = _candidate_names(file, suffix, with_stem=not (repeatable and shares_stem))
-        name = next(name for name in names if str(resolved / file.subfolder / name).casefold() not in taken)
-        taken.add(str(resolved / file.subfolder / name).casefold())
-        paths.append(folder / file.subfolder / name)
+        prefix = os.path.join(resolved, *file.subfolder.parts, "")  # noqa: PTH118 (It is ten times as quick.)
+        name = next(name for name in names if (prefix + name).casefold() not in taken)
+        taken.add((prefix + name).casefold())
+        paths.append(folder.joinpath(file.subfolder, name))
     return paths
 
 
@@ -70,11 +71,10 @@ def _files_in(root: Path, out: Path | None, suffix: str, on_error: Callable[[OSE
         subfolders[:] = sorted(name for name in subfolders if name[0] != "." and (folder / name).resolve() != out)
         for name in sorted(names):
             is_output = outputs_are_beside_inputs and name.endswith(suffix)
-            is_special = (folder / name).exists() and not (
-                folder / name
-            ).is_file()  # Reading a pipe could wait for ever.
+            path = folder / name
+            is_special = path.exists() and not path.is_file()  # Reading a pipe could wait for ever.
             if not (name.startswith(".") or is_output or is_special):
-                yield InputFile(folder / name, folder.relative_to(root))
+                yield InputFile(path, folder.relative_to(root))
 
 
 def _candidate_names(file: InputFile, suffix: str, *, with_stem: bool) -> Iterator[str]:
