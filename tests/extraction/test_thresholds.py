@@ -7,13 +7,26 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pypdfium2_raw as pdfium
 import pytest
 from hypothesis import given
 
 from docmill.extraction import compiled, thresholds
-from docmill.extraction.formats.pdf import code_points, glyphs
+from docmill.extraction.formats.pdf import code_points, glyphs, suspects
+from docmill.extraction.formats.pdf.batch_calls import (
+    ALPHA,
+    BOUNDS,
+    CLIP,
+    CLIP_SEGMENTS,
+    COLOR,
+    LAYERED,
+    MODE,
+    SEGMENTS,
+    TYPE,
+)
 from docmill.extraction.formats.pdf.document import open_pdf
 from docmill.extraction.formats.pdf.fast_path import simple_page_words
+from docmill.extraction.formats.pdf.page_objects import PageObjects
 from docmill.extraction.formats.pdf.text_layer import read_words
 from docmill.extraction.layout import analyze, columns, lay_out
 from tests.extraction.layout.test_analysis import arguments
@@ -21,9 +34,14 @@ from tests.extraction.layout.test_text import pages
 from tests.support import SHARED
 from tests.support.files import raw_pdf, shown
 
+TEXT = pdfium.FPDF_PAGEOBJ_TEXT
+PATH = pdfium.FPDF_PAGEOBJ_PATH
+IMAGE = pdfium.FPDF_PAGEOBJ_IMAGE
+SHADING = pdfium.FPDF_PAGEOBJ_SHADING
 FOLDER = Path(thresholds.__file__).parent
 WORD_RULES = "formats/pdf/fast_path.c"
 LAYOUT_RULES = "layout/analysis.c"
+VISIBILITY_RULES = "formats/pdf/suspects.c"
 
 
 def code_of(path):
@@ -55,7 +73,8 @@ def test_the_struct_has_pythons_thresholds_in_the_same_order():
     declarations = [re.findall(r"\w+", declaration) for declaration in fields.split(";")[:-1]]
     assert {kind for kind, *_ in declarations} == {"double"}
     assert [name.upper() for _, *names in declarations for name in names] == thresholds.names
-    assert {*names_used_in(WORD_RULES), *names_used_in(LAYOUT_RULES)} == set(thresholds.names)
+    used = {name for path in (WORD_RULES, LAYOUT_RULES, VISIBILITY_RULES) for name in names_used_in(path)}
+    assert used == set(thresholds.names)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +128,55 @@ def random_content(generator):
     return content
 
 
+def random_objects(generator):
+    """Make two text objects among a few shapes, with properties on both sides of every threshold."""
+    kinds = [TEXT, TEXT, *generator.choices([PATH, PATH, PATH, IMAGE, SHADING], k=generator.randint(0, 2))]
+    generator.shuffle(kinds)
+    kinds.sort(key=lambda kind: kind == TEXT and generator.random() < 0.8)  # Most shapes are backgrounds.
+    rows = np.zeros((len(kinds), CLIP.stop), np.float32)
+    for row, kind in zip(rows, kinds, strict=True):
+        row[TYPE] = kind
+        row[COLOR] = generator.choice([0, 0, 0, 15, 30, 150, 225, 240, 255])
+        row[ALPHA] = generator.choice([255] * 10 + [-1, 30, 50])
+        row[CLIP] = (-np.inf, -np.inf, np.inf, np.inf)
+        if kind == TEXT:
+            left = generator.choice([0, 0, 900])
+            size = generator.choice([10, 10, 2])
+            row[BOUNDS] = (left, 0, left + 50, size)
+            row[MODE] = generator.choice([0] * 30 + [pdfium.FPDF_TEXTRENDERMODE_INVISIBLE])
+            row[LAYERED] = generator.random() < 0.03
+            if generator.random() < 0.2:
+                row[CLIP_SEGMENTS] = generator.choice([5, 5, 10, 15, 30])
+                row[CLIP] = row[BOUNDS] + [generator.choice([0, 0, 2, 5]) * side for side in (1, 1, -1, -1)]
+        else:
+            bottom = generator.choice([-5, -5, 0, 5, 8])
+            row[BOUNDS] = (-5, bottom, generator.choice([30, 1000]), bottom + generator.choice([1.5, 3, 30, 30]))
+            row[MODE] = generator.choice([0, 1, 1, 1]) if kind == PATH else 0
+            row[SEGMENTS] = generator.choice([5, 5, 5, 500])
+    return PageObjects(np.zeros(len(kinds), np.uintp), rows.T.copy(), [])
+
+
+def compare_visibility(pages):
+    """Check that C and NumPy agree on whether there are suspects, and return what each of them gave."""
+    page_box = (0, 0, 1000, 1000)
+    in_c = [suspects._is_plainly_visible_in_c(objects, page_box) for objects in pages]
+    with without_library():
+        in_numpy = [suspects.find_suspects(objects, page_box) is None for objects in pages]
+    assert in_c == in_numpy
+    return in_c, in_numpy
+
+
+@pytest.fixture(scope="module")
+def page_objects():
+    generator = random.Random(1)
+    return [random_objects(generator) for _ in range(600)]
+
+
+@pytest.fixture(scope="module")
+def usual_visibility(page_objects):
+    return compare_visibility(page_objects)
+
+
 @pytest.fixture(scope="module")
 def layouts():
     generator = random.Random(1)
@@ -120,6 +188,7 @@ def pdf_pages():
     generator = random.Random(1)
     contents = [random_content(generator) for _ in range(400)]
     contents += [b"3 Tc " + shown(text) for text in ("ABC", "INVOICE COPY")]
+    contents.append(b"BT /F 10 Tf 100 400 Td [(AB) -180 (O) -180 (H) -180 (C)] TJ ET")
     with ExitStack() as stack:
         pdf = stack.enter_context(open_pdf(raw_pdf(*contents)))
         yield [stack.enter_context(pdf.page(index)) for index in range(pdf.page_count)]
@@ -188,6 +257,11 @@ def test_both_sides_follow_a_word_threshold(name, pdf_pages, usual_words):
     check_that_both_sides_follow(name, compare_words, pdf_pages, usual_words)
 
 
+@pytest.mark.parametrize("name", names_used_in(VISIBILITY_RULES))
+def test_both_sides_follow_a_visibility_threshold(name, page_objects, usual_visibility):
+    check_that_both_sides_follow(name, compare_visibility, page_objects, usual_visibility)
+
+
 @pytest.mark.corpus
 def test_c_and_numpy_agree_on_the_corpus():
     compared = 0
@@ -196,6 +270,9 @@ def test_c_and_numpy_agree_on_the_corpus():
             for index in range(pdf.page_count):
                 with pdf.page(index) as page:
                     compare_words([page])
+                    has_no_suspects = suspects.find_suspects(page.objects, page.box) is None
+                    with without_library():
+                        assert (suspects.find_suspects(page.objects, page.box) is None) == has_no_suspects
                     compare_layouts([(group.texts, group.boxes) for group in read_words(page, [])])
                     compared += 1
     assert compared > 90

@@ -7,6 +7,17 @@ purpose (0.53 for about a half), because real pages have gaps of exactly a half,
 import ctypes
 from functools import cache
 
+# Text that may be hidden (formats/pdf/suspects.py). A text object's thickness is the shorter side of its box.
+MIN_OVERLAP = 0.35  # In thicknesses. A shape that reaches less far into the text, such as a rule, hides no letter.
+MAX_CLIPPED = 0.35  # In thicknesses. A clip that cuts off less, such as the descenders, hides no letter.
+MIN_SHAPE_SIDE = 1 / 300  # In widths of the text on the page. A thinner shape is a rule.
+MAX_TEXT_WIDTH = 600  # In points. Letters are no larger on a poster than on A4.
+MAX_LEVEL = 255  # It is white as a level of red, green and blue, and opaque as an alpha.
+MIN_CONTRAST = 24  # In levels. Text that differs more from its background is plain to see.
+MIN_ALPHA = 40  # More transparent text may be too faint to see.
+RECTANGLE_SEGMENTS = 5
+MAX_ROUNDED_SEGMENTS = 20  # A rectangle with round corners has no more, and nearly fills its box.
+
 # Glyphs into runs (formats/pdf/glyphs.py).
 MAX_GLYPH_SIZE = 10  # In lengths of the page. A larger glyph comes from a broken matrix, and cannot be read.
 OVERSTRIKE_OFFSET = 0.3  # In glyph sizes. Fake bold draws the same glyph again within this distance.
@@ -31,6 +42,7 @@ DUPLICATE_OFFSET_IN_WIDTHS = 0.45  # It is also under half of the run's width, s
 LETTER_SPACED_MAX_GLYPHS = 2  # Letter-spaced text comes as single glyphs, or as kerned pairs.
 LETTER_SPACED_MAX_GAP = 1.1  # Even the capitals of a heading are not further apart.
 LETTER_SPACED_MIN_GAPS = 2  # It takes two gaps to see that the spacing is even.
+LETTER_SPACED_MAX_PAIRS = 0.25  # Kerning and ligatures join only this share of the letters. More pairs are short words.
 
 # Words into lines (layout/lines.py). Lengths are in word heights.
 DESCENT = 0.2  # The baseline lies this far above the bottom of a word's box, as in most fonts.

@@ -1,8 +1,10 @@
-/* The loops of batch_calls.py. They receive PDFium's functions as arguments, so they need no header and no library. */
+/* The loops of batch_calls.py. They receive PDFium's functions as arguments, so they need none of its files. */
 
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
+
+#include "page_object.h"
 
 typedef void *Handle;
 typedef struct { float left, top, right, bottom; } Box;
@@ -45,11 +47,6 @@ void owners(Handle (*owner)(Handle, int), Handle page, int count, const int *ind
         found[i] = owner(page, indices[i]);
 }
 
-typedef struct { float left, bottom, right, top; } Bounds;
-typedef struct { /* The columns that batch_calls.py lists. */
-    float type, segments, mode, layered, clip_segments, font_bytes, red, green, blue, alpha;
-    Bounds bounds, clip;
-} Object;
 typedef struct { unsigned short o, c, end; } LayerTag;
 typedef struct { /* The functions of _OBJECT_FUNCTIONS. */
     int (*type)(Handle);

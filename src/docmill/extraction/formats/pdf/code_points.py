@@ -36,7 +36,7 @@ for _kind, _ranges in _RANGES.items():
 
 _SPECIAL = re.compile("[\0-\t\v-\x1f\x7f-\x9f\xad\ud800-\udfff\uf0a7\uf0b7\ufb00-\ufdff\ufe70-\ufefc\ufffe\uffff]+")
 _HYPHENS = "\u2010\u2011\u2212"  # The hyphen, the non-breaking hyphen and the minus sign. Users' patterns expect "-".
-_LIGATURE = re.compile("[\ufb00-\ufefc]")
+_PLAIN_BYTES = b"\n" + bytes(range(ord(" "), ord("~") + 1))
 # Symbol and Wingdings have their bullets among the private codes.
 _REPLACEMENTS = {"\xad": "-", "\ufffe": "-", "\uffff": "\ufffd", "\uf0a7": "▪", "\uf0b7": "•"}
 
@@ -48,11 +48,14 @@ def kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
 def normalize(text: str) -> str:
     """Expand ligatures, compose accents, and replace every control character but the line feed."""
     text = text.replace("\x02", "-")
-    if text.isascii() and text.replace("\n", "").isprintable():
+    # Most characters are printable ASCII, and need none of the slower checks.
+    others = text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES).decode(errors="surrogatepass")
+    if not others:
         return text
     for hyphen in _HYPHENS:
-        text = text.replace(hyphen, "-")
-    if not text.replace("\n", "").isprintable() or (not text.isascii() and _LIGATURE.search(text)):
+        if hyphen in others:
+            text = text.replace(hyphen, "-")
+    if _SPECIAL.search(others):
         text = _SPECIAL.sub(_replace_special, text)
     return unicodedata.normalize("NFC", text)
 

@@ -164,13 +164,21 @@ static int sort_into_rows(const Thresholds *t, Run *runs, int count)
     return count;
 }
 
+/* A sequence of short runs. A bare gap has no drawn space, and `is_split` says that one of those starts a word. */
+typedef struct { int runs, glyphs, bare_gaps; bool is_split; } ShortRuns;
+
+static bool may_be_letter_spaced(const Thresholds *t, ShortRuns sequence)
+{
+    return sequence.is_split && sequence.bare_gaps >= t->letter_spaced_min_gaps &&
+           sequence.glyphs - sequence.runs <= t->letter_spaced_max_pairs * sequence.runs;
+}
+
 static int group_words(const Thresholds *t, const Glyph *glyphs, const Run *runs, int count,
                        unsigned *text, WordBox *boxes, int *characters)
 {
     const double word_gaps[] = {t->word_gap, t->word_gap_at_guessed_space, t->word_gap_at_drawn_space};
     int words = 0;
-    int bare_gaps = 0;  /* The gaps with no drawn space in the current sequence of short runs. */
-    bool split = false; /* Whether any of those gaps started a word. */
+    ShortRuns sequence = {0};
     double size = 0;
     double baseline = 0;
     for (int i = 0; i < count; i++) {
@@ -192,16 +200,17 @@ static int group_words(const Thresholds *t, const Glyph *glyphs, const Run *runs
             letter_spaced = MAX(a->after - a->first, b->after - b->first) <= t->letter_spaced_max_glyphs &&
                             gap < t->letter_spaced_max_gap;
             if (letter_spaced && space != DRAWN_SPACE) {
-                bare_gaps++;
-                split |= starts_word;
+                sequence.bare_gaps++;
+                sequence.is_split |= starts_word;
             }
         }
         if (!letter_spaced) {
-            bare_gaps = 0;
-            split = false;
+            if (may_be_letter_spaced(t, sequence))
+                return GIVE_UP;
+            sequence = (ShortRuns){0};
         }
-        if (bare_gaps >= t->letter_spaced_min_gaps && split)
-            return GIVE_UP; /* The text may be letter-spaced. */
+        sequence.runs++;
+        sequence.glyphs += b->after - b->first;
         if (starts_word) {
             if (words)
                 *text++ = '\n';
@@ -219,7 +228,7 @@ static int group_words(const Thresholds *t, const Glyph *glyphs, const Run *runs
             *text++ = glyphs[k].code;
     }
     *text = 0;
-    return words;
+    return may_be_letter_spaced(t, sequence) ? GIVE_UP : words;
 }
 
 /* Returns the number of words, or GIVE_UP. For `count` characters, `text` needs room for 2 * count + 1 code points,

@@ -42,8 +42,8 @@ def _find_copies(glyphs: Glyphs) -> Flags:
         in_ligature = index and box == boxes[index - 1] and characters[index] == characters[index - 1] + 1
         if in_ligature and not copies[index - 1]:
             continue
-        near = (other for step in (0, -1, 1) for other in kept.get((code, cell + step), ()))
-        original = next((other for other in near if _is_copy(box, boxes[other])), None)
+        near = kept.get((code, cell), []) + kept.get((code, cell - 1), []) + kept.get((code, cell + 1), [])
+        original = _first_original(box, near, boxes) if near else None
         if original is None and not in_ligature:
             kept[code, cell].append(index)
             continue
@@ -51,6 +51,14 @@ def _find_copies(glyphs: Glyphs) -> Flags:
         if original is not None and original == index - 1:
             glyphs.spaces[original] = glyphs.spaces[index]
     return copies
+
+
+def _first_original(box: list[float], candidates: list[int], boxes: list[list[float]]) -> int | None:
+    for index in candidates:
+        left, _, right, _ = boxes[index]
+        if abs(box[0] - left) < right - left and _is_copy(box, boxes[index]):  # A copy always overlaps its original.
+            return index
+    return None
 
 
 def _is_copy(box: list[float], original: list[float]) -> bool:

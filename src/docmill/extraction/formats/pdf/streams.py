@@ -12,6 +12,8 @@ from zlib_ng import zlib_ng  # It is a third quicker than zlib, and every page i
 _InflateError = cast(type[Exception], zlib_ng.error)  # Its stubs take the class for an instance.
 
 _START = re.compile(rb">>\s*stream(?:\r\n|\n|\r)")
+_LENGTH = re.compile(rb"/Length\s+(\d{1,12})\s*(?:/|$)")
+_END = re.compile(rb"[\r\n]{0,2}(?=endstream)")
 _FILTERS = re.compile(rb"/Filter\s*(\[[^\]]*|/\w+)")
 _FORM = re.compile(rb"/Subtype\s*/Form\b")
 _NOT_CONTENT = re.compile(rb"/(?:Subtype|Type\s*/(?:ObjStm|XRef|EmbeddedFile)|Length1\b|N\s+\d)")
@@ -51,10 +53,17 @@ def content_streams(file: bytes) -> Iterator[Stream]:
     end = 0
     while start := _START.search(file, end):
         head = file[max(file.rfind(b"endobj", end, start.start()), end) : start.start()]
-        if (end := file.find(b"endstream", start.end())) < 0:
+        if (end := _end_of_data(file, start.end(), head)) < 0:
             return
         if not _NOT_CONTENT.search(head) or _FORM.search(head):
             yield Stream(head, file[start.end() : end])
+
+
+def _end_of_data(file: bytes, start: int, head: bytes) -> int:
+    """Trust the declared length if the keyword follows it, which saves a search through every font and image."""
+    length = _LENGTH.search(head)
+    keyword = length and _END.match(file, start + int(length[1]))
+    return keyword.end() if keyword else file.find(b"endstream", start)
 
 
 def damage_in(data: bytes, filters: Sequence[bytes]) -> Damage:

@@ -1,11 +1,13 @@
 """Finds the text objects that may be hidden. Most pages have none, and need not be rendered to check them."""
 
+import ctypes
 from typing import NamedTuple
 
 import numpy as np
 import pypdfium2_raw as pdfium
 from numpy.typing import NDArray
 
+from docmill.extraction import compiled, thresholds
 from docmill.extraction.formats.pdf.batch_calls import (
     ALPHA,
     BOUNDS,
@@ -23,18 +25,7 @@ from docmill.extraction.layout.arrays import Flags, Ints
 
 Sides = NDArray[np.floating]  # The rows are left, bottom, right and top.
 
-# The thickness of a text object is the shorter side of its box, which is the height of a level line of text.
-MIN_OVERLAP = 0.35  # In thicknesses. A shape that reaches less far into the text, such as a rule, hides no letter.
-_MAX_CLIPPED = 0.35  # In thicknesses. A clip that cuts off less, such as the descenders, hides no letter.
-_MIN_SHAPE_SIDE = 1 / 300  # In widths of the text on the page. A thinner shape is a rule.
-_MAX_TEXT_WIDTH = 600  # In points. Letters are no larger on a poster than on A4.
-_MIN_CONTRAST = 24  # In levels of red, green or blue. Text that differs more from its background is plain to see.
-_MIN_ALPHA = 40  # More transparent text may be too faint to see.
-_RECTANGLE_SEGMENTS = 5
-_MAX_ROUNDED_SEGMENTS = 20  # A rectangle with round corners has no more, and nearly fills its box.
-_WHITE = 255
-_OPAQUE = 255
-_INWARDS = MIN_OVERLAP * np.array([[1], [1], [-1], [-1]], np.float32)
+_INWARDS = np.array([[1], [1], [-1], [-1]], np.float32)
 _MAX_TRACED_SEGMENTS = 60  # Rendering costs less than following a longer path, or more paths than the next number.
 _MAX_TRACED_PATHS = 20
 _MAX_PAIRS = 1 << 20  # This many pairs of boxes are compared at a time, which bounds the memory.
@@ -56,6 +47,8 @@ class Suspects(NamedTuple):
 
 def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, float]) -> Suspects | None:
     """Return None if all the text is plainly visible."""
+    if _is_plainly_visible_in_c(objects, page_box):
+        return None
     is_text = objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_TEXT
     indices = is_text.nonzero()[0]
     if not len(indices):
@@ -63,21 +56,19 @@ def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, flo
     texts = objects.columns.take(indices, axis=1)
     with np.errstate(invalid="ignore", over="ignore"):  # A broken matrix gives sides that are infinite or NaN.
         shapes = find_shapes(objects, is_text)
-        if not len(shapes) and _is_all_plain(texts):
-            return None
         boxes = texts[BOUNDS]
         sizes = thickness(boxes)
         # PDFium gives -1 for the alpha of text that has the default color, which is opaque black.
-        unpainted = (texts[ALPHA] >= 0) & (texts[ALPHA] < _MIN_ALPHA)
+        unpainted = (texts[ALPHA] >= 0) & (texts[ALPHA] < thresholds.MIN_ALPHA)
         unpainted |= texts[MODE] == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-        faint = texts[COLOR].min(axis=0) > _WHITE - _MIN_CONTRAST
+        faint = texts[COLOR].min(axis=0) > thresholds.MAX_LEVEL - thresholds.MIN_CONTRAST
         layered = texts[LAYERED] > 0
         clipped = texts[CLIP_SEGMENTS] > 0
         if np.count_nonzero(clipped):
             page = np.array(page_box, np.float32)[:, None]  # What runs off the page is left out anyway.
             before = texts[CLIP][:2] - np.maximum(boxes[:2], page[:2])
             cut_off = np.maximum(before, np.minimum(boxes[2:], page[2:]) - texts[CLIP][2:]).max(axis=0)
-            clipped = (cut_off > _MAX_CLIPPED * sizes) | has_odd_clip(texts)
+            clipped = (cut_off > thresholds.MAX_CLIPPED * sizes) | has_odd_clip(texts)
         covered = np.zeros(len(indices), np.bool_)
         if len(shapes):
             _compare_with_shapes(objects, indices, texts, shapes, covered, faint)
@@ -89,12 +80,13 @@ def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, flo
     return Suspects(indices, unpainted, clipped, covered, faint, layered).select(chosen) if chosen.any() else None
 
 
-def _is_all_plain(texts: NDArray[np.float32]) -> bool:
-    """Tell in few steps whether all the text is painted, opaque and dark, and has no clip and no layer."""
-    most = np.maximum.reduce(texts, 1).tolist()
-    is_dark = min(most[COLOR]) <= _WHITE - _MIN_CONTRAST
-    is_painted = most[MODE] < pdfium.FPDF_TEXTRENDERMODE_INVISIBLE and texts[ALPHA].min() >= _MIN_ALPHA
-    return is_dark and bool(is_painted) and not most[LAYERED] and not most[CLIP_SEGMENTS]
+def _is_plainly_visible_in_c(objects: PageObjects, page_box: tuple[float, float, float, float]) -> bool:
+    """Return False if there may be suspects, or if there is no C library."""
+    if not compiled.library:
+        return False
+    rows = objects.columns.T.tobytes()
+    page = (ctypes.c_float * 4)(*page_box)
+    return bool(compiled.library.is_plainly_visible(thresholds.struct_pointer(), rows, len(objects.addresses), page))
 
 
 def find_shapes(objects: PageObjects, is_text: Flags) -> Ints:
@@ -106,15 +98,15 @@ def find_shapes(objects: PageObjects, is_text: Flags) -> Ints:
     if not len(shapes):
         return shapes
     left, _, right, _ = columns[BOUNDS]
-    text_width = min(right[is_text].max() - left[is_text].min(), _MAX_TEXT_WIDTH)
-    is_rule: Flags = thickness(columns[BOUNDS].take(shapes, axis=1)) < _MIN_SHAPE_SIDE * text_width
+    text_width = min(right[is_text].max() - left[is_text].min(), thresholds.MAX_TEXT_WIDTH)
+    is_rule: Flags = thickness(columns[BOUNDS].take(shapes, axis=1)) < thresholds.MIN_SHAPE_SIDE * text_width
     return shapes[~is_rule]
 
 
 def has_odd_clip(columns: NDArray[np.float32]) -> Flags:
     """Tell whether each object's clip may have holes, so that its box does not say what it lets through."""
     segments = columns[CLIP_SEGMENTS]
-    is_odd: Flags = (segments > _MAX_ROUNDED_SEGMENTS) | (segments == 2 * _RECTANGLE_SEGMENTS)
+    is_odd: Flags = (segments > thresholds.MAX_ROUNDED_SEGMENTS) | (segments == 2 * thresholds.RECTANGLE_SEGMENTS)
     return is_odd
 
 
@@ -123,9 +115,9 @@ def thickness(boxes: Sides) -> Sides:
     return shorter
 
 
-def overlapping_pairs(boxes: Sides, others: Sides, share: float = MIN_OVERLAP) -> tuple[Ints, Ints]:
-    """Return the pairs of indices, in order, where the other box reaches that share of a thickness into the box."""
-    margin = share * thickness(boxes)
+def overlapping_pairs(boxes: Sides, others: Sides) -> tuple[Ints, Ints]:
+    """Return the pairs of indices, in order, where the other box reaches far enough into the box to matter."""
+    margin = thresholds.MIN_OVERLAP * thickness(boxes)
     left, bottom = boxes[:2] + margin
     right, top = boxes[2:] - margin
     step = max(1, _MAX_PAIRS // max(1, others.shape[1]))
@@ -149,22 +141,24 @@ def _compare_with_shapes(
     is_above = shape > indices[text]
     shapes_of_pairs = objects.columns.take(shape, axis=1)
     is_path = shapes_of_pairs[TYPE] == pdfium.FPDF_PAGEOBJ_PATH
-    is_alike = is_path & (abs(shapes_of_pairs[COLOR] - texts[COLOR].take(text, axis=1)).max(axis=0) < _MIN_CONTRAST)
+    is_alike = is_path & (
+        abs(shapes_of_pairs[COLOR] - texts[COLOR].take(text, axis=1)).max(axis=0) < thresholds.MIN_CONTRAST
+    )
     matters = is_above | is_alike | faint[text]
     if not np.count_nonzero(matters):
         return
     boxes = texts[BOUNDS].take(text, axis=1)
-    boxes += thickness(boxes) * _INWARDS
+    boxes += thresholds.MIN_OVERLAP * thickness(boxes) * _INWARDS
     bounds = shapes_of_pairs[BOUNDS]
     segments = shapes_of_pairs[SEGMENTS]
     paints_all = (bounds[:2] <= boxes[:2]).all(axis=0) & (bounds[2:] >= boxes[2:]).all(axis=0)
-    paints_all &= is_path & (segments <= _RECTANGLE_SEGMENTS)
+    paints_all &= is_path & (segments <= thresholds.RECTANGLE_SEGMENTS)
     paints_none = np.zeros(len(text), np.bool_)
-    is_traced = matters & (segments > _RECTANGLE_SEGMENTS) & (segments <= _MAX_TRACED_SEGMENTS)
+    is_traced = matters & (segments > thresholds.RECTANGLE_SEGMENTS) & (segments <= _MAX_TRACED_SEGMENTS)
     for path in sorted(set(shape[is_traced].tolist()))[:_MAX_TRACED_PATHS]:
         pairs = shape == path
         paints_all[pairs], paints_none[pairs] = fills(objects, path, boxes[:, pairs])
     covered[text[is_above & ~paints_none]] = True
-    is_opaque = (shapes_of_pairs[ALPHA] == _OPAQUE) | (shapes_of_pairs[ALPHA] < 0)
+    is_opaque = (shapes_of_pairs[ALPHA] == thresholds.MAX_LEVEL) | (shapes_of_pairs[ALPHA] < 0)
     deciding = ~is_above & ~paints_none & (is_alike | (paints_all & is_opaque))
     faint[text[deciding]] = is_alike[deciding]  # The pairs are in drawing order, so the uppermost shape decides.

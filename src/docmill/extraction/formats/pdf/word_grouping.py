@@ -21,7 +21,6 @@ _MAX_OVERLAP = 0.4  # In font sizes. Runs that overlap by more are two words, on
 # These describe letter-spaced text. Lengths are in font sizes.
 _MAX_SPACING = 0.45  # Only a heading has its letters further apart. Digits or ticks that far apart are cells.
 _MIN_HEADING_LETTERS = 4  # A heading has this many different letters, unlike a row of ticks.
-_MAX_PAIR_SHARE = 0.25  # Kerning and ligatures join only a few letters. More pairs are short words.
 _MIN_WIDE_GAPS = 3  # Fewer gaps than this, if they are wider than the next limit, are real spaces, as in "2 x 5".
 _MAX_SPACING_OF_FEW = 0.2
 _EXTRA_WORD_GAP = 0.15  # A gap between words is this much wider than the gaps between their letters.
@@ -125,7 +124,7 @@ def _join_spaced_letters(apart: Flags, spaced: Flags, gap: Floats, drawn: Flags,
         gaps = sorted(gap[start:end][~drawn[start:end]].tolist())
         text = "".join(map(chr, codes[start : end + 1].tolist()))
         pairs = sum(lengths[start : end + 1].tolist()) - len(text)
-        if len(gaps) < thresholds.LETTER_SPACED_MIN_GAPS or pairs > _MAX_PAIR_SHARE * len(text):
+        if len(gaps) < thresholds.LETTER_SPACED_MIN_GAPS or pairs > thresholds.LETTER_SPACED_MAX_PAIRS * len(text):
             continue
         spacing = gaps[(len(gaps) - 1) // 2]
         too_few = len(gaps) - pairs < _MIN_WIDE_GAPS + pairs and spacing > _MAX_SPACING_OF_FEW
