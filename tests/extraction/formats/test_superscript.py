@@ -46,9 +46,9 @@ def struck_in_workbook(book):
     book.add_worksheet().write(0, 0, 1299, book.add_format({"font_strikeout": True}))
 
 
-def struck_in_old_workbook():
+def old_workbook(fill):
     book = xlwt.Workbook()
-    book.add_sheet("Sheet").write(0, 0, 1299, xlwt.easyxf("font: struck_out on"))
+    fill(book.add_sheet("Sheet"))
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()
@@ -66,6 +66,9 @@ RAISED = {
     "ODT": open_text('style:text-position="33% 58%"'),
     "PPTX": presentation('baseline="30000"'),
     "XLSX": xlsx(raised_in_workbook),
+    "XLS": old_workbook(
+        lambda sheet: sheet.write_rich_text(0, 0, ["12", ("99", xlwt.easyfont("escapement superscript"))])
+    ),
 }
 STRUCK = {
     "HTML": b"<p>12<s>99</s>",
@@ -76,7 +79,7 @@ STRUCK = {
     "ODT": open_text('style:text-line-through-style="solid"'),
     "PPTX": presentation('strike="sngStrike"'),
     "XLSX": xlsx(struck_in_workbook),
-    "XLS": struck_in_old_workbook(),
+    "XLS": old_workbook(lambda sheet: sheet.write(0, 0, 1299, xlwt.easyxf("font: struck_out on"))),
 }
 SWITCHED_OFF = {
     "RTF": rb"{\rtf1\strike\super\plain 12\up0 99}",

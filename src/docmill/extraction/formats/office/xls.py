@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO, Any
 
 import xlrd
@@ -12,6 +13,7 @@ from docmill.extraction.formats.office.compound_file import DAMAGE_ERRORS, has_s
 from docmill.extraction.formats.office.number_format import BUILT_IN_FORMATS
 from docmill.extraction.formats.office.sheet import Sheet
 from docmill.extraction.formats.structured import IMAGES, OBJECTS, STRUCK_TEXT, Content, StructuredFormat, locked
+from docmill.extraction.formats.superscript import mark_superscript, resolve_superscripts
 from docmill.settings.extraction import Options
 
 _RECORD_HEADER = struct.Struct("<HH")
@@ -26,6 +28,7 @@ _CHART_OBJECT = 5
 _IMAGE_OBJECT = 8
 _COMMENT_OBJECT = 25
 _EXCEL_97 = 80
+_SUPERSCRIPT = 1
 
 
 class XlsFormat(StructuredFormat):
@@ -91,11 +94,25 @@ def _read_cells(source: Any, codes: list[str], struck_styles: set[int], sheet: S
             if kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
                 sheet.add_number(row, column, float(value), codes[source.cell_xf_index(row, column)])
             elif kind == xlrd.XL_CELL_TEXT:
-                sheet.add_text(row, column, value, codes[source.cell_xf_index(row, column)])
+                text = _with_superscripts(value, source.rich_text_runlist_map.get((row, column)), source.book.font_list)
+                sheet.add_text(row, column, text, codes[source.cell_xf_index(row, column)])
             elif kind == xlrd.XL_CELL_BOOLEAN:
                 sheet.add_text(row, column, "TRUE" if value else "FALSE")
             elif kind == xlrd.XL_CELL_ERROR:
                 sheet.add_text(row, column, xlrd.error_text_from_code.get(value, "#N/A"))
+
+
+def _with_superscripts(text: str, runs: list[tuple[int, int]] | None, fonts: list[Any]) -> str:
+    """Each run is the place where it begins, and its font."""
+    if not runs:
+        return text
+    raised_starts = {start for start, font in runs if font < len(fonts) and fonts[font].escapement == _SUPERSCRIPT}
+    edges = sorted({0, len(text), *(start for start, _ in runs)})
+    pieces = (
+        mark_superscript(text[start:end]) if start in raised_starts else text[start:end]
+        for start, end in pairwise(edges)
+    )
+    return resolve_superscripts("".join(pieces))
 
 
 def _read_drawings_and_margins(stream: bytes, start: int, sheet: Sheet) -> None:
