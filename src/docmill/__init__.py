@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from docmill.invoices import InvoiceField as InvoiceField
     from docmill.invoices import LineItem as LineItem
     from docmill.invoices import read_invoice as read_invoice
+    from docmill.text_extractor.invoice_worker import InvoiceExtractor as InvoiceExtractor
     from docmill.text_extractor.worker import TextExtractor as TextExtractor
     from docmill.workflow.worker import WorkflowWorker as WorkflowWorker
 
@@ -52,6 +53,7 @@ _MODULE_BY_NAME = {
     "Failure": "core.document",
     "Field": "core.document",
     "Invoice": "invoices",
+    "InvoiceExtractor": "text_extractor.invoice_worker",
     "InvoiceField": "invoices",
     "LineItem": "invoices",
     "Page": "extraction",

@@ -18,11 +18,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from docmill.core.errors import DocmillError
-from docmill.http_api import extract_route
+from docmill.http_api import extract_route, invoice_route
 from docmill.http_api.errors import RequestError, error_response
 from docmill.http_api.extractor import HttpExtractor
 from docmill.http_api.openapi import openapi_document, openapi_page
 from docmill.http_api.tika_routes import TikaRoutes
+from docmill.invoices import Labels
 
 _log = structlog.get_logger()
 
@@ -39,7 +40,7 @@ _request_seconds = Histogram("docmill_http_request_seconds", "From such a reques
 _in_flight = Gauge("docmill_http_in_flight", "Files that are being received or read")
 
 
-def create_application(extractor: HttpExtractor, token: str | None) -> Starlette:
+def create_application(extractor: HttpExtractor, token: str | None, labels: Labels) -> Starlette:
     """Return the application. With a `token`, only the health routes and the metrics are open to all."""
 
     async def live(_: Request) -> Response:
@@ -56,6 +57,7 @@ def create_application(extractor: HttpExtractor, token: str | None) -> Starlette
     routes = [
         *TikaRoutes(extractor).routes(),
         Route("/extract", partial(extract_route.extract, extractor), methods=["POST", "PUT"]),
+        Route("/invoice", partial(invoice_route.invoice, extractor, labels), methods=["POST", "PUT"]),
         Route("/health/live", live),
         Route("/health/ready", ready),
         Route("/metrics", metrics),

@@ -15,6 +15,7 @@ from docmill.core.errors import ConfigError
 from docmill.extraction import ExtractionPool, Options
 from docmill.http_api.application import create_application
 from docmill.http_api.extractor import HttpExtractor
+from docmill.invoices import load_labels
 from docmill.runtime import exit_deadline
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.http import HttpSettings
@@ -39,7 +40,9 @@ def serve_http(config_file: Path | None, host: str | None, port: int | None) -> 
     config = load(config_file)
     settings = config.settings
     http = config.parse(HttpSettings)
-    options = Options.from_settings(config.parse(ExtractorSettings))
+    extractor_settings = config.parse(ExtractorSettings)
+    options = Options.from_settings(extractor_settings)
+    labels = load_labels(extractor_settings.invoice_label_files)
     token = http.http_token.get_secret_value() if http.http_token else None
     log_configuration(config)(main_process=True)
     for warning in config.warnings:
@@ -52,7 +55,7 @@ def serve_http(config_file: Path | None, host: str | None, port: int | None) -> 
     with listener, ExtractionPool(options) as pool:
         server = _Server(
             uvicorn.Config(
-                create_application(HttpExtractor(pool, http), token),
+                create_application(HttpExtractor(pool, http), token, labels),
                 lifespan="off",
                 ws="none",
                 log_config=None,

@@ -50,3 +50,12 @@ class ExtractorSettings(ExtractionSettings, StoreSettings):
     write_details: bool = setting(
         False, "Store a JSON file beside each text, with every page's method, confidence and word boxes."
     )
+    write_invoices: bool = setting(False, "Store each file's invoice fields beside its text, as JSON.")
+    write_invoice_data: bool = setting(
+        False, "Write the details, with the payment codes and the invoice XML that `InvoiceExtractor` needs."
+    )
+    invoice_labels: str = setting("", "TOML files with invoice labels of your own, between commas.")
+
+    @property
+    def invoice_label_files(self) -> list[str]:
+        return [name.strip() for name in self.invoice_labels.split(",") if name.strip()]

@@ -1,1 +1,1 @@
-"""The text-extraction worker. Start with `worker.TextExtractor`."""
+"""The text-extraction worker, `worker.TextExtractor`, and `invoice_worker.InvoiceExtractor`, which can follow it."""

@@ -14,9 +14,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction
+from docmill.invoices import Invoice
 from docmill.stores.base import Store
-from docmill.text_extractor.metered_pool import details_json
-from docmill.text_extractor.text_keys import TEXT_CONTENT_TYPE, TEXT_FOLDER, details_key
+from docmill.text_extractor.json_outputs import JSON_CONTENT_TYPE, JsonOutputs, attachment_invoices, invoice_json
+from docmill.text_extractor.text_keys import TEXT_CONTENT_TYPE, TEXT_FOLDER, details_key, invoice_key
 from docmill.text_extractor.text_metadata import Summary
 
 _VERSION = 1
@@ -35,6 +36,7 @@ class AttachmentText:
     summary: Summary | None = None
     text_key: str | None = None
     details_key: str | None = None
+    invoice_key: str | None = None
     attachments: tuple["AttachmentText", ...] = ()
 
 
@@ -45,7 +47,7 @@ def index_key(source_key: str, source_version: str) -> str:
 
 
 def describe_attachments(
-    result: Extraction, key_prefix: str | None = None, *, has_details: bool = False
+    result: Extraction, key_prefix: str | None = None, *, has_details: bool = False, has_invoices: bool = False
 ) -> tuple[AttachmentText, ...]:
     """Describe a result's children. With a `key_prefix`, each one that was read gets its keys."""
     described = []
@@ -61,24 +63,30 @@ def describe_attachments(
             summary=None if child.error else Summary.of(child, milliseconds=0),  # Only the whole input is timed.
             text_key=text_key,
             details_key=details_key(text_key) if text_key and has_details else None,
-            attachments=describe_attachments(child, stem, has_details=has_details),
+            invoice_key=invoice_key(text_key) if text_key and has_invoices else None,
+            attachments=describe_attachments(child, stem, has_details=has_details, has_invoices=has_invoices),
         )
         described.append(attachment)
     return tuple(described)
 
 
 def write_attachments(
-    store: Store, bucket: str, key: str, result: Extraction, *, write_details: bool
+    store: Store, bucket: str, key: str, result: Extraction, outputs: JsonOutputs, invoice: Invoice | None
 ) -> tuple[AttachmentText, ...]:
     """Store each attachment's text, and then their index at `key`."""
-    attachments = describe_attachments(result, f"{key.rpartition('/')[0]}/", has_details=write_details)
+    attachments = describe_attachments(
+        result, f"{key.rpartition('/')[0]}/", has_details=outputs.has_details, has_invoices=outputs.has_invoices
+    )
+    invoices = attachment_invoices(invoice, result) if invoice else {}
     for attachment, child in with_results(attachments, result):
         if attachment.text_key:
             store.put(bucket, attachment.text_key, child.text.encode(), content_type=TEXT_CONTENT_TYPE)
         if attachment.details_key:
-            store.put(bucket, attachment.details_key, details_json(child), content_type="application/json")
+            store.put(bucket, attachment.details_key, outputs.details_json(child), content_type=JSON_CONTENT_TYPE)
+        if attachment.invoice_key:
+            store.put(bucket, attachment.invoice_key, invoice_json(invoices[id(child)]), content_type=JSON_CONTENT_TYPE)
     index = {"version": _VERSION, "attachments": list(map(asdict, attachments))}
-    store.put(bucket, key, json.dumps(index, ensure_ascii=False).encode(), content_type="application/json")
+    store.put(bucket, key, json.dumps(index, ensure_ascii=False).encode(), content_type=JSON_CONTENT_TYPE)
     return attachments
 
 

@@ -1,16 +1,16 @@
 """The extractor's pool of extraction processes, with its limits, metrics and warnings."""
 
 import collections
-import json
 from dataclasses import replace
 
 import structlog
 
 from docmill.core.errors import ConfigError, ExtractionError
-from docmill.extraction import Extraction, ExtractionPool, Options, Preview, details
+from docmill.extraction import Extraction, ExtractionPool, Options, Preview
 from docmill.extraction.formats.registry import FILE_TYPES, SERVED_TYPES
 from docmill.extraction.model import embedded_files, pages_by_warning
 from docmill.extraction.run import engine_for
+from docmill.invoices import invoice_options
 from docmill.isolation import JobError, JobOutOfMemory, JobTimedOut
 from docmill.settings.extractor import ExtractorSettings
 from docmill.settings.tenant_languages import parse_tenant_languages
@@ -97,11 +97,16 @@ def check_tenant_engines(settings: ExtractorSettings) -> list[str]:
 
 
 def extraction_options(settings: ExtractorSettings) -> Options:
-    return Options.from_settings(settings, words=settings.write_details)
-
-
-def details_json(result: Extraction) -> bytes:
-    return json.dumps(details(result), ensure_ascii=False, separators=(",", ":")).encode()
+    """Raise ConfigError if invoices are wanted together with a text in which their fields cannot be found."""
+    options = Options.from_settings(settings, words=settings.write_details)
+    if not (settings.write_invoices or settings.write_invoice_data):
+        return options
+    if settings.layout != "physical" or settings.include_hidden_text:
+        raise ConfigError(
+            "An invoice's fields are found in rows and columns of visible text. With write_invoices or "
+            "write_invoice_data, set layout=physical and include_hidden_text=false."
+        )
+    return invoice_options(options)
 
 
 def _count_and_log(result: Extraction, **context: str | None) -> None:

@@ -45,7 +45,7 @@ def add_subdocuments(
     milliseconds: int,
     contents_of: Callable[[AttachmentText], Mapping[str, str | None]],
 ) -> None:
-    """Add a subdocument for each attachment. `contents_of` gives the fields TEXT and DETAILS of one that was read.
+    """Add a subdocument for each attachment. `contents_of` gives the fields such as TEXT of one that was read.
 
     One that was not read gets ERROR_CODE and ERROR_MESSAGE. A failure on it would fail its parent too.
     """
@@ -59,7 +59,11 @@ def add_subdocuments(
             child.field("ERROR_CODE").set(code)
             child.field("ERROR_MESSAGE").set(message)
             continue
-        keys = {"TEXT_KEY": attachment.text_key, "DETAILS_KEY": attachment.details_key}
+        keys = {
+            "TEXT_KEY": attachment.text_key,
+            "DETAILS_KEY": attachment.details_key,
+            "INVOICE_KEY": attachment.invoice_key,
+        }
         set_outputs(child, replace(attachment.summary, milliseconds=milliseconds), **keys, **contents_of(attachment))
         if attachment.warnings:
             child.field("WARNINGS").set(*attachment.warnings)

@@ -1,4 +1,4 @@
-"""The keys under which a source's text and details file are stored."""
+"""The keys under which a source's text, details and invoice fields are stored."""
 
 import hashlib
 
@@ -6,6 +6,7 @@ from docmill.stores.base import MAX_KEY_BYTES, MAX_NAME_BYTES, bad_key
 
 TEXT_FOLDER = "extracted-text"
 TEXT_CONTENT_TYPE = "text/plain; charset=utf-8"
+_INVOICE_FOLDER = "invoices"
 _HASHED_NAME_BYTES = 100  # Enough to recognise a name, and short enough that the hash always fits after it.
 _HASH_DIGITS = 16
 
@@ -42,3 +43,9 @@ def text_keys(key: str) -> list[str]:
 
 def details_key(text_key: str) -> str:
     return f"{text_key.removesuffix('.txt')}.json"
+
+
+def invoice_key(text_key: str) -> str:
+    """It is in a folder of its own, since a suffix such as .invoice.json could be another source's details."""
+    folder, _, name = details_key(text_key).rpartition("/")
+    return f"{folder}/{_INVOICE_FOLDER}/{name}"

@@ -121,6 +121,20 @@ def attachment_metadata(result: Extraction, settings_on: Set[str]) -> dict[str, 
     return metadata
 
 
+def invoice_data_metadata(is_written: bool) -> dict[str, str]:
+    return {"docmill-invoice-data": "true"} if is_written else {}
+
+
+def has_invoice_data(details: ObjectInfo) -> bool:
+    return "docmill-invoice-data" in details.metadata
+
+
+def is_same_reading(one: ObjectInfo, other: ObjectInfo) -> bool:
+    """Whether two objects come from one version of a source, read with the same outcome."""
+    timing = {"docmill-milliseconds": ""}
+    return {**one.metadata, **timing} == {**other.metadata, **timing}
+
+
 def has_attachment_index(text: ObjectInfo) -> bool:
     return "docmill-attachments" in text.metadata
 

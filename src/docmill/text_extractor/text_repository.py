@@ -16,20 +16,32 @@ import structlog
 from docmill.core.errors import ExtractionError, OutageError
 from docmill.extraction import Extraction, Preview
 from docmill.extraction.language import detect_language
+from docmill.invoices import Invoice
 from docmill.settings.languages import split_languages
 from docmill.stores.base import Download, ObjectInfo, ObjectNotFound, Store, WriteConflict, check_address
 from docmill.text_extractor import memory_budget, metrics
-from docmill.text_extractor.attachment_texts import AttachmentText, index_key, parse_index, write_attachments
+from docmill.text_extractor.attachment_texts import (
+    AttachmentText,
+    all_attachments,
+    index_key,
+    parse_index,
+    write_attachments,
+)
 from docmill.text_extractor.daemon_executor import DaemonExecutor
-from docmill.text_extractor.metered_pool import MeteredPool, details_json
-from docmill.text_extractor.text_keys import TEXT_CONTENT_TYPE, details_key, text_keys
+from docmill.text_extractor.json_outputs import JSON_CONTENT_TYPE, JsonOutputs, invoice_json
+from docmill.text_extractor.metered_pool import MeteredPool
+from docmill.text_extractor.text_keys import TEXT_CONTENT_TYPE, details_key, invoice_key, text_keys
 from docmill.text_extractor.text_lookup import TextLocation, find_text, is_newer
 from docmill.text_extractor.text_metadata import (
     Summary,
     attachment_metadata,
     attachment_settings_of,
     has_attachment_index,
+    has_invoice_data,
+    invoice_data_metadata,
     is_current,
+    is_same_reading,
+    is_text_of,
     ocr_language_of,
     read_summary,
     source_version_of,
@@ -79,15 +91,16 @@ class StoredText(NamedTuple):
     details_key: str | None = None
     index_key: str | None = None
     attachments: tuple[AttachmentText, ...] = ()
+    invoice_key: str | None = None
 
 
 class TextRepository:
     """Finds, reuses and writes the texts in an object store."""
 
-    def __init__(self, store: Store, pool: MeteredPool, *, write_details: bool) -> None:
+    def __init__(self, store: Store, pool: MeteredPool, outputs: JsonOutputs) -> None:
         self._store = store
         self._pool = pool
-        self._write_details = write_details
+        self._outputs = outputs
         self._lookups = DaemonExecutor("lookup")
         self._closed = False
 
@@ -125,13 +138,17 @@ class TextRepository:
                 return stored
             if source is None:
                 raise ObjectNotFound(request.bucket, request.key)
-            if request.extraction is None or request.extracted_etag != source.info.etag:
-                with self._read_source(request.bucket, source) as data:
-                    request.extraction = self._pool.read(
-                        data, request.content_type, request.tenant, request.document, request.language
-                    )
-                request.extracted_etag = source.info.etag
-        return self._write(request, location, source.info, request.extraction)
+            result = self._extract(request, source)
+        return self._write(request, location, source.info, result)
+
+    def _extract(self, request: TextRequest, source: Download) -> Extraction:
+        if request.extraction is None or request.extracted_etag != source.info.etag:
+            with self._read_source(request.bucket, source) as data:
+                request.extraction = self._pool.read(
+                    data, request.content_type, request.tenant, request.document, request.language
+                )
+            request.extracted_etag = source.info.etag
+        return request.extraction
 
     def _look_up(self, bucket: str, key: str, downloads: ExitStack) -> tuple[Download | None, TextLocation]:
         """Open the source, if it exists, and find its text at the same time."""
@@ -156,8 +173,10 @@ class TextRepository:
             return None
         if source and request.language and summary.method == "ocr" and ocr_language_of(text) != request.language:
             return None
-        details = self._store.stat(request.bucket, details_key(text.key)) if self._write_details else None
-        if self._write_details and source and not (details and is_current(details, source.info)):
+        details = self._store.stat(request.bucket, details_key(text.key)) if self._outputs.has_details else None
+        if self._outputs.has_details and source and not (details and is_current(details, source.info)):
+            return None
+        if source and details and self._outputs.has_invoice_data and not has_invoice_data(details):
             return None
         if source and details and ocr_language_of(details) != ocr_language_of(text):
             return None  # The text was read again in another language, and writing its details failed.
@@ -167,10 +186,28 @@ class TextRepository:
         attachments = self._read_index(request.bucket, index) if index else ()
         if attachments is None:
             return None
+        invoice = self._stat_invoice(request.bucket, text.key)
+        invoice = invoice if invoice and is_same_reading(invoice, text) else None
+        lacks_invoice = not invoice or any(
+            each.text_key and not each.invoice_key for each in all_attachments(attachments)
+        )
+        if source and self._outputs.has_invoices and lacks_invoice:
+            return None
         if summary.unread_attachments is None and (preview := self._preview(request, source)):
             summary = replace(summary, unread_attachments=preview.attachment_count)  # Release 0.1.0 read none.
         metrics.TEXTS.labels("reused").inc()
-        return StoredText(text.key, summary, None, details.key if details else None, index, attachments)
+        return StoredText(
+            text.key,
+            summary,
+            None,
+            details.key if details else None,
+            index,
+            attachments,
+            invoice.key if invoice else None,
+        )
+
+    def _stat_invoice(self, bucket: str, text_key: str) -> ObjectInfo | None:
+        return self._store.stat(bucket, invoice_key(text_key)) if self._outputs.has_invoices else None
 
     def _read_index(self, bucket: str, key: str) -> tuple[AttachmentText, ...] | None:
         try:
@@ -192,6 +229,7 @@ class TextRepository:
 
     def _reuse_java_text(self, request: TextRequest, text: ObjectInfo, source: Download | None) -> StoredText:
         """The Java service stores no figures, so they come from a preview of the source. Without one, pages is 0."""
+        invoice = self._invoice_beside_java_text(request, text) if self._outputs.has_invoices else None
         preview = self._preview(request, source)
         used_ocr = preview is not None and preview.used_ocr
         content = self.read_text(request.bucket, text.key)
@@ -206,23 +244,60 @@ class TextRepository:
             unread_attachments=preview.attachment_count if preview else None,
         )
         metrics.TEXTS.labels("java").inc()
-        return StoredText(text.key, summary, content)
+        return StoredText(text.key, summary, content, invoice_key=invoice)
+
+    def _invoice_beside_java_text(self, request: TextRequest, text: ObjectInfo) -> str | None:
+        """The text stays, and the source is read for the fields alone. Return None if it is gone or is refused."""
+        existing = self._stat_invoice(request.bucket, text.key)
+        is_own = existing is not None and is_text_of(existing, request.key)
+        try:
+            with self._store.open(request.bucket, request.key) as source:
+                if existing and is_own and is_current(existing, source.info) and read_summary(existing.metadata):
+                    return existing.key
+                result = self._extract(request, source)
+        except ObjectNotFound:
+            return existing.key if existing and is_own else None
+        except ExtractionError as error:
+            log.warning("A stored text gets no invoice fields", bucket=request.bucket, key=request.key, code=error.code)
+            return None
+        language = self._pool.language_for(request.tenant, request.language)
+        metadata = write_metadata(source.info, Summary.of(result, request.milliseconds), language)
+        return self._write_invoice(request.bucket, text.key, self._outputs.invoice_of(result), metadata, existing)
+
+    def _write_invoice(
+        self, bucket: str, text_key: str, invoice: Invoice | None, metadata: dict[str, str], replaced: ObjectInfo | None
+    ) -> str | None:
+        """The write is conditional, so that the amounts of a source's old version cannot replace those of its new."""
+        if invoice is None:
+            return None
+        key = invoice_key(text_key)
+        self._store.put(
+            bucket,
+            key,
+            invoice_json(invoice),
+            content_type=JSON_CONTENT_TYPE,
+            metadata=metadata,
+            if_absent=replaced is None,
+            if_etag=replaced.etag if replaced else None,
+        )
+        return key
 
     def _write(
         self, request: TextRequest, location: TextLocation, source: ObjectInfo, result: Extraction
     ) -> StoredText:
         summary = Summary.of(result, request.milliseconds)
         metadata = write_metadata(source, summary, self._pool.language_for(request.tenant, request.language))
-        details = details_key(location.key) if self._write_details else None
+        details = details_key(location.key) if self._outputs.has_details else None
         metadata |= attachment_metadata(result, self._pool.attachment_settings)
+        metadata |= invoice_data_metadata(self._outputs.has_invoice_data)
+        invoice = self._outputs.invoice_of(result)
+        old_invoice = self._stat_invoice(request.bucket, location.key)
         index = index_key(source.key, source_version_of(metadata)) if result.children else None
         attachments: tuple[AttachmentText, ...] = ()
         with metrics.UPLOAD.time():
             # The attachments come first, because the text's metadata says that they are there.
             if index:
-                attachments = write_attachments(
-                    self._store, request.bucket, index, result, write_details=self._write_details
-                )
+                attachments = write_attachments(self._store, request.bucket, index, result, self._outputs, invoice)
             self._store.put(
                 request.bucket,
                 location.key,
@@ -234,10 +309,11 @@ class TextRepository:
             )
             # The details come second, because only the text's conditional write proves that the name is ours.
             if details:
-                data = details_json(result)
-                self._store.put(request.bucket, details, data, content_type="application/json", metadata=metadata)
+                data = self._outputs.details_json(result)
+                self._store.put(request.bucket, details, data, content_type=JSON_CONTENT_TYPE, metadata=metadata)
+            stored_invoice = self._write_invoice(request.bucket, location.key, invoice, metadata, old_invoice)
         metrics.TEXTS.labels("written").inc()
-        return StoredText(location.key, summary, result.text, details, index, attachments)
+        return StoredText(location.key, summary, result.text, details, index, attachments, stored_invoice)
 
     @contextmanager
     def _read_source(self, bucket: str, source: Download) -> Iterator[bytes]:

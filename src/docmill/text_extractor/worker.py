@@ -39,14 +39,16 @@ class TextExtractor(DocumentWorker):
     # Methods import the extraction and S3 libraries when they need them, so that importing this class is fast.
 
     def start(self) -> None:
+        from docmill.text_extractor.json_outputs import JsonOutputs
         from docmill.text_extractor.metered_pool import MeteredPool
         from docmill.text_extractor.text_repository import TextRepository
 
         self._rules = BucketRules(self.settings.allowed_buckets, self.settings.tenant_buckets)
         self._object_store = open_store(self.settings)
         self._uses_object_store = self.settings.s3_endpoint is not None
+        self._outputs = JsonOutputs(self.settings)
         self._pool = MeteredPool(self.settings)
-        self._texts = TextRepository(self._object_store, self._pool, write_details=self.settings.write_details)
+        self._texts = TextRepository(self._object_store, self._pool, self._outputs)
 
     def process_document(self, document: Document) -> None:
         try:
@@ -72,7 +74,7 @@ class TextExtractor(DocumentWorker):
 
     def _extract_from_field(self, document: Document) -> None:
         from docmill.text_extractor.attachment_texts import describe_attachments, with_results
-        from docmill.text_extractor.metered_pool import details_json
+        from docmill.text_extractor.json_outputs import attachment_invoices, invoice_json
         from docmill.text_extractor.output_fields import add_subdocuments, set_outputs
         from docmill.text_extractor.text_metadata import Summary
 
@@ -84,9 +86,15 @@ class TextExtractor(DocumentWorker):
         with self._load_file(document, tenant) as data:
             result = self._pool.read(data, content_type, tenant, document.reference, language)
         summary = Summary.of(result, round(1000 * (time.monotonic() - started)))
+        invoice = self._outputs.invoice_of(result)
+        invoices = {id(result): invoice, **attachment_invoices(invoice, result)} if invoice else {}
 
         def contents_of(file: "Extraction") -> dict[str, str | None]:
-            return {"TEXT": file.text, "DETAILS": details_json(file).decode() if self.settings.write_details else None}
+            return {
+                "TEXT": file.text,
+                "DETAILS": self._outputs.details_json(file).decode() if self._outputs.has_details else None,
+                "INVOICE": invoice_json(invoices[id(file)]).decode() if invoices else None,
+            }
 
         set_outputs(document, summary, **contents_of(result))
         attachments = describe_attachments(result)
@@ -141,7 +149,9 @@ class TextExtractor(DocumentWorker):
             return self._texts.read_text(request.bucket, key) if known is None else known
 
         keys = {"TEXT_KEY": stored.key, "DETAILS_KEY": stored.details_key, "ATTACHMENTS_KEY": stored.index_key}
-        set_outputs(document, stored.summary, TEXT=text_at(stored.key, stored.text), **keys)
+        set_outputs(
+            document, stored.summary, TEXT=text_at(stored.key, stored.text), INVOICE_KEY=stored.invoice_key, **keys
+        )
         milliseconds = stored.summary.milliseconds
         add_subdocuments(document, stored.attachments, milliseconds, lambda each: {"TEXT": text_at(each.text_key)})
 

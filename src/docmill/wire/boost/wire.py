@@ -20,6 +20,7 @@ _NO_TEXT_FIELD = {"text_field": "false"}  # An event points to the stored text, 
 _PROPERTY_BY_FIELD = {
     "ENGINE": "engine",
     "DETAILS_KEY": "detailsRef",
+    "INVOICE_KEY": "invoiceRef",
     "WARNING_COUNT": "warningCount",
     "DOUBTFUL_NUMBERS": "doubtfulNumbers",
     "UNREAD_ATTACHMENTS": "unreadAttachments",

@@ -1,0 +1,30 @@
+"""`POST /invoice`: an invoice's fields, as `docmill invoice` gives them."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from docmill.http_api.extract_route import ReadingQuery, parse_query, reading_options
+from docmill.http_api.extractor import HttpExtractor, summary_headers
+from docmill.http_api.uploads import Upload
+from docmill.invoices import INVOICE_OPTIONS, Invoice, Labels, find_invoice
+from docmill.invoices.details import render_invoice
+
+
+async def invoice(extractor: HttpExtractor, labels: Labels, request: Request) -> Response:
+    """Find the fields of the file in the request's body or form."""
+    query = parse_query(ReadingQuery, request)
+    options = reading_options(extractor.pool.options, query, request, INVOICE_OPTIONS)
+
+    def handle(upload: Upload) -> Response:
+        result = extractor.pool.read(upload.data, options=options)
+        found = find_invoice(result, labels)
+        headers = summary_headers(result) | {"X-Docmill-Warnings": str(_count_warnings(found))}
+        return Response(b"".join(render_invoice(found, upload.name)), headers=headers, media_type="application/json")
+
+    return await extractor.respond(request, handle)
+
+
+def _count_warnings(invoice: Invoice) -> int:
+    """A field in conflict counts as a warning."""
+    conflicts = sum(field.status == "conflict" for field in invoice.fields.values())
+    return len(invoice.warnings) + conflicts + sum(map(_count_warnings, invoice.children))
