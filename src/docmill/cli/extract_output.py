@@ -71,6 +71,8 @@ def render_files(
                         chunks, result, warnings = result
                     elif isinstance(output, Renderer):
                         chunks = output.render(result, str(file))
+                        if output.empty_warning and not (chunks := list(chunks)):
+                            warnings = [output.empty_warning]
                     if targets:
                         targets[index].parent.mkdir(parents=True, exist_ok=True)
                         write_atomically(targets[index], chunks)

@@ -23,6 +23,9 @@ class TextLines:
 
     text: str
 
+    def __reduce__(self) -> tuple[type["TextLines"], tuple[str]]:
+        return TextLines, (self.text,)  # Each cell crosses a pipe, and the default for slots is several times slower.
+
     def __iter__(self) -> Iterator[Line]:
         return (tuple(Word(word, 0.0, 0.0, 0.0, 0.0) for word in line.split()) for line in self.text.splitlines())
 

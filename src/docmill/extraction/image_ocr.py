@@ -4,11 +4,12 @@ import numpy as np
 from PIL import Image
 
 from docmill.extraction.doubts import mark_words
+from docmill.extraction.greyscale import to_greyscale
 from docmill.extraction.layout import add_side_bearings, lay_out, text_order
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
-from docmill.extraction.page_structure import scan_blocks
+from docmill.extraction.page_structure import Scan, scan_blocks
 from docmill.extraction.words import rounded_box, with_box
 from docmill.settings.extraction import Options
 
@@ -31,7 +32,9 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
         height=image.height,
         unit="px",
         warnings=result.warnings if text else (*result.warnings, "OCR found no text on the page."),
-        blocks=scan_blocks(texts, upright_boxes, words) if options.blocks else (),
+        blocks=scan_blocks(texts, upright_boxes, words, Scan(np.asarray(to_greyscale(image))))
+        if options.blocks
+        else (),
         unread_lines=tuple(map(rounded_box, result.unread_boxes)),
     )
     order = text_order(texts, upright_boxes, reading=reading)

@@ -1,8 +1,10 @@
 """Finds the blocks of a page that only has words with boxes: its tables, headings, lists and paragraphs."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from docmill.extraction.blocks import Block, Table
 from docmill.extraction.layout.arrays import Floats
@@ -18,6 +20,7 @@ from docmill.extraction.words import Word
 
 _MIN_PROSE_WORDS = 4  # A span with fewer words says nothing about columns of prose.
 _MIN_PROSE_LINES = 3  # Fewer lines are no column.
+_MIN_GAPS = 2  # The smallest table has two rows with a gap in each.
 _MIN_GUTTER = 0.67  # In word heights. A narrower gap is a space.
 
 
@@ -35,11 +38,26 @@ def find_blocks(page: PageText, graphics: Graphics = NO_GRAPHICS, is_bold: IsBol
     return tuple(blocks)
 
 
-def scan_blocks(texts: Sequence[str], boxes: Floats, words: Sequence[Word]) -> tuple[Block, ...]:
+class Scan(NamedTuple):
+    """The grey pixels that OCR read, and the way from the source page to them: subtract `origin`, then scale."""
+
+    pixels: NDArray[np.uint8]
+    origin: tuple[float, float] = (0, 0)
+    scale: float = 1
+
+
+def scan_blocks(texts: Sequence[str], boxes: Floats, words: Sequence[Word], scan: Scan) -> tuple[Block, ...]:
     """Return the blocks of a scan. `boxes` are on the upright page, and `words` on the source page."""
     if not words:
         return ()
-    return find_blocks(PageText(texts, boxes, np.array([word[1:5] for word in words], np.float64).T, words))
+    source_boxes = np.array([word[1:5] for word in words], np.float64).T
+    page = PageText(texts, boxes, source_boxes, words)
+    if len(page.spans) < page.spans[-1].line + _MIN_GAPS:
+        return find_blocks(page)
+    from docmill.extraction.tables.scanned_lines import find_lines  # A digital PDF does not load OpenCV.
+
+    in_pixels = (source_boxes - np.array(scan.origin * 2)[:, None]) * scan.scale
+    return find_blocks(page, NO_GRAPHICS._replace(lines=find_lines(scan.pixels, in_pixels, boxes, page.unit)))
 
 
 def tables_from_words(words: Sequence[Word]) -> tuple[Table, ...]:
@@ -60,14 +78,15 @@ def _regions(page: PageText, graphics: Graphics) -> Iterator[tuple[list[Span], l
     """Yield the page's columns in reading order, each with its tables and the text that is in none of them."""
     rulings = find_rulings(graphics.lines / page.unit)
     shading = find_rulings(graphics.shading_edges / page.unit).horizontal
-    ruled = list(find_ruled(page, page.spans, rulings, shading))
+    curves = graphics.curves / page.unit
+    ruled = list(find_ruled(page, page.spans, rulings, shading, curves))
     regions = _prose_columns(page, _outside(page, page.spans, ruled))
     if shading:
         rulings = Rulings(join_pieces(rulings.horizontal + shading), rulings.vertical)
     homes = [_nearest_region(regions, layout) for layout in ruled]
     for index, spans in enumerate(regions):
         lines = group_lines(join_cell_parts(page, spans))
-        unruled = list(find_unruled(page, lines, rulings))
+        unruled = list(find_unruled(page, lines, rulings, curves))
         own = [layout for layout, home in zip(ruled, homes, strict=True) if home == index]
         yield _outside(page, spans, unruled), own + unruled
 
@@ -101,10 +120,13 @@ def _prose_columns(page: PageText, spans: list[Span]) -> list[list[Span]]:
     if ends[_MIN_PROSE_LINES - 1] + _MIN_GUTTER > starts[-_MIN_PROSE_LINES]:
         return [spans]
     words = [word for span in spans for word in range(span.start, span.end)]
-    regions = reading_order([page.texts[word] for word in words], page.boxes[:, words])
+    indices = np.array(words)
+    regions = reading_order([page.texts[word] for word in words], page.boxes[:, indices])
+    if len(regions) == 1:
+        return [spans]
     region_of = np.zeros(len(page.texts), np.intp)
     for index, region in enumerate(regions):
-        region_of[np.array(words)[region]] = index
+        region_of[indices[region]] = index
     places = region_of.tolist()
     columns: list[list[Span]] = [[] for _ in regions]
     for span in spans:

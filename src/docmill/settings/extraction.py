@@ -113,9 +113,12 @@ class Options(ExtractionSettings):
 
     @classmethod
     def from_settings(cls, settings: ExtractionSettings, *, words: bool = False) -> Self:
-        """Copy only what extraction reads, so that no secret reaches a process that opens untrusted files."""
+        """Copy only what extraction reads, so that no secret reaches a process that opens untrusted files.
+
+        `words` asks for all that the details file holds, which is the words and the tables.
+        """
         values = {each.name: getattr(settings, each.name) for each in fields(ExtractionSettings)}
-        return cls(words=words, **values)
+        return cls(words=words, blocks=words, **values)
 
     def with_timeout(self, seconds: float | None) -> Self:
         """Return a copy with a time limit for the whole file, or with none. No page's job outlasts it for long."""

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from docmill.extraction import Extraction, Options
-from docmill.extraction.blocks import Heading, ListItem, Paragraph, lines_from_text
+from docmill.extraction.blocks import Cell, Heading, ListItem, Paragraph, Table, lines_from_text
 from docmill.extraction.formats.block_writer import preformatted_blocks, table_of_texts
 from docmill.extraction.formats.structured import page_from_blocks
 from docmill.extraction.render.markdown import render_markdown
@@ -60,6 +60,22 @@ def test_attachments_follow_under_their_names():
         *("Hello", "---", r"# Attachment: a \# \*b\*.txt", "Total"),
         *("---", "# Attachment: c.pdf", "Not read: CORRUPT_FILE: Damaged.\n"),
     ]
+
+
+def test_a_table_whose_cells_span_is_html_and_its_text_stays_text():
+    def cell(text, row, column, **fields):
+        return Cell(lines_from_text(text), row=row, column=column, **fields)
+
+    header = [cell("Item", 0, 0, is_header=True), cell("Sum", 0, 1, column_span=2, is_header=True)]
+    body = [cell("<b>\n\nR&D", 1, 0, row_span=2), cell("1", 1, 1), cell("2", 1, 2), cell("3", 2, 2)]
+    text = markdown(extraction(Table((*header, *body))))
+
+    assert text == (
+        '<table>\n<tr><th>Item</th><th colspan="2">Sum</th></tr>\n'
+        '<tr><td rowspan="2">&lt;b&gt;<br><br>R&amp;D</td><td>1</td><td>2</td></tr>\n'
+        "<tr><td></td><td>3</td></tr>\n</table>\n"
+    )
+    assert [token.type for token in PARSER.parse(text)] == ["html_block"]
 
 
 @given(markup)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from docmill.extraction.blocks import Block, Heading, ListItem, Paragraph, Preformatted
-from docmill.extraction.layout.text_lines import PageText, Span, TextLine
+from docmill.extraction.layout.text_lines import PageText, Span, TextLine, source_box
 
 IsBold = Callable[[int], bool]
 """Tells whether the word at an index of the page's unordered words is bold."""
@@ -13,6 +13,7 @@ IsBold = Callable[[int], bool]
 BULLETS = frozenset("•◦▪▫■□●○◆◇❖➢➤►▶‣⁃·*-–—✓✔\ufffd")
 _PRIVATE_USE = ("\ue000", "\uf8ff")  # Symbol fonts put their bullets here.
 _NUMBERED = re.compile(r"\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)]")
+_MAX_MARKER_LENGTH = 6
 
 # Lengths are in word heights.
 _PARAGRAPH_GAP = 0.35  # A gap that is this much wider than the usual one between lines separates two paragraphs.
@@ -59,18 +60,20 @@ class _Column:
         gaps = sorted([lower.top - upper.bottom for upper, lower in pairwise(lines)])
         usual_gap = max(gaps[len(gaps) // 3], 0) if gaps else 0
         self._max_gap = min(usual_gap + _PARAGRAPH_GAP, _MAX_LINE_GAP)
+        self._sizes = {line: self._size(line) for line in lines}
+        self._markers = {line: self._marker(line) for line in lines}
         self._list_indents: list[float] = []
 
     def starts_block(self, group: Sequence[TextLine], line: TextLine) -> bool:
         previous = group[-1]
-        size = self._size(line)
-        previous_size = self._size(previous)
-        if line.top - previous.bottom > self._max_gap * max(size, 1):
+        size = self._sizes[line]
+        previous_size = self._sizes[previous]
+        if line.top - previous.bottom > self._max_gap * size:
             return True
-        if max(size, previous_size) >= self._heading_size * max(min(size, previous_size), 1):
+        if size >= self._heading_size * previous_size or previous_size >= self._heading_size * size:
             return True
-        is_in_item = self._marker(group[0])
-        if marker := self._marker(line):
+        is_in_item = self._markers[group[0]]
+        if marker := self._markers[line]:
             # A dash or a number may also begin a line in the middle of a sentence.
             is_certain = is_bullet(marker) and marker not in "-–—"
             return is_certain or bool(is_in_item) or not self._is_full(previous) or previous.spans[-1].text[-1] in ".:"
@@ -84,8 +87,8 @@ class _Column:
     def block(self, lines: Sequence[TextLine]) -> Block:
         page = self._page
         spans = [span for line in lines for span in line.spans]
-        box = page.source_box(spans)
-        marker = self._marker(lines[0])
+        box = source_box(spans)
+        marker = self._markers[lines[0]]
         is_spaced = len(spans) > len(lines) and any(map(self._has_columns, lines))
         if not is_spaced and not is_bullet(marker) and (level := self._heading_level(lines, spans)):
             self._list_indents.clear()
@@ -107,12 +110,16 @@ class _Column:
         return Paragraph(page.block_lines(spans), box=box, is_wrapped=is_wrapped)
 
     def _size(self, line: TextLine) -> float:
-        """Return the height of the first or the last word, so that one tall symbol or initial does not count."""
+        """Return the height of the first or the last word, so that one tall symbol or initial does not count.
+
+        Text that is no larger than usual has the size 1.
+        """
+        if line.bottom - line.top < self._heading_size:
+            return 1
         first = line.spans[0].start
         last = line.spans[-1].end - 1
         page = self._page
-        size: float = min(page.bottoms[first] - page.tops[first], page.bottoms[last] - page.tops[last])
-        return size
+        return max(min(page.bottoms[first] - page.tops[first], page.bottoms[last] - page.tops[last]), 1)
 
     def _is_full(self, line: TextLine) -> bool:
         is_long = line.spans[-1].end - line.spans[0].start >= _MIN_WRAPPED_WORDS
@@ -126,13 +133,15 @@ class _Column:
     def _marker(self, line: TextLine) -> str:
         first = line.spans[0]
         word = self._page.texts[first.start]
+        if len(word) > _MAX_MARKER_LENGTH:
+            return ""
         is_marker = _NUMBERED.fullmatch(word) if word[-1] in ".)" else is_bullet(word)
         return word if is_marker and (first.word_count > 1 or len(line.spans) > 1) else ""
 
     def _has_columns(self, line: TextLine) -> bool:
         """The gap after a marker or a section's number is only an indent."""
         spans = line.spans
-        is_label = spans[0].word_count == 1 and (self._marker(line) or spans[0].text.replace(".", "").isdigit())
+        is_label = spans[0].word_count == 1 and (self._markers[line] or spans[0].text.replace(".", "").isdigit())
         return any(right.left - left.right > _MIN_COLUMN_GAP for left, right in pairwise(spans[bool(is_label) :]))
 
     def _heading_level(self, lines: Sequence[TextLine], spans: Sequence[Span]) -> int:
@@ -141,7 +150,7 @@ class _Column:
         text = "".join([span.text for span in spans])
         if 2 * sum(map(str.isalpha, text)) < len(text) and not text[0].isalpha():
             return 0
-        size = min(map(self._size, lines))
+        size = min([self._sizes[line] for line in lines])
         if size >= _TITLE_SIZE:
             return 1
         if text[-1] in ".,;":

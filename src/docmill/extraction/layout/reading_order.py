@@ -46,9 +46,10 @@ class _Gutter(NamedTuple):
 
 def reading_order(texts: Sequence[str], boxes: Floats) -> list[Ints]:
     """Return the words' indices, region by region."""
-    letter_counts = np.array([sum(map(str.isalpha, text)) for text in texts])
+    letter_counts = np.array([len(text) if text.isalpha() else sum(map(str.isalpha, text)) for text in texts])
     # Chinese and Japanese have no spaces between words, so each character counts as a word.
     word_counts = np.array([len(text) if "\u2e80" <= text[0] <= "\ua000" else 1 for text in texts])
+    has_right_to_left = max(texts, default="") >= "\u05d0"
     regions: list[Ints] = []
     waiting = [np.arange(len(texts))]
     while waiting:
@@ -58,7 +59,7 @@ def reading_order(texts: Sequence[str], boxes: Floats) -> list[Ints]:
             regions.append(region)
             continue
         above, left, right, inset, below = parts
-        if sum("\u05d0" <= texts[i][0] <= "\u08ff" for i in region.tolist()) > len(region) / 2:
+        if has_right_to_left and sum("\u05d0" <= texts[i][0] <= "\u08ff" for i in region.tolist()) > len(region) / 2:
             parts = [above, right, left, inset, below]  # Hebrew and Arabic start with the column on the right.
         waiting += [region[part] for part in reversed(parts) if part.any()]
     return regions
@@ -68,7 +69,8 @@ def _split(boxes: Floats, word_counts: Ints, letter_counts: Ints) -> list[Flags]
     """Flag the words above, left of, right of, inset into and below the best gutter, if there is one."""
     order, line_starts = find_lines(boxes)
     left, top, right, bottom = boxes[:, order]
-    size = float(np.median(bottom - top))
+    ordered = np.sort(bottom - top)  # np.median and np.unique would import numpy.ma, which takes as long as ten pages.
+    size = float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
     heights = np.maximum(bottom - top, size)  # A headline's spaces are as wide as a gutter in the body text.
     starts = line_starts | group_starts(left[1:] - right[:-1] > _MIN_GUTTER * np.minimum(heights[1:], heights[:-1]))
     first, _ = group_bounds(starts)
@@ -80,8 +82,8 @@ def _split(boxes: Floats, word_counts: Ints, letter_counts: Ints) -> list[Flags]
     edges = np.sort(spans.left[is_prose])
     aligned = edges.searchsorted(edges + size) - np.arange(len(edges)) >= _MIN_PROSE_LINES
     step = _CANDIDATE_STEP * size
-    candidates = np.unique(np.floor(edges[aligned] / step)) * step - _CANDIDATE_OFFSET * size
-    gutters = [gutter for x in candidates.tolist() for gutter in _gutters(x, spans)]
+    candidates = [x * step - _CANDIDATE_OFFSET * size for x in sorted(set(np.floor(edges[aligned] / step).tolist()))]
+    gutters = [gutter for x in candidates for gutter in _gutters(x, spans)]
     if not gutters:
         return None
     best = max(gutters, key=lambda gutter: (gutter.span_count, -gutter.x))

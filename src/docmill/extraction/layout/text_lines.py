@@ -5,9 +5,9 @@ than words, and no object is made for a word unless the caller asked for words.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import attrgetter
+from typing import cast
 
 import numpy as np
 
@@ -21,47 +21,68 @@ _MIN_UNIT = 1e-3  # Words with no height must not cause a division by zero.
 _MAX_COORDINATE = 1e9  # A broken matrix can put a word anywhere, and sums of coordinates must stay finite.
 
 
-@dataclass(slots=True, eq=False)
 class Span:
     """Words on one line with only spaces between them. `start` and `end` are a range of the page's ordered words."""
 
-    left: float
-    top: float
-    right: float
-    bottom: float
-    start: int
-    end: int
-    line: int
-    text: str
+    __slots__ = (
+        "bottom",
+        "center",
+        "end",
+        "left",
+        "line",
+        "middle",
+        "right",
+        "source_box",
+        "start",
+        "text",
+        "top",
+        "word_count",
+    )
 
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
-
-    @property
-    def center(self) -> float:
-        return (self.left + self.right) / 2
-
-    @property
-    def word_count(self) -> int:
-        return self.end - self.start
+    def __init__(self, sides: list[float], start: int, end: int, line: int, text: str) -> None:
+        """`sides` has the left and top on the upright page and on the source page, and then the rights and bottoms."""
+        left, top, source_left, source_top, right, bottom, source_right, source_bottom = sides
+        self.left = left
+        self.top = top
+        self.right = right
+        self.bottom = bottom
+        self.center = (left + right) / 2
+        self.middle = (top + bottom) / 2
+        self.source_box = (source_left, source_top, source_right, source_bottom)
+        self.start = start
+        self.end = end
+        self.word_count = end - start
+        self.line = line
+        self.text = text
 
 
 class TextLine:
     """The spans of one line, from left to right."""
 
-    __slots__ = ("bottom", "left", "right", "spans", "top")
+    __slots__ = ("bottom", "left", "middle", "right", "spans", "top")
 
     def __init__(self, spans: list[Span]) -> None:
         self.spans = spans
         self.left = spans[0].left
         self.right = spans[-1].right
-        self.top = min([span.top for span in spans]) if len(spans) > 1 else spans[0].top
-        self.bottom = max([span.bottom for span in spans]) if len(spans) > 1 else spans[0].bottom
+        top = spans[0].top
+        bottom = spans[0].bottom
+        for span in spans:
+            if span.top < top:
+                top = span.top
+            if span.bottom > bottom:
+                bottom = span.bottom
+        self.top = top
+        self.bottom = bottom
+        self.middle = (top + bottom) / 2
 
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
+
+def source_box(spans: Sequence[Span]) -> Box:
+    """Return the box around the spans on the source page, which need not be upright."""
+    if len(spans) == 1:
+        return spans[0].source_box
+    lefts, tops, rights, bottoms = zip(*[span.source_box for span in spans], strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def group_lines(spans: Iterable[Span]) -> list[TextLine]:
@@ -80,42 +101,35 @@ class PageText:
     ) -> None:
         analysis = analyze(texts, boxes)
         self.order: list[int] = analysis.order.tolist()
-        self.texts = [texts[index] for index in self.order]
+        self.texts = list(map(texts.__getitem__, self.order))
         ordered = np.fmin(np.fmax(boxes.take(analysis.order, axis=1), -_MAX_COORDINATE), _MAX_COORDINATE)
         heights = ordered[3] - ordered[1]
         heights.sort()
         self.unit: float = max(heights.item(len(heights) // 2), _MIN_UNIT)
-        self.boxes: Floats = ordered / self.unit
-        self.lefts, self.tops, self.rights, self.bottoms = self.boxes.tolist()
-        self._source_boxes = source_boxes.take(analysis.order, axis=1)
-        self._source_sides: list[list[float]] = self._source_boxes.round(2).tolist()
+        self.boxes: Floats = np.ascontiguousarray(ordered / self.unit, np.float64)
+        # A view gives single items as fast as a list does, and costs nothing for those that are never read.
+        self.lefts, self.tops, self.rights, self.bottoms = (cast(Sequence[float], side.data) for side in self.boxes)
+        source = source_boxes.take(analysis.order, axis=1).round(2)
+        self._sides = np.concatenate((self.boxes[:2], source[:2], self.boxes[2:], source[2:]))
         self._words = words
         self._has_right_to_left = has_right_to_left("".join(texts))
         first = analysis.span_starts.nonzero()[0]
-        columns = zip(
-            np.minimum.reduceat(self.boxes[1], first).tolist(),
-            np.maximum.reduceat(self.boxes[3], first).tolist(),
-            pairwise([*first.tolist(), len(texts)]),
-            analysis.line_starts[first].cumsum().tolist(),
-            strict=True,
-        )
-        self.spans = [
-            Span(
-                self.lefts[start], top, self.rights[end - 1], bottom, start, end, line, " ".join(self.texts[start:end])
-            )
-            for top, bottom, (start, end), line in columns
-        ]
+        self.spans = self._spans(first.tolist(), len(texts), analysis.line_starts[first].cumsum().tolist())
 
-    def span(self, start: int, end: int, line: int) -> Span:
-        """Make a span of a range of words."""
-        top = min(self.tops[start:end])
-        bottom = max(self.bottoms[start:end])
-        text = " ".join(self.texts[start:end])
-        return Span(self.lefts[start], top, self.rights[end - 1], bottom, start, end, line, text)
+    def joined(self, left: Span, right: Span) -> Span:
+        """Make one span of two neighbours."""
+        return self._spans([left.start], right.end, [left.line])[0]
 
     def split(self, span: Span, starts: Sequence[int]) -> list[Span]:
         """Cut a span before each of these words."""
-        return [self.span(start, end, span.line) for start, end in pairwise([span.start, *starts, span.end])]
+        return self._spans([span.start, *starts], span.end, [span.line] * (len(starts) + 1))
+
+    def _spans(self, starts: list[int], end: int, lines: list[int]) -> list[Span]:
+        least = np.minimum.reduceat(self._sides[:4, :end], starts, axis=1)
+        greatest = np.maximum.reduceat(self._sides[4:, :end], starts, axis=1)
+        ends = [*starts[1:], end]
+        texts = map(" ".join, map(self.texts.__getitem__, map(slice, starts, ends)))
+        return list(map(Span, np.concatenate((least, greatest)).T.tolist(), starts, ends, lines, texts))
 
     def block_lines(self, spans: Sequence[Span]) -> tuple[Line, ...] | TextLines:
         """Return the lines of a block that is made of these spans."""
@@ -135,20 +149,6 @@ class PageText:
     def text_of(self, span: Span) -> str:
         """Return a span's text in the order in which it is read."""
         return " ".join([self.texts[index] for index in self._in_logical_order(span)])
-
-    def source_box(self, spans: Sequence[Span]) -> Box:
-        """Return the box around the spans on the source page, which need not be upright."""
-        lefts, tops, rights, bottoms = self._source_sides
-        first = spans[0].start
-        if len(spans) == 1 and spans[0].end == first + 1:
-            return lefts[first], tops[first], rights[first], bottoms[first]
-        parts = [slice(span.start, span.end) for span in spans]
-        return (
-            min([min(lefts[part]) for part in parts]),
-            min([min(tops[part]) for part in parts]),
-            max([max(rights[part]) for part in parts]),
-            max([max(bottoms[part]) for part in parts]),
-        )
 
     def _in_logical_order(self, span: Span) -> Sequence[int]:
         if not self._has_right_to_left:

@@ -1,6 +1,5 @@
 """The Markdown output: CommonMark, with GitHub's tables. Nothing in a document's text can turn into markup."""
 
-import html
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +16,8 @@ _RULE = "---"
 _LINE_BREAK = "  \n"
 _MAX_HEADING_LEVEL = 6
 # An underscore inside a word and an ampersand that begins no entity mean nothing, and are common in references.
-_INLINE_MARKUP = re.compile(r"[\\`*\[\]<|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+# The pattern begins with one set of characters, since the search for that is fast.
+_INLINE_MARKUP = re.compile(r"[\\`*\[\]<|~$_&](?:(?<![_&])|(?<=_)(?:(?<![^\W_]_)|(?![^\W_]))|(?<=&)(?=#?\w+;))")
 _BLOCK_MARKUP = re.compile(r"^(?:[0-9]+(?=[.)](?:\s|$))|(?=[#>=:]|[-+](?![0-9])))")
 _CELL_GAP = re.compile(r"\S {2,}\S")
 _NUMBER_MARKER = re.compile(r"(0|[1-9][0-9]{0,8})([.)])")
@@ -106,14 +106,23 @@ def _spaced_text(paragraphs: Iterable[str]) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return _INLINE_MARKUP.sub(r"\\\g<0>", text)
+    return _INLINE_MARKUP.sub(_with_backslash, text)
+
+
+def _with_backslash(match: re.Match[str]) -> str:
+    return "\\" + match[0]
+
+
+def _escaped_start(line: str) -> str:
+    markup = _BLOCK_MARKUP.match(line)
+    return f"{markup[0]}\\{line[markup.end() :]}" if markup else line
 
 
 def _paragraph(text: str, indent: int = 0, *, is_wrapped: bool = False) -> str:
     """Wrapped lines get soft breaks, so that they flow where the Markdown is shown."""
-    lines = filter(None, map(str.strip, text.splitlines()))
+    lines = filter(None, map(str.strip, _escaped(text).splitlines()))
     line_break = "\n" if is_wrapped else _LINE_BREAK
-    return (line_break + " " * indent).join(_BLOCK_MARKUP.sub(r"\g<0>\\", _escaped(line)) for line in lines)
+    return (line_break + " " * indent).join(map(_escaped_start, lines))
 
 
 def _heading(text: str, level: int) -> str:
@@ -179,6 +188,7 @@ def _html_table(table: Table) -> str:
                 grid[row][across.start : across.stop] = [""] * len(across)
         tag = "th" if cell.is_header else "td"
         # A pipe is escaped too, so that nothing takes these lines for a table of the other kind.
-        text = "<br>".join(html.escape(cell.text.strip(), quote=False).replace("|", "&#124;").splitlines())
+        text = cell.text.strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("|", "&#124;")
+        text = "<br>".join(text.splitlines())
         grid[down.start][across.start] = f"<{tag}{spans}>{text}</{tag}>"
     return "\n".join(["<table>", *[f"<tr>{''.join(row)}</tr>" for row in grid], "</table>"])

@@ -23,6 +23,9 @@ class Renderer(NamedTuple):
     needs_words: bool = False
     needs_blocks: bool = False
 
+    empty_warning: str = ""
+    """What the command says of a file whose output is empty."""
+
 
 def _render_markdown(result: Extraction, file_name: str) -> Iterable[bytes]:
     from docmill.extraction.render.markdown import render_markdown  # Plain text starts sooner without the blocks.
@@ -48,5 +51,12 @@ RENDERERS = {
     "markdown": Renderer(
         _render_markdown, ".md", "headings, lists and tables", separator=b"\n---\n\n", needs_blocks=True
     ),
-    "csv": Renderer(_render_csv, ".csv", "only the tables, for a spreadsheet", separator=b"\r\n", needs_blocks=True),
+    "csv": Renderer(
+        _render_csv,
+        ".csv",
+        "only the tables, for a spreadsheet",
+        separator=b"\r\n",
+        needs_blocks=True,
+        empty_warning="No table was found, so the CSV is empty.",
+    ),
 }

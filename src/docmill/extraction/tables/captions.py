@@ -14,5 +14,9 @@ def is_caption(text: str) -> bool:
     return _CAPTION.match(text) is not None
 
 
+def is_table_caption(text: str) -> bool:
+    return text[:2].lower() == "ta" and is_caption(text)
+
+
 def is_note(text: str) -> bool:
     return _NOTE.match(text) is not None

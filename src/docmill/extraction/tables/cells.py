@@ -7,10 +7,10 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from docmill.extraction.blocks import Cell, Table
-from docmill.extraction.layout.text_lines import PageText, Span
+from docmill.extraction.layout.text_lines import PageText, Span, source_box
 from docmill.extraction.tables.content import continues_text, is_value
 from docmill.extraction.tables.headers import count_header_lines, header_pieces
-from docmill.extraction.tables.rows import Piece, PlacedLine, Row, band_of, body_rows
+from docmill.extraction.tables.rows import Piece, PlacedLine, Row, body_rows
 from docmill.extraction.tables.rulings import Ruling, Rulings
 
 _OVERHANG = 0.3  # Text may reach this far into the next column without spanning it.
@@ -42,7 +42,7 @@ def lay_out_cells(
     positions = _row_rulings(rulings.horizontal, edges, is_grid=is_grid)
     by_band: list[list[Span]] = [[] for _ in range(len(positions) + 1)]
     for span in spans:
-        by_band[band_of(positions, span)].append(span)
+        by_band[bisect(positions, span.middle)].append(span)
     bands = [_placed_lines(band, boundaries) for band in by_band if band]
     header_lines = count_header_lines(bands, is_grid=is_grid)
     header, body = _divide(bands, header_lines)
@@ -51,7 +51,7 @@ def lay_out_cells(
         pieces = _pieces_of_rows(rows, 0)
         header_rows = len(header)
     else:
-        pieces = header_pieces([line for band in header for line in band], edges, rulings.horizontal)
+        pieces = header_pieces([line for band in header for line in band], body[0] if body else [], rulings.horizontal)
         header_rows = max((piece.last_row + 1 for piece in pieces), default=0)
         rows = body_rows(page, body, is_grid=is_grid)
         pieces += _pieces_of_rows(rows, header_rows)
@@ -66,7 +66,7 @@ def to_table(page: PageText, layout: Layout) -> Table:
     cells = tuple(
         Cell(
             page.block_lines(piece.spans),
-            box=page.source_box(piece.spans),
+            box=source_box(piece.spans),
             row=piece.row,
             column=piece.first,
             row_span=piece.last_row - piece.row + 1,
@@ -75,8 +75,7 @@ def to_table(page: PageText, layout: Layout) -> Table:
         )
         for piece in layout.pieces
     )
-    lefts, tops, rights, bottoms = zip(*[cell.box for cell in cells if cell.box], strict=True)
-    return Table(cells, box=(min(lefts), min(tops), max(rights), max(bottoms)))
+    return Table(cells, box=source_box(layout.spans))
 
 
 def _row_rulings(horizontal: Sequence[Ruling], edges: Sequence[float], *, is_grid: bool) -> list[float]:
@@ -115,7 +114,7 @@ def _placed_lines(spans: Sequence[Span], boundaries: Sequence[float]) -> Row:
                 else:
                     previous.spans.append(span)
                     continue
-            pieces.append(Piece([span], first, last))
+            pieces.append(Piece(span, first, last))
         lines.append(PlacedLine(pieces))
     return lines
 

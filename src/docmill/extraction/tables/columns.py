@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 from docmill.extraction.layout.paragraphs import is_bullet
 from docmill.extraction.layout.text_lines import PageText, Span, TextLine, group_lines
@@ -11,7 +12,6 @@ from docmill.extraction.tables.rulings import Ruling
 
 _MAX_CROSSING_SHARE = 0.5  # A gap between columns is crossed by at most this share of the cells on either side.
 _RULING_OVERLAP = 0.25  # A word's box may reach this far over the line beside it.
-_MIN_UNRULED_LINES = 3  # It takes this many lines with a gap to divide a column that has lines on both sides.
 _EDGE_TOLERANCE = 0.3  # Edges that are closer than this are aligned.
 _WIDE_SPACE = 0.4  # An ordinary space is narrower, so a gap like this may well separate two cells.
 
@@ -38,12 +38,10 @@ def ruled_boundaries(spans: Sequence[Span], vertical: Sequence[Ruling]) -> list[
     """Return the lines that have text on both sides, and the gaps that divide a ruled column into several."""
     positions = sorted({line.position for line in vertical})
     columns: list[list[Span]] = [[] for _ in range(len(positions) + 1)]
-    is_filled = [False] * len(columns)
     for span in spans:
         index = bisect(positions, span.left + _RULING_OVERLAP)
         if index >= bisect(positions, span.right - _RULING_OVERLAP):
             columns[index].append(span)
-            is_filled[index] = True
     boundaries: list[float] = []
     has_previous = False
     for index, column in enumerate(columns):
@@ -52,16 +50,26 @@ def ruled_boundaries(spans: Sequence[Span], vertical: Sequence[Ruling]) -> list[
         if has_previous:
             boundaries.append(positions[index - 1])
         has_previous = True
-        if len(column) - len({span.line for span in column}) >= _MIN_UNRULED_LINES - 1:
+        if len(column) > len({span.line for span in column}):
             boundaries += _inner_boundaries(group_lines(column))
     return boundaries
 
 
 def _inner_boundaries(lines: Sequence[TextLine]) -> list[float]:
     divided = [line for line in lines if has_values(line) and not is_bullet(line.spans[0].text)]
-    if len(divided) < _MIN_UNRULED_LINES - 1 or 2 * len(divided) < len(lines):
-        return []
-    return gap_boundaries(lines)
+    divided = [line for line in divided if line.spans[-1].text[0] != "("]  # A remark belongs to the cell before it.
+    boundaries = gap_boundaries(lines) if divided else []
+    if len(divided) > 1 and 2 * len(divided) >= len(lines):
+        return boundaries
+    # A few rows may have a second number, such as a discount. It is a column if it has a header of its own.
+    spans = [span for line in lines for span in line.spans]
+    return [
+        x
+        for x in boundaries
+        if not any(span.left < x < span.right for span in spans)
+        and {span.left > x for span in spans if not is_value(span.text)} == {False, True}
+        and {span.left > x for span in spans if is_number(span.text)} == {False, True}
+    ]
 
 
 def gap_boundaries(lines: Sequence[TextLine]) -> list[float]:
@@ -80,7 +88,8 @@ def gap_boundaries(lines: Sequence[TextLine]) -> list[float]:
 
 def _valleys(spans: Sequence[Span]) -> list[float]:
     """Go from left to right, count the spans that cover each place, and find where the count dips."""
-    edges = sorted([(span.left, 1) for span in spans] + [(span.right, -1) for span in spans])
+    edges = [(span.left, 1) for span in spans] + [(span.right, -1) for span in spans]
+    edges.sort(key=itemgetter(0))
     boundaries = []
     count = 0
     peak = 0
@@ -88,7 +97,12 @@ def _valleys(spans: Sequence[Span]) -> list[float]:
     gap = (0.0, 0.0)
     for (x, step), (next_x, _) in pairwise(edges):
         count += step
-        if lowest <= _MAX_CROSSING_SHARE * min(peak, count) and peak and count > lowest:
+        if (
+            count > lowest
+            and peak > lowest
+            and lowest <= _MAX_CROSSING_SHARE * peak
+            and lowest <= _MAX_CROSSING_SHARE * count
+        ):
             boundaries.append(sum(gap) / 2)
             peak = 0
         if count >= peak:
@@ -147,6 +161,7 @@ def split_at_gaps(page: PageText, lines: Sequence[TextLine], boundaries: Sequenc
 def _cell_starts(page: PageText, span: Span, boundaries: Sequence[float], columns: Sequence[list[Span]]) -> list[int]:
     places = [bisect(boundaries, (page.lefts[word] + page.rights[word]) / 2) for word in range(span.start, span.end)]
     starts = []
+    aligned = []
     for word, (before, after) in enumerate(pairwise(places), span.start + 1):
         if before == after:
             continue
@@ -165,6 +180,10 @@ def _cell_starts(page: PageText, span: Span, boundaries: Sequence[float], column
         starts_aligned = any(abs(other.left - span.left) < _EDGE_TOLERANCE for other in columns[before])
         is_short = span.word_count <= 2 * len(set(places))
         is_cell = is_value(page.texts[word]) or ends_aligned or (starts_aligned and is_short)
-        if is_clear and (are_numbers or start - end > _WIDE_SPACE or (is_aligned and is_cell)):
+        if is_clear and (are_numbers or start - end > _WIDE_SPACE):
             starts.append(word)
-    return starts
+        elif is_clear and is_aligned and is_cell:
+            aligned.append(word)
+    # Words line up by chance too, so that only counts if it puts each word in a column.
+    is_divided = len(starts) + len(aligned) == bisect(boundaries, span.right) - bisect(boundaries, span.left)
+    return sorted(starts + aligned) if is_divided else starts

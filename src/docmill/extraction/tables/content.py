@@ -1,13 +1,20 @@
 """What a piece of text looks like: a number, a list's label or the rest of a sentence."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
+from operator import attrgetter
 
 from docmill.extraction.layout.text_lines import PageText, Span, TextLine
 
 CURRENCY_SIGNS = frozenset("$€£¥₹")
+_AMOUNTS = re.compile(r"(?:[-$€£]{0,2}\d[\d.,]*[.,]\d+%? )+[-$€£]{0,2}\d[\d.,]*%?")
+_DECIMAL = re.compile(r"\d[.,]\d\d(?!\d)")
 _LEADER = re.compile(r"[.·…_]{4,}|(?:[.·] ){3,}[.·]|…{2,}")
+_MIN_TICKS = 4  # Fewer numbers fall in equal steps by chance.
+_MAX_TICKS = 16  # The first ones are enough to tell.
 _MAX_SIGN_GAP = 6  # An accountant's currency sign stands at the left of its column, this far from the amount.
 
 # A number may have a sign, brackets, a currency, a short unit or a footnote's mark. Dates and ranges count too.
@@ -15,6 +22,7 @@ _NUMBER = re.compile(r"(?:[A-Z]{2,3} |Rs\.? ?|kr\.? ?)?[^\w]{0,4}\d[\d\W]*(?:[^\
 _NO_VALUE = re.compile(r"[-–—−.…*†‡#]{1,3}|\(?n[./]?a\.?\)?|\([a-z†]\)|x", re.IGNORECASE)
 _YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d(?:[-–/]\d{2,4})?\W{0,2}")
 _LABEL = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[A-Za-z]|[ivxIVX]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+")
+_text = attrgetter("text")
 
 
 @lru_cache(maxsize=4096)
@@ -30,7 +38,36 @@ def is_value(text: str) -> bool:
 
 def has_values(line: TextLine) -> bool:
     """Tell a line of data from a header, which has words or years above its columns."""
-    return any(is_value(span.text) for span in line.spans[1:])
+    return any(map(is_value, map(_text, line.spans[1:])))
+
+
+def is_amount(text: str) -> bool:
+    """Tell whether the text is a number with two decimals."""
+    return is_number(text) and _DECIMAL.search(text) is not None
+
+
+def is_axis(texts: Sequence[str]) -> bool:
+    """Tell whether the texts have numbers that change in equal steps, as those along a chart's axis do."""
+    if len(texts) < _MIN_TICKS:
+        return False
+    digits = [text.replace(",", "").replace(" ", "").replace("−", "-").strip("%$€£") for text in texts[:_MAX_TICKS]]
+    numbers = [float(text) for text in digits if text.removeprefix("-").replace(".", "", 1).isdecimal()]
+    if len(numbers) < _MIN_TICKS:
+        return False
+    step, count = Counter(round(upper - lower, 6) for upper, lower in pairwise(numbers)).most_common(1)[0]
+    # Years and ranks also fall in equal steps, but by one.
+    if step > 1 and all(step * tick in numbers for tick in range(_MIN_TICKS + 1)):
+        return True  # The chart's other numbers may stand between those of the axis.
+    return (
+        step > 0
+        and (0 in numbers or (step != 1 and len(numbers) > _MIN_TICKS and len(numbers) == len(digits)))
+        and count >= max(_MIN_TICKS - 1, len(numbers) * 2 // 3)
+    )
+
+
+def is_axis_line(line: TextLine) -> bool:
+    """Tell whether a line is the numbers below a chart, which rise from zero."""
+    return line.spans[0].text in ("0", "0%", "0.0") and is_axis([span.text for span in reversed(line.spans)])
 
 
 def is_list_label(text: str) -> bool:
@@ -39,12 +76,15 @@ def is_list_label(text: str) -> bool:
 
 
 def join_cell_parts(page: PageText, spans: Sequence[Span]) -> list[Span]:
-    """Join a currency sign with its amount, and cut a span after a row of dots that leads the eye to the next cell."""
+    """Join a currency sign with its amount. Cut a span between two amounts, and after a row of leader dots."""
     joined: list[Span] = []
     for span in spans:
-        previous = joined[-1] if joined and joined[-1].line == span.line and joined[-1].end == span.start else None
-        if previous and _is_one_amount(previous, span):
-            joined[-1] = page.span(previous.start, span.end, span.line)
+        if joined and joined[-1].line == span.line and _is_one_amount(joined[-1], span):
+            joined[-1] = page.joined(joined[-1], span)
+        elif span.word_count == 1:
+            joined.append(span)
+        elif _AMOUNTS.fullmatch(span.text):
+            joined += page.split(span, range(span.start + 1, span.end))
         elif ".." in span.text or ". ." in span.text or "…" in span.text:
             joined += _split_after_leader(page, span)
         else:
@@ -53,10 +93,9 @@ def join_cell_parts(page: PageText, spans: Sequence[Span]) -> list[Span]:
 
 
 def _is_one_amount(left: Span, right: Span) -> bool:
-    gap = right.left - left.right
     if left.text in CURRENCY_SIGNS:
-        return gap < _MAX_SIGN_GAP and is_value(right.text)
-    return right.text in ("%", "€") and gap < 1 and is_number(left.text)
+        return left.end == right.start and right.left - left.right < _MAX_SIGN_GAP and is_value(right.text)
+    return right.text in ("%", "€") and left.end == right.start and right.left - left.right < 1 and is_number(left.text)
 
 
 def _split_after_leader(page: PageText, span: Span) -> list[Span]:

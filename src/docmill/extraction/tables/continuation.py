@@ -15,10 +15,9 @@ _MARGIN = 0.1  # Of the page's height. Running headers and footers stand within 
 _LOWER_PART = 0.6  # Of the page's height. A table that ends higher up did not run out of room.
 _MAX_SHORT_WORDS = 12  # A page's number or a note that the table goes on has no more words.
 _DIGITS = re.compile(r"\d+")
-_CONTINUED = re.compile(
+_CONTINUED = (  # It is compiled on first use, which most files never come to.
     r"\b(?:continued|cont(?:'d|d)?\.|carried|brought|forts|fortsetzung|übertrag|transport|overført|suite|vervolg|jatkuu"
-    r"|ciąg dalszy|pokračování|(?:page|seite|sida|side|sivu|pagina|blad|strona|strana):? \d)",
-    re.IGNORECASE,
+    r"|ciąg dalszy|pokračování|(?:page|seite|sida|side|sivu|pagina|blad|strona|strana):? \d)"
 )
 
 
@@ -130,7 +129,7 @@ def _wording(block: Block) -> str:
 
 
 def _says_continued(block: Block) -> bool:
-    return _CONTINUED.search(" ".join(block.text.split()[-_MAX_SHORT_WORDS:])) is not None
+    return re.search(_CONTINUED, " ".join(block.text.lower().split()[-_MAX_SHORT_WORDS:])) is not None
 
 
 def _is_in_margin(block: Block, page: "Page") -> bool:

@@ -1,7 +1,7 @@
 """Finds a table's header, and the levels in it where one header stands over several."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from docmill.extraction.tables.rows import Piece, PlacedLine, Row
 from docmill.extraction.tables.rulings import Ruling
@@ -9,6 +9,7 @@ from docmill.extraction.tables.rulings import Ruling
 _MAX_HEADER_LINES = 10  # If the first number comes later, the table is mostly text.
 _MAX_RULED_LEVELS = 4  # Headers are not nested deeper.
 _MAX_UNDERLINE_DISTANCE = 1.2  # A line that shows which columns a header spans is no further below it.
+_SAMPLE_ROWS = 3  # So many rows of the body show well enough where the columns are.
 _CENTER_TOLERANCE = 1.0  # A header is centered over some columns if its center is this close to theirs.
 
 
@@ -16,33 +17,53 @@ def count_header_lines(bands: Sequence[Row], *, is_grid: bool) -> int:
     """The header ends at the first line of numbers, or at the last ruling before that."""
     lines = [line for band in bands for line in band]
     first_data = next((index for index, line in enumerate(lines) if _is_data(line)), len(lines))
-    ends: list[int] = []
-    for band in bands[: min(_MAX_RULED_LEVELS, len(bands) - 1)]:
-        ends.append(len(band) + (ends[-1] if ends else 0))
-    if ends and first_data < ends[0] <= _MAX_HEADER_LINES and first_data and 2 * ends[0] <= len(lines):
+    ends = list(accumulate(map(len, bands[: min(_MAX_RULED_LEVELS, len(bands) - 1)])))
+    if ends and 0 < first_data < ends[0] <= min(_MAX_HEADER_LINES, len(lines) / 2):
         return ends[0]  # A number in a header's later line is a unit or a date.
-    ends = [end for end in ends if end <= first_data]
-    if ends and (ends[0] <= _MAX_HEADER_LINES or is_grid):
-        count = ends[0]
-        for start, end in pairwise(ends):
-            above = lines[:start]
-            is_level = any(piece.last > piece.first for line in above for piece in line.pieces.values())
-            is_level |= len({column for line in above for column in line.pieces} - {0}) < len(lines[start].pieces) - 1
-            has_stub = any(0 in line.pieces for line in above) and any(0 in line.pieces for line in lines[start:end])
-            if _is_subheading(lines[start:end]) or not (is_level or end == first_data) or (has_stub and not is_level):
-                break
-            count = end
-            if has_stub:
-                break
-        if count == ends[-1] and first_data < min(len(lines), _MAX_HEADER_LINES):
-            while count < first_data and 0 not in lines[count].pieces and not is_grid:
-                count += 1
-        return count
-    if first_data >= min(len(lines), _MAX_HEADER_LINES):
-        return 1
-    while first_data > 1 and _is_subheading(lines[first_data - 1 : first_data]):
+    for end in ends:
+        # A few headers may look like numbers, as "(95% CI)" does. The line below the ruling has many more.
+        if (
+            first_data < end <= _MAX_HEADER_LINES
+            and all(3 * len(line.values) < len(line.pieces) for line in lines[first_data:end])
+            and _has_many_values(lines[end : end + 2])
+        ):
+            return end
+    has_data = first_data < min(len(lines), _MAX_HEADER_LINES)
+    while has_data and first_data > 1 and first_data not in ends and _is_subheading(lines[first_data - 1 : first_data]):
         first_data -= 1
-    return first_data
+    ends = [end for end in ends if end <= first_data]
+    if not ends or (ends[0] > _MAX_HEADER_LINES and not is_grid):
+        return first_data if has_data else 1
+    count = ends[0]
+    for start, end in pairwise(ends):
+        if not _is_further_level(lines[:start], lines[start:end], is_last=has_data and end == first_data):
+            return count
+        count = end
+    if (
+        has_data
+        and not is_grid
+        and count < first_data
+        and _is_further_level(lines[:count], lines[count:first_data], is_last=False)
+    ):
+        return first_data
+    return count
+
+
+def _is_further_level(above: Sequence[PlacedLine], band: Sequence[PlacedLine], *, is_last: bool) -> bool:
+    """Tell whether a band divides the headers above it. `is_last` says that the numbers begin below it."""
+    if _is_subheading(band):
+        return False
+    upper = {column for line in above for column in line.pieces}
+    lower = {column for line in band for column in line.pieces}
+    has_spans = any(piece.last > piece.first for line in above for piece in line.pieces.values())
+    is_divided = len(upper - {0}) < len(lower - {0})
+    if 0 in upper and 0 in lower:
+        return is_divided and (has_spans or is_last)
+    return has_spans or is_divided or is_last
+
+
+def _has_many_values(lines: Sequence[PlacedLine]) -> bool:
+    return any(2 * len(line.values) > len(line.pieces) for line in lines)
 
 
 def _is_data(line: PlacedLine) -> bool:
@@ -53,12 +74,14 @@ def _is_subheading(lines: Sequence[PlacedLine]) -> bool:
     return all(line.pieces.keys() == {0} for line in lines)
 
 
-def header_pieces(lines: Sequence[PlacedLine], edges: Sequence[float], horizontal: Sequence[Ruling]) -> list[Piece]:
+def header_pieces(lines: Sequence[PlacedLine], body: Sequence[PlacedLine], horizontal: Sequence[Ruling]) -> list[Piece]:
     """Join each header's lines. One that has no other below it reaches down to the body."""
     for index, line in enumerate(lines[:-1]):
         below = {column for lower in lines[index + 1 :] for column in lower.pieces}
-        for piece in line.pieces.values():
-            _widen(piece, line, below, edges, horizontal)
+        if len(line.pieces.keys() - {0}) < len(below - {0}):
+            extents = _column_extents([*lines[index + 1 :], *body[:_SAMPLE_ROWS]])
+            for piece in line.pieces.values():
+                _widen(piece, line, {column: extents[column] for column in below & extents.keys()}, horizontal)
     cells: list[Piece] = []
     lowest: dict[int, Piece] = {}
     for line in lines:
@@ -92,50 +115,63 @@ def _is_same_header(upper: Piece, lower: Piece, line: PlacedLine, horizontal: Se
     return (lower.first, lower.last) == (upper.first, upper.last) or is_centered
 
 
-def _widen(
-    piece: Piece, line: PlacedLine, below: set[int], edges: Sequence[float], horizontal: Sequence[Ruling]
-) -> None:
-    """Let a header span the columns that its underline covers, or that it is centered over."""
+def _column_extents(lines: Sequence[PlacedLine]) -> dict[int, tuple[float, float]]:
+    extents: dict[int, tuple[float, float]] = {}
+    for line in lines:
+        for column, piece in line.pieces.items():
+            if piece.last == column:
+                left, right = extents.get(column, (piece.spans[0].left, piece.spans[-1].right))
+                extents[column] = (min(left, piece.spans[0].left), max(right, piece.spans[-1].right))
+    return extents
+
+
+def _widen(piece: Piece, line: PlacedLine, below: dict[int, tuple[float, float]], horizontal: Sequence[Ruling]) -> None:
+    """Let a header span the columns that its underline covers, or that it is centered over.
+
+    `below` has the left and right side of each column that has a further header.
+    """
     span = piece.spans[0]
     others = [other for other in line.pieces.values() if other is not piece]
     least = max([other.last + 1 for other in others if other.first < piece.first], default=min(piece.first, 1))
-    most = min([other.first - 1 for other in others if other.first > piece.first], default=len(edges) - 2)
+    most = min([other.first - 1 for other in others if other.first > piece.first], default=max(below, default=0))
+    centers = {column: (left + right) / 2 for column, (left, right) in below.items()}
     for y, start, end in horizontal:
         if span.middle < y < span.bottom + _MAX_UNDERLINE_DISTANCE and start < span.center < end:
-            covered = [column for column in range(len(edges) - 1) if start < sum(edges[column : column + 2]) / 2 < end]
-            if covered and least <= covered[0] <= piece.first and piece.last <= covered[-1] <= most:
+            covered = sorted(column for column, center in centers.items() if start < center < end)
+            if len(covered) > 1 and least <= covered[0] <= piece.first and piece.last <= covered[-1] <= most:
                 piece.first = covered[0]
                 piece.last = covered[-1]
                 return
-    if piece.first == piece.last and (len(line.pieces) * 2 > len(below) or piece.first == 0):
+    left, right = below.get(piece.first, (span.left, span.right))
+    is_over_one = (
+        piece.first == piece.last and left - _CENTER_TOLERANCE / 2 < span.center < right + _CENTER_TOLERANCE / 2
+    )
+    if piece.first == 0 or (is_over_one and not _is_level_of_years(line, len(below.keys() - {0}))):
         return
     # Of two neighbouring headers, each gets the columns that are nearer to it.
-    centers = [other.spans[0].center for other in others if other.first and other.last > other.first]
+    rivals = [
+        other.spans[0].center
+        for other in others
+        if other.first and (other.last > other.first or piece.last == piece.first)
+    ]
+    own = [
+        column
+        for column, center in centers.items()
+        if least <= column <= most and all(abs(center - span.center) < abs(center - rival) for rival in rivals)
+    ]
     ranges = [
         (last - first, first, last)
-        for first in range(least, piece.first + 1)
-        for last in range(piece.last, most + 1)
-        if abs((edges[first] + edges[last + 1]) / 2 - span.center) < _CENTER_TOLERANCE
-        and below.issuperset(range(first, last + 1))
-        and not any(
-            abs(x - center) < abs(x - span.center)
-            for center in centers
-            for x in (sum(edges[first : first + 2]) / 2, sum(edges[last : last + 2]) / 2)
-        )
+        for first in own
+        for last in own
+        if first <= piece.first <= piece.last <= last
+        and abs((below[first][0] + below[last][1]) / 2 - span.center) < _CENTER_TOLERANCE * (1 + (last - first) / 4)
     ]
-    if ranges and (piece.last > piece.first or _is_set_apart(line, below)):
+    if ranges:
         _, piece.first, piece.last = max(ranges)
 
 
-def _is_set_apart(line: PlacedLine, below: set[int]) -> bool:
-    """A few headers that divide the columns evenly are a level of their own, and not the first lines of some."""
-    count = len(line.pieces.keys() - {0})
-    return (
-        count > 1
-        and len(below - {0}) % count == 0
-        and all(
-            piece.last > piece.first or piece.spans[0].text[-1].isdigit()
-            for piece in line.pieces.values()
-            if piece.first
-        )
-    )
+def _is_level_of_years(line: PlacedLine, column_count: int) -> bool:
+    """A few numbers that divide the columns evenly are a level of their own, and not the first lines of some."""
+    pieces = [piece for piece in line.pieces.values() if piece.first]
+    are_groups = all(piece.last > piece.first or piece.spans[0].text[-1].isdigit() for piece in pieces)
+    return len(pieces) > 1 and column_count % len(pieces) == 0 and are_groups

@@ -1,10 +1,7 @@
 """Groups a table's lines into rows: by the lines between them, or else by what the cells hold."""
 
-from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median
 
 from docmill.extraction.layout.text_lines import PageText, Span
 from docmill.extraction.tables.content import continues_text, is_value
@@ -15,17 +12,23 @@ _TIGHTER = 0.2  # The lines of one cell are at least this much closer than rows 
 _MAX_WRAP_GAP = 0.8  # The lines of one cell are never further apart.
 _SPACE = 0.3  # About the width of a space.
 _MIN_WRAPPED_WORDS = 2  # A single word is not wrapped for lack of room.
+# No label ends with one of these.
+_CONNECTIVES = frozenset(
+    {"and", "or", "of", "for", "in", "to", "the", "with", "by", "och", "og", "und", "für", "et", "de"}
+)
 
 
-@dataclass(slots=True, eq=False)
 class Piece:
     """Text that covers the columns from `first` to `last`. It grows into a cell."""
 
-    spans: list[Span]
-    first: int
-    last: int
-    row: int = 0
-    last_row: int = 0
+    __slots__ = ("first", "last", "last_row", "row", "spans")
+
+    def __init__(self, span: Span, first: int, last: int) -> None:
+        self.spans = [span]
+        self.first = first
+        self.last = last
+        self.row = 0
+        self.last_row = 0
 
 
 class PlacedLine:
@@ -35,8 +38,8 @@ class PlacedLine:
 
     def __init__(self, pieces: list[Piece]) -> None:
         self.pieces = {piece.first: piece for piece in pieces}
-        self.top = min([piece.spans[0].top for piece in pieces])
-        self.bottom = max([piece.spans[0].bottom for piece in pieces])
+        self.top = min(pieces[0].spans[0].top, pieces[-1].spans[0].top)
+        self.bottom = max(pieces[0].spans[0].bottom, pieces[-1].spans[0].bottom)
         self.values = {piece.first for piece in pieces if piece.first and is_value(piece.spans[0].text)}
 
 
@@ -58,12 +61,22 @@ def body_rows(page: PageText, bands: Sequence[Row], *, is_grid: bool) -> list[Ro
 
 
 def _holds_several_rows(band: Row) -> bool:
-    """Two lines that each have a label and a number in the same column are two rows, whatever the lines say."""
+    """Two lines that each have a label and a number in the same column are two rows, whatever the lines say.
+
+    So are two with a label and other text, if white space runs across the table between them.
+    """
+    if len(band) == 1:
+        return False
+    has_label = False
+    for upper, lower in pairwise(band):
+        has_label |= 0 in upper.pieces and len(upper.pieces) > 1
+        if has_label and lower.top - upper.bottom > _MAX_WRAP_GAP and 0 in lower.pieces and len(lower.pieces) > 1:
+            return True
     with_values = [line for line in band if line.values]
     for upper, lower in pairwise(with_values):
-        labels = [line.pieces[min(line.pieces)].spans[0] for line in (upper, lower)]
-        has_labels = min(upper.pieces) == min(lower.pieces) < min(lower.values)
-        if upper.values & lower.values and has_labels and not continues_text(*labels):
+        shared = upper.values & lower.values
+        labels = [column for column in upper.pieces.keys() & lower.pieces.keys() if column < min(shared, default=0)]
+        if labels and not continues_text(upper.pieces[max(labels)].spans[0], lower.pieces[max(labels)].spans[0]):
             return True
     return len(with_values) >= _MIN_RULED_ROWS and all(len(line.values) > 1 for line in with_values)
 
@@ -77,7 +90,7 @@ class _Splitter:
             len(line.values) > 1 for line in lines
         )
         gaps = [lower.top - upper.bottom for upper, lower in pairwise(lines) if self._looks_like_row(lower)]
-        self._row_gap = median(gaps) if gaps else 0.0
+        self._row_gap = sorted(gaps)[len(gaps) // 2] if gaps else 0.0
         self._rights: dict[int, float] = {}
         for line in lines:
             for column, piece in line.pieces.items():
@@ -119,20 +132,24 @@ class _Splitter:
         if continues_text(upper, lower):
             return True
         is_tight = gap < self._row_gap - _TIGHTER
+        next_label = following.pieces[0].spans[0] if following and 0 in following.pieces else None
         if line.values or not has_values:
             if len(above) > 1 and not line.values:
                 return is_tight or (len(line.pieces) < len(above) and self._is_full(upper, lower))
-            return self._is_full(upper, lower) and above[0].last == 0 and (is_tight or lower.left > upper.left - _SPACE)
+            # A capital letter follows a subheading. It follows a label's first line only if that has a hanging indent.
+            is_hanging = (
+                lower.left > upper.left + _SPACE and next_label is not None and next_label.left < lower.left - _SPACE
+            )
+            is_open = upper.text.rpartition(" ")[2] in _CONNECTIVES
+            return is_open or (self._is_full(upper, lower) and (is_hanging or gap < self._row_gap - _MAX_WRAP_GAP / 2))
         # A label without numbers is the rest of the label above, the start of the one below, or a subheading.
         gap_below = following.top - line.bottom if following else self._row_gap
+        is_outdented = lower.left < upper.left - _SPACE and abs(lower.center - upper.center) > _SPACE
+        if is_outdented or gap_below < gap - _TIGHTER or lower.text.endswith(":"):
+            return False
         if gap < gap_below - _TIGHTER:
             return True
-        if gap_below < gap - _TIGHTER or lower.left < upper.left - _SPACE or lower.text.endswith(":"):
-            return False
-        next_label = following.pieces.get(0) if following else None
-        if next_label and (
-            continues_text(lower, next_label.spans[0]) or next_label.spans[0].left > lower.left + _SPACE
-        ):
+        if next_label and (continues_text(lower, next_label) or next_label.left > lower.left + _SPACE):
             return False
         return len(line.pieces) > 1 or lower.left > upper.left + _SPACE or self._is_full(upper, lower)
 
@@ -141,7 +158,3 @@ class _Splitter:
         word_width = self._page.rights[lower.start] - lower.left
         is_long = upper.word_count >= _MIN_WRAPPED_WORDS
         return is_long and upper.right + _SPACE + word_width > self._rights.get(0, upper.right)
-
-
-def band_of(positions: Sequence[float], span: Span) -> int:
-    return bisect(positions, (span.top + span.bottom) / 2)

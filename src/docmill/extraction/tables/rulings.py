@@ -53,6 +53,8 @@ class Rulings(NamedTuple):
 
 def find_rulings(boxes: Floats) -> Rulings:
     """Join thin boxes into whole lines."""
+    if not boxes.size:
+        return Rulings([], [])
     horizontal = []
     vertical = []
     for left, top, right, bottom in boxes.T.tolist():
@@ -83,7 +85,7 @@ def join_pieces(pieces: Sequence[tuple[float, float, float]]) -> list[Ruling]:
 
 def find_grids(rulings: Rulings) -> Iterator[Rulings]:
     """Yield each set of lines that are connected by crossing or meeting."""
-    if not (rulings.horizontal and rulings.vertical):
+    if len(rulings.horizontal) < 2 or not rulings.vertical:
         return
     y, left, right = np.array(rulings.horizontal).T[:, :, None]
     x, top, bottom = np.array(rulings.vertical).T

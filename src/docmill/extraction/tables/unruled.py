@@ -4,17 +4,18 @@ A table starts from the line that agrees best with a neighbour. It grows down an
 columns, and then takes in its header.
 """
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from docmill.extraction.layout.arrays import Floats
 from docmill.extraction.layout.paragraphs import is_bullet
 from docmill.extraction.layout.text_lines import PageText, Span, TextLine, group_lines
-from docmill.extraction.tables.captions import is_caption, is_note
+from docmill.extraction.tables.captions import is_caption, is_note, is_table_caption
 from docmill.extraction.tables.cells import Layout, lay_out_cells
 from docmill.extraction.tables.columns import gap_boundaries, split_at_gaps, split_at_rulings
-from docmill.extraction.tables.content import has_values, is_list_label, is_number
-from docmill.extraction.tables.plausibility import is_plausible
+from docmill.extraction.tables.content import has_values, is_axis_line, is_list_label, is_number
+from docmill.extraction.tables.plausibility import is_chart, is_item, is_plausible
 from docmill.extraction.tables.rulings import Rulings
 
 _MAX_GAP = 2.6  # More white space ends a table.
@@ -28,6 +29,10 @@ _MIN_GUTTER = 0.9  # A line with narrower gaps, and no numbers, may be justified
 _MIN_RULE_SHARE = 0.8  # A line along this much of a table's width closes it or its header.
 _MAX_OVERHANG = 4  # A header may reach this far past the table's sides.
 _MAX_HEADER_WORDS = 9  # A longer line is a title.
+_MAX_CAPTION_LINES = 3  # With a subtitle or a unit.
+_MIN_PROSE_LINES = 4  # Fewer lines do not show whether they are a paragraph or a column of cells.
+_MIN_PROSE_WORDS = 4  # In one line.
+_MIN_PROSE_SHARE = 0.7  # The other lines end paragraphs.
 _MANY_COLUMNS = 3  # Chance does not align this many.
 
 
@@ -46,29 +51,36 @@ class _Columns:
         filled: set[int] = set()
         crossing = 0
         for span in line.spans:
-            columns = self.overlapped(span)
-            if len(columns) == 1 or (columns and is_number(span.text) and span.word_count >= len(columns)):
-                filled.update(columns)
-            elif columns:
+            first = bisect_right(self.rights, span.left)
+            after = bisect_left(self.lefts, span.right)
+            if after == first + 1:
+                filled.add(first)
+            elif after > first and span.word_count >= after - first and is_number(span.text):
+                filled.update(range(first, after))
+            elif after > first:
                 crossing += 1
         return len(filled), crossing
 
     def add(self, line: TextLine) -> None:
-        places = [self.overlapped(span) for span in line.spans]
-        for span, columns in zip(line.spans, places, strict=True):
-            if len(columns) == 1:
-                self.lefts[columns[0]] = min(self.lefts[columns[0]], span.left)
-                self.rights[columns[0]] = max(self.rights[columns[0]], span.right)
-        for span, columns in zip(line.spans, places, strict=True):
-            if not columns and not self.overlapped(span):
-                insort(self.lefts, span.left)
-                insort(self.rights, span.right)
+        lefts = self.lefts
+        rights = self.rights
+        for span in line.spans:
+            first = bisect_right(rights, span.left)
+            after = bisect_left(lefts, span.right)
+            if after == first:
+                lefts.insert(first, span.left)
+                rights.insert(first, span.right)
+            elif after == first + 1:
+                if span.left < lefts[first]:
+                    lefts[first] = span.left
+                if span.right > rights[first]:
+                    rights[first] = span.right
 
 
-def find_unruled(page: PageText, lines: Sequence[TextLine], rulings: Rulings) -> Iterator[Layout]:
+def find_unruled(page: PageText, lines: Sequence[TextLine], rulings: Rulings, curves: Floats) -> Iterator[Layout]:
     """Yield the tables among the lines of one column of the page."""
     candidates = [index for index, line in enumerate(lines) if _may_be_row(line)]
-    seeds = []
+    seeds = [(0, index) for index in candidates if is_item(lines[index].spans)]
     for upper, lower in pairwise(candidates):
         if lower - upper <= _NEIGHBOURS:
             filled, crossing = _Columns(lines[lower]).compare(lines[upper])
@@ -81,9 +93,42 @@ def find_unruled(page: PageText, lines: Sequence[TextLine], rulings: Rulings) ->
             continue
         region = _Region(lines, is_free, seed, rulings)
         tried.update(range(region.first, region.last + 1))
-        if region.last > region.first and (layout := _lay_out(page, lines[region.first : region.last + 1], rulings)):
-            is_free[region.first : region.last + 1] = [False] * (region.last + 1 - region.first)
-            yield layout
+        if any(map(is_axis_line, lines[max(region.last - 1, region.first + 1) : region.last + 2])):
+            continue
+        own = lines[region.first : region.last + 1]
+        if beside := _beside_prose(own):
+            layouts = list(find_unruled(page, beside, rulings, curves))
+        else:
+            above = lines[max(region.first - _MAX_CAPTION_LINES, 0) : region.first]
+            layout = _lay_out(
+                page, own, rulings, has_caption=any(is_table_caption(line.spans[0].text) for line in above)
+            )
+            layouts = [layout] if layout and not is_chart(layout, curves) else []
+        if layouts:
+            is_free[region.first : region.last + 1] = [False] * len(own)
+            yield from layouts
+
+
+def _beside_prose(lines: Sequence[TextLine]) -> list[TextLine]:
+    """If a paragraph runs down the left or the right side of the lines, return them without it."""
+    rows = [line for line in lines if len(line.spans) > 1]
+    if len(rows) < _MIN_PROSE_LINES:
+        return []
+    for side in (0, -1):
+        outer = [line.spans[side] for line in rows]
+        long = [span for span in outer if span.word_count >= _MIN_PROSE_WORDS]
+        if len(long) < _MIN_PROSE_SHARE * len(outer) or not _are_mid_sentence(long):
+            continue
+        left = min([span.left for span in long])
+        right = sorted([span.right for span in long])[len(long) // 2]
+        # The first lines of wrapped labels stand alone too, but they begin with a capital letter.
+        if _are_mid_sentence([line.spans[0] for line in lines if len(line.spans) == 1 and left <= line.left < right]):
+            return group_lines(span for line in lines for span in line.spans if not left <= span.left < right)
+    return []
+
+
+def _are_mid_sentence(spans: Sequence[Span]) -> bool:
+    return 2 * sum(span.text[0].islower() for span in spans) >= len(spans)
 
 
 def _may_be_row(line: TextLine) -> bool:
@@ -97,7 +142,9 @@ def _may_be_row(line: TextLine) -> bool:
     return any(right.left - left.right > _MIN_GUTTER for left, right in pairwise(spans))
 
 
-def _lay_out(page: PageText, lines: Sequence[TextLine], rulings: Rulings) -> Layout | None:
+def _lay_out(page: PageText, lines: Sequence[TextLine], rulings: Rulings, *, has_caption: bool) -> Layout | None:
+    if len(lines) == 1 and not is_item(lines[0].spans):
+        return None
     left = min([line.left for line in lines])
     right = max([line.right for line in lines])
     near = rulings.within(left, lines[0].top - _MAX_HEADER_GAP, right, lines[-1].bottom + _MAX_HEADER_GAP)
@@ -107,7 +154,7 @@ def _lay_out(page: PageText, lines: Sequence[TextLine], rulings: Rulings) -> Lay
         return None
     layout = lay_out_cells(page, split_at_gaps(page, lines, boundaries), boundaries, near, is_grid=False)
     is_framed = sum(line.end - line.start > _MIN_RULE_SHARE * (right - left) for line in near.horizontal) > 1
-    return layout if is_plausible(layout, is_framed=is_framed) else None
+    return layout if is_plausible(layout, is_framed=is_framed or has_caption) else None
 
 
 class _Region:
@@ -156,9 +203,11 @@ class _Region:
             filled, crossing = self._columns.compare(line)
             is_data = has_values(line)
             is_alike = is_data and not crossing and filled >= max(_MANY_COLUMNS, len(self._columns.lefts) - 1)
-            if widest_gap > (_MAX_GAP_IF_ALIKE if is_alike else _MAX_GAP):
+            if widest_gap > _MAX_GAP_IF_ALIKE:
                 break
             if filled > max(1, 2 * crossing) and _may_be_row(line):
+                if widest_gap > _MAX_GAP and not is_alike:
+                    break
                 is_set_apart = widest_gap > usual_gap + _MAX_HEADER_GAP or crossing_lines
                 if self._has_values and not is_data and (is_set_apart if step > 0 else not self._is_text_row(index)):
                     break
@@ -195,7 +244,8 @@ class _Region:
         index = self.first - 1
         while self._is_available(index) and self.first - index <= _NEIGHBOURS:
             line = self._lines[index]
-            if self._gap_above(index + 1) > (_MAX_HEADER_GAP if has_header else _MAX_GAP):
+            is_level = len(line.spans) > 1 and line.left > columns.rights[0] and not has_values(line)
+            if self._gap_above(index + 1) > (_MAX_HEADER_GAP if has_header and not is_level else _MAX_GAP):
                 return
             if line.left < columns.lefts[0] - 2 * _MAX_OVERHANG or line.right > columns.rights[-1] + _MAX_OVERHANG:
                 return

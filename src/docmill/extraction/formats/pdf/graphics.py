@@ -18,6 +18,7 @@ _MIN_OUTLINE_SIDE = 12  # A smaller shape is a letter or a symbol, and cannot ho
 _MAX_SLANT = 0.6  # The ends of a horizontal or vertical line differ by less on the other axis.
 _PROBE = 0.4  # The shading is looked at this far outside an edge.
 _RECTANGLE_SEGMENTS = (4, 5)
+_MIN_GRID_SEGMENTS = 4  # Two lines. One alone is a running header's or a footnote's.
 _WHITE = 250  # Lighter shading cannot be seen.
 _MAX_SEGMENTS = 4000  # On one page. Each takes three calls, and only maps and charts have more.
 _MAX_SHADED_AREAS = 1000  # They are compared in pairs.
@@ -28,7 +29,7 @@ _Box = tuple[float, float, float, float]
 def read_graphics(objects: PageObjects, angle: float) -> Graphics:
     """Return the graphics in the upright space of words that run at that angle."""
     paths = (objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_PATH).nonzero()[0]
-    if not len(paths):
+    if objects.columns[SEGMENTS, paths].sum() < _MIN_GRID_SEGMENTS:
         return NO_GRAPHICS
     columns = objects.columns[:, paths]
     is_finite = np.isfinite(columns[BOUNDS]).all(axis=0)

@@ -51,6 +51,10 @@ def reflect(boxes: Floats, angle: float) -> Floats:
 def transform(boxes: Floats, matrix: tuple[float, ...]) -> Floats:
     """Apply a PDF matrix, and return the bounding boxes. The rows are least x, least y, greatest x and greatest y."""
     a, b, c, d, e, f = matrix
+    if b == 0 and c == 0:  # Most matrices only scale and move, which is quicker.
+        scale, shift = np.array((a, d, e, f), np.result_type(boxes, 1.0)).reshape(2, 2, 1)
+        corners = boxes.reshape(2, 2, -1) * scale + shift
+        return np.concatenate((np.minimum(corners[0], corners[1]), np.maximum(corners[0], corners[1])))
     corner_x = boxes[[0, 0, 2, 2]]
     corner_y = boxes[[1, 3, 1, 3]]
     x = a * corner_x + c * corner_y + e

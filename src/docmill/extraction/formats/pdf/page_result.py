@@ -17,6 +17,7 @@ from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
     from docmill.extraction.blocks import Block
+    from docmill.extraction.page_structure import Scan
 
 UNCHECKED_CONFIDENCE = 0.5  # About half of the numbers are right in a scanner's text of a receipt.
 _UNKNOWN_IN_NUMBER = re.compile(r"\ufffd(?:\S{0,20}\d|(?<=[\d.,].))")
@@ -90,7 +91,11 @@ def words_in_text_order(page: PdfPage, groups: list[OrientedWords], options: Opt
 
 
 def page_blocks(
-    page: PdfPage, groups: list[OrientedWords], options: Options, ocr_words: Sequence[Word] = ()
+    page: PdfPage,
+    groups: list[OrientedWords],
+    options: Options,
+    ocr_words: Sequence[Word] = (),
+    scan: "Scan | None" = None,
 ) -> tuple["Block", ...]:
     """Return the blocks in reading order. A word from OCR keeps the box and the confidence from OCR."""
     from docmill.extraction.formats.pdf.page_blocks import group_blocks  # Plain text starts sooner without it.
@@ -101,5 +106,5 @@ def page_blocks(
         if options.words or ocr_words:
             pairs = zip(layer_words(page, [group]), group.characters.tolist(), strict=True)
             words = [word if character >= 0 else ocr_words[-character - 1] for word, character in pairs]
-        blocks += group_blocks(page, group, words) if group.texts else ()
+        blocks += group_blocks(page, group, words, scan) if group.texts else ()
     return tuple(blocks)

@@ -32,6 +32,7 @@ from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import RENDER_DPI, RENDER_MAX_SIDE, Engine
 from docmill.extraction.ocr.pipeline import recognize_image
 from docmill.extraction.ocr.result import OcrResult
+from docmill.extraction.page_structure import Scan
 from docmill.extraction.words import HiddenWord, Word, rounded_box, with_box
 from docmill.settings.extraction import Options
 
@@ -154,6 +155,7 @@ def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Fla
     ocr_words = list(map(with_box, (word.plain() for word in result.words), reading.boxes.T.tolist(), corners.tolist()))
     text = page_text(groups, options)
     origin = np.tile(reading.area[:2], 2)
+    scan = Scan(reading.image, reading.area[:2], reading.scale)
     recognized = Page(
         number=page.index + 1,
         text=text,
@@ -164,7 +166,7 @@ def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Fla
         height=page.height,
         unit="pt",
         warnings=(*page_warnings(layer, text), *result.warnings),
-        blocks=page_blocks(page, groups, options, ocr_words) if options.blocks else (),
+        blocks=page_blocks(page, groups, options, ocr_words, scan) if options.blocks else (),
         hidden_words=layer.hidden,
         unread_lines=tuple(rounded_box(np.array(box) / reading.scale + origin) for box in result.unread_boxes),
     )
