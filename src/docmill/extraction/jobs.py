@@ -76,8 +76,6 @@ def parse(
     pages_per_job = file_format.pages_per_job or options.max_pages
     first_pages = range(1, 1 if options.page_ranges else 1 + pages_per_job)
     wanted = first_pages if pages is None else pages
-    e_invoices = tuple(file_format.e_invoices(file, options)) if options.invoice_data and pages is None else ()
-    file.seek(0)
     items = file_format.parse(file, wanted, options)
     embedded = _EmbeddedReader(max_embedded_bytes, options)
     while isinstance(item := next(items, None), EmbeddedFile | DecompressedParts):
@@ -89,7 +87,7 @@ def parse(
         raise ExtractionError(
             "TOO_MANY_PAGES", f"The file has more than {options.max_pages} pages. Split it, or raise max_pages."
         )
-    info = FileInfo(file_type, item.total, pages_per_job, file_format.unit, item.properties, e_invoices)
+    info = FileInfo(file_type, item.total, pages_per_job, file_format.unit, item.properties, item.e_invoices)
     unsent: list[Progress] = [info]
     for number in existing_pages(wanted, item.total):
         if item.total > 1:  # Most files have one page, and those need no report.

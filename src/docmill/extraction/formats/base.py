@@ -39,6 +39,8 @@ class PageCount(NamedTuple):
 
     total: int
     properties: FileProperties = NO_PROPERTIES
+    e_invoices: tuple[EInvoice, ...] = ()
+    """With `Options.invoice_data`, each electronic invoice that the file is, or holds as its own data."""
 
 
 class NeedsOcr(NamedTuple):
@@ -84,10 +86,6 @@ class Format(ABC):
         `pages` at all. Embedded files come first so that a page that fails cannot hide them. One that belongs to a
         page comes just before that page's result.
         """
-
-    def e_invoices(self, file: IO[bytes], options: Options) -> list[EInvoice]:
-        """Return the values of each electronic invoice that the file is, or holds as its own data."""
-        return []
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         """Draw a page as a viewer shows it, within `longest_side` pixels. Without that, at a size that suits OCR."""

@@ -53,19 +53,13 @@ class _InvoiceFormat(StructuredFormat):
         roots = (tag[1:].split("}") for tag in self.root_tags)
         return any(namespace in start and re.search(rf"<(\w+:)?{name}[\s>]", start) for namespace, name in roots)
 
-    def e_invoices(self, file: IO[bytes], options: Options) -> list[EInvoice]:
-        try:
-            root = parse_xml(file.read())
-        except (XmlError, ExtractionError):
-            return [EInvoice({}, error="The invoice's XML is damaged or has a DTD, so it was not compared.")]
-        return [main_values(invoice) for invoice in root.iter(self.root_tags)]
-
     def read(self, file: IO[bytes], options: Options) -> Iterator[Content | EmbeddedFile]:
         root = parse_xml(file.read())
         for number, attachment in enumerate(list(root.iter(_ATTACHMENTS)), 1):
             yield _take_attachment(attachment, number)
         for invoice in list(root.iter(self.root_tags)) or [root]:
             content = Content(options)
+            content.e_invoice = main_values(invoice) if options.invoice_data else None
             content.blocks = [_heading(_title(invoice), 1), *_sections(list(invoice))]
             yield content
 
@@ -88,6 +82,15 @@ class CiiFormat(_InvoiceFormat):
         "{urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:100}CrossIndustryInvoice",
         "{urn:ferd:CrossIndustryDocument:invoice:1p0}CrossIndustryDocument",
     )
+
+
+def embedded_e_invoices(data: bytes) -> list[EInvoice]:
+    """Return the values of an XML file that another file holds, or nothing if it is no invoice."""
+    file_format = next((each for each in (CiiFormat(), UblFormat()) if each.accepts(io.BytesIO(data))), None)
+    try:
+        return list(map(main_values, parse_xml(data).iter(file_format.root_tags))) if file_format else []
+    except (XmlError, ExtractionError):
+        return [EInvoice({}, error="The invoice's XML is damaged or has a DTD, so it was not compared.")]
 
 
 def _take_attachment(element: Element, number: int) -> EmbeddedFile:

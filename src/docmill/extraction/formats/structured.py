@@ -10,6 +10,7 @@ from typing import IO, Literal
 from docmill.core.errors import ExtractionError
 from docmill.extraction.blocks import Block, Table
 from docmill.extraction.formats.base import DecompressedParts, EmbeddedFile, Format, PageCount, Parsed
+from docmill.extraction.invoice_data import EInvoice
 from docmill.extraction.model import Page
 from docmill.extraction.render.blocks import blocks_to_text
 from docmill.settings.extraction import Options
@@ -38,6 +39,7 @@ class Content:
 
     def __init__(self, options: Options) -> None:
         self.blocks: list[Block] = []
+        self.e_invoice: EInvoice | None = None
         self._options = options
         self._warnings: Counter[str] = Counter()
 
@@ -96,7 +98,7 @@ class StructuredFormat(Format):
             raise ExtractionError("FILE_TOO_LARGE", message) from None
         except self.damage_errors as error:
             raise damaged(self.name) from error
-        yield PageCount(len(contents))
+        yield PageCount(len(contents), e_invoices=tuple(each.e_invoice for each in contents if each.e_invoice))
         for number, content in enumerate(contents, 1):
             yield page_from_blocks(number, content.blocks, options, engine=self.engine, warnings=content.warnings)
 

@@ -46,18 +46,16 @@ class PdfFormat(Format):
 
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
         with _open(file, options) as pdf:
-            if pages.start == 1:
-                yield from document_files(pdf.handle)
-            yield PageCount(pdf.page_count, read_properties(pdf.handle) if options.properties else NO_PROPERTIES)
+            e_invoices: list[EInvoice] = []
+            for attached in document_files(pdf.handle) if pages.start == 1 else ():
+                yield _keep_e_invoices(attached, e_invoices) if options.invoice_data else attached
+            properties = read_properties(pdf.handle) if options.properties else NO_PROPERTIES
+            yield PageCount(pdf.page_count, properties, tuple(e_invoices))
             for number in existing_pages(pages, pdf.page_count):
                 pinned_files: list[EmbeddedFile] = []
                 result = _parse_page(pdf, number, options, pinned_files)
                 yield from pinned_files
                 yield result
-
-    def e_invoices(self, file: IO[bytes], options: Options) -> list[EInvoice]:
-        with _open(file, options) as pdf:
-            return [found for attached in document_files(pdf.handle) for found in _e_invoices_in(attached, options)]
 
     def rasterize(self, file: IO[bytes], number: int, options: Options, longest_side: int | None = None) -> "Image":
         from PIL.Image import fromarray
@@ -78,18 +76,21 @@ def _open(file: IO[bytes], options: Options) -> AbstractContextManager[Pdf]:
     return open_pdf(file.getvalue() if isinstance(file, io.BytesIO) else file, options.password)
 
 
-def _e_invoices_in(attached: EmbeddedFile, options: Options) -> list[EInvoice]:
-    """The files in a portfolio are documents of their own, and not the data of its cover."""
+def _keep_e_invoices(attached: EmbeddedFile, e_invoices: list[EInvoice]) -> EmbeddedFile:
+    """Add the attachment's values to `e_invoices` if it is invoice XML, and return it with an unread stream.
+
+    The files in a portfolio are documents of their own, and not the data of its cover.
+    """
     if attached.is_content or isinstance(attached.content, ExtractionError) or attached.name[-4:].lower() != ".xml":
-        return []
-    from docmill.extraction.formats.e_invoice import CiiFormat, UblFormat  # Other PDFs start sooner without lxml.
+        return attached
+    from docmill.extraction.formats.e_invoice import embedded_e_invoices  # Other PDFs start sooner without lxml.
 
     try:
-        data = attached.content.read(options.max_file_bytes)
-    except ExtractionError:  # It is only a link to a file.
-        return []
-    formats = [each for each in (CiiFormat(), UblFormat()) if each.accepts(io.BytesIO(data))]
-    return formats[0].e_invoices(io.BytesIO(data), options) if formats else []
+        data = attached.content.read()
+    except ExtractionError as error:
+        return attached._replace(content=error)
+    e_invoices += embedded_e_invoices(data)
+    return attached._replace(content=io.BytesIO(data))
 
 
 def _parse_page(pdf: Pdf, number: int, options: Options, pinned_files: list[EmbeddedFile]) -> PageResult:
