@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from docmill.invoices.model import InvoiceField
 from docmill.invoices.parties import party_above, party_beside
-from docmill.invoices.text import InvoiceText, Label, Span
+from docmill.invoices.text import InvoiceText, Label, Span, after_label
 
+_COUNTRY_AND_DIGITS = re.compile(r"[A-Z][A-Z](?=E?[ -]?[A-Z]?\d)")
 _IBAN = re.compile(r"[A-Z]{2}(?<![A-Z\d]{3}) ?[\dO]{2}(?:(?: {0,2}|[.-])[A-Z\d]){11,32}")
 _LABELLED_IBAN = re.compile(r"[A-Za-z]{2} ?[\dO]{2}(?:(?: {0,2}|[.-])[A-Za-z\d]){11,32}")
 _POLISH_ACCOUNT = re.compile(r"\d\d(?: ?\d{4}){6}(?!\d)")
@@ -94,11 +95,9 @@ def _matches_anywhere(
 ) -> list[tuple[Span, Label | None]]:
     """Return the labelled matches and all others, in reading order."""
     found: dict[tuple[int, int], tuple[Span, Label | None]] = {}
-    for line in text.lines:
-        match = pattern.search(line.text)
-        while match:  # A match may run on into the next number, so the search goes on from its start.
+    for line, start in text.search(_COUNTRY_AND_DIGITS):
+        if match := pattern.match(line.text, start):
             found[line.index, match.start()] = (Span(line, *match.span()), None)
-            match = pattern.search(line.text, match.start() + len("CC"))
     found.update(((span.line.index, span.start), (span, label)) for span, label in labelled)
     return [found[place] for place in sorted(found)]
 
@@ -162,12 +161,13 @@ def _giro_field(text: InvoiceText, name: str, pattern: re.Pattern[str]) -> Invoi
 
 def _vat_number_field(text: InvoiceText) -> InvoiceField | None:
     labelled = list(_matches(text, ("vat_number",), _LOCAL_VAT_NUMBER))
-    labelled += _matches(text, ("vat_number", "vat", "buyer"), _VAT_NUMBER)
+    labelled += _matches(text, ("vat_number",), _VAT_NUMBER)
     by_party: dict[str | None, list[_Number]] = {"seller": [], None: [], "buyer": []}
     for span, label in _matches_anywhere(text, _VAT_NUMBER, labelled):
         if span.line.text[span.start - 1 : span.start].isalpha():
             continue
         value = compact(span.text)
+        label = label or next((each for each in span.line.labels if _is_tax_before(each, span)), None)
         is_valid = _is_valid_vat_number(value)
         if is_valid or label:
             party = party_beside(text, span, label) or party_above(text, span)
@@ -177,6 +177,10 @@ def _vat_number_field(text: InvoiceText) -> InvoiceField | None:
     with_country = [number for number in numbers if number.is_valid is not None]
     field = _choose(text, with_country or numbers, "VAT number", is_strong_check=False)
     return field._replace(status="doubtful") if field and field.alternatives else field
+
+
+def _is_tax_before(label: Label, span: Span) -> bool:
+    return "vat" in label.term.kinds and after_label(label.line, label.end) == span.start
 
 
 def _is_valid_vat_number(value: str) -> bool | None:

@@ -6,7 +6,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, product
+from itertools import accumulate, islice, product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +30,8 @@ _MIN_CORRECTED_LETTERS = 5  # A shorter word is one letter away from too many ot
 _LETTERS_WITHOUT_BASE = {"ø": "o", "æ": "a", "œ": "o", "ł": "l", "đ": "d", "ß": "s", "ı": "i", "º": "°", "№": "#"}
 _PUNCTUATION = {"’": "'", "–": "-", "—": "-", "−": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "\t": " ", "：": ":"}
 _WORD = re.compile(r"([^\W\d_]+|#)")
+_NOT_IN_KEY = re.compile(r"[^\w#{|}]|[\d_]")
+_BRACE_OR_BAR = re.compile(r"[{|}]")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 # What may stand between two words of a label: punctuation or a tax rate, but never the two spaces that end a cell.
 _JOINT = re.compile(r"[./'°&(),_-]{0,2} ?(?:[/&(-] ?)?(?:\d\d?(?:[.,]\d\d?)? ?% ?)?")
@@ -57,8 +59,8 @@ def fold(text: str) -> str:
 class Term(NamedTuple):
     """What a label can mean, and the files that have it."""
 
-    kinds: set[str]
-    languages: set[str]
+    kinds: frozenset[str]
+    languages: frozenset[str]
 
 
 class Labels:
@@ -70,7 +72,7 @@ class Labels:
     def __init__(self, files: Iterable[Path]) -> None:
         self.months: dict[str, int] = {}
         self._terms: dict[str, Term] = {}
-        self._spellings: list[str] = []
+        self._texts: list[str] = []
         for file in files:
             for kind, labels in _read_file(file).items():
                 self._add(file, kind, labels)
@@ -115,21 +117,18 @@ class Labels:
         return {kind for key in starts if key in self._terms for kind in self._terms[key].kinds}
 
     def _add(self, file: Path, kind: str, labels: list[str]) -> None:
+        folded = [fold(unicodedata.normalize("NFC", label)) for label in labels]
         if kind == "months":
-            for number, names in enumerate(labels, 1):
-                self.months.update((fold(name.strip()), number) for name in names.split("|"))
+            for number, names in enumerate(folded, 1):
+                self.months.update((name.strip(), number) for name in names.split("|"))
             return
-        language = file.stem
-        for label in labels:
-            for spelling in _expand(fold(unicodedata.normalize("NFC", label)), file):
-                key = spelling.replace(" ", "")
-                key = key if key.isalpha() else "".join(_WORD.findall(key))
-                if not key:
-                    raise ConfigError(f"{file}: the label {label!r} in {kind} has no letters. Write it out.")
-                term = self._terms.get(key) or self._terms.setdefault(key, Term(set(), set()))
-                term.kinds.add(kind)
-                term.languages.add(language)
-                self._spellings.append(spelling)
+        self._texts += folded
+        term = Term(frozenset([kind]), frozenset([file.stem]))
+        added = dict.fromkeys([key for label in folded for key in _keys(label, file)], term)
+        for key in self._terms.keys() & added:
+            known = self._terms[key]
+            added[key] = Term(known.kinds | term.kinds, known.languages | term.languages)
+        self._terms.update(added)
 
     def _is_prefix(self, key: str) -> bool:
         index = bisect_left(self._keys, key)
@@ -153,7 +152,7 @@ class Labels:
     @cached_property
     def _words_by_shortening(self) -> dict[tuple[str, int], str]:
         """Map what is left of a word without the letter at an index to that word. -1 stands for the whole word."""
-        words = sorted({*_WORD.findall(" ".join(self._spellings)), *self._terms})
+        words = sorted({*_WORD.findall(" ".join(self._texts)), *self._terms})
         known = {(word[:index] + word[index + 1 :], index): word for word in words for index in range(len(word))}
         return known | {(word, -1): word for word in words}
 
@@ -185,16 +184,17 @@ def _read_file(file: Path) -> dict[str, Any]:
     return content
 
 
-def _expand(label: str, file: Path) -> list[str]:
-    """Turn "{order|part} no" into "order no" and "part no"."""
-    if "{" not in label and "}" not in label:
-        return [label]
-    pieces = _BRACES.split(label)
-    if any("{" in piece or "}" in piece for piece in pieces):
+def _keys(label: str, file: Path) -> list[str]:
+    """Turn "{order|part} no." into "orderno" and "partno"."""
+    letters = _NOT_IN_KEY.sub("", label)
+    keys = [letters]
+    if "{" in letters:
+        choices = [piece.split("|") for piece in _BRACES.split(letters)]
+        keys = list(map("".join, islice(product(*choices), _MAX_SPELLINGS + 1)))
+    if not all(keys):
+        raise ConfigError(f"{file}: the label {label!r} can be without letters. Write it out.")
+    if _BRACE_OR_BAR.search(keys[0]):
         raise ConfigError(f"{file}: the braces in {label!r} do not match. Write choices as {{one|other}}.")
-    spellings = []
-    for chosen in product(*(piece.split("|") for piece in pieces)):
-        spellings.append("".join(chosen))
-        if len(spellings) > _MAX_SPELLINGS:
-            raise ConfigError(f"{file}: {label!r} has more than {_MAX_SPELLINGS} spellings. Split it.")
-    return spellings
+    if len(keys) > _MAX_SPELLINGS:
+        raise ConfigError(f"{file}: {label!r} has more than {_MAX_SPELLINGS} spellings. Split it.")
+    return keys

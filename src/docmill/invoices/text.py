@@ -25,24 +25,35 @@ _MAX_LINE_HEIGHTS_BELOW = 3.5
 _MAX_WRAPPED_HEADER_LINES = 3
 _DIGIT = re.compile(r"\d")
 _MAX_HEADING_SPACES = 5  # A longer cell is a sentence, and not several headings that stand close together.
-_OFFSET = attrgetter("offset")
+
+
+class Geometry:
+    """Where a page's words are in its text. Their boxes show the columns only on a digital page that is upright."""
+
+    def __init__(self, page: Page) -> None:
+        self.offsets = [word.offset for word in page.words]
+        self.has_columns = page.method == "text" and bool(page.words) and _is_upright(page)
 
 
 class Line:
     """A line that is not blank. `index` counts through all pages, and `offset` is its place in its page's text."""
 
-    __slots__ = ("folded", "index", "labels", "offset", "page", "text")
+    __slots__ = ("_cells", "folded", "geometry", "index", "labels", "offset", "page", "text")
 
-    def __init__(self, page: Page, index: int, offset: int, text: str, folded: str) -> None:
+    def __init__(self, page: Page, geometry: Geometry, index: int, offset: int, text: str, folded: str) -> None:
         self.page = page
+        self.geometry = geometry
         self.index = index
         self.offset = offset
         self.text = text
         self.folded = folded
         self.labels: list[Label] = []
+        self._cells: list[Span] = []
 
     def cells(self) -> list["Span"]:
-        return [Span(self, *match.span()) for match in _CELL.finditer(self.folded)]
+        if not self._cells:
+            self._cells = [Span(self, *match.span()) for match in _CELL.finditer(self.folded)]
+        return self._cells
 
     def cell_at(self, position: int) -> "Span":
         """Return the cell that has a character at this position."""
@@ -68,9 +79,10 @@ class Span(NamedTuple):
 
     @property
     def words(self) -> Sequence[Word]:
-        words = self.line.page.words
-        first = bisect_right(words, self.line.offset + self.start, key=_OFFSET) - 1
-        return words[max(first, 0) : bisect_left(words, self.line.offset + self.end, key=_OFFSET)]
+        line, start, end = self
+        offsets = line.geometry.offsets
+        first = bisect_right(offsets, line.offset + start) - 1
+        return line.page.words[max(first, 0) : bisect_left(offsets, line.offset + end)]
 
     @property
     def box(self) -> Box | None:
@@ -86,8 +98,7 @@ class Span(NamedTuple):
 
     def extent(self) -> tuple[float, float]:
         """The left and right sides: in points on a digital page that is upright, and otherwise in characters."""
-        page = self.line.page
-        if page.method == "text" and page.words and _is_upright(page) and (words := self.words):
+        if self.line.geometry.has_columns and (words := self.words):
             return words[0].left, words[-1].right
         return self.start, self.end
 
@@ -144,6 +155,7 @@ class InvoiceText:
         self.pages = pages
         self.known = labels
         self.lines: list[Line] = []
+        self._lines_by_page: list[list[Line]] = []
         self._by_kind: dict[str, list[Label]] = defaultdict(list)
         for page in pages:
             self._add_page(page, labels)
@@ -151,6 +163,13 @@ class InvoiceText:
     def labels(self, *kinds: str) -> list[Label]:
         """Return the labels of these kinds, kind by kind and then in reading order."""
         return [label for kind in kinds for label in self._by_kind.get(kind, ())]
+
+    def search(self, pattern: re.Pattern[str]) -> Iterator[tuple[Line, int]]:
+        """Yield the line and the start of each match. One search of a page is quicker than one for each line."""
+        for page, lines in zip(self.pages, self._lines_by_page, strict=True):
+            for match in pattern.finditer(page.text):
+                line = lines[bisect_right(lines, match.start(), key=attrgetter("offset")) - 1]
+                yield line, match.start() - line.offset
 
     def following(self, line: Line, count: int) -> list[Line]:
         return [other for other in self.lines[line.index + 1 : line.index + 1 + count] if other.page is line.page]
@@ -196,7 +215,7 @@ class InvoiceText:
     def cell_below(self, heading: Span) -> Span | None:
         """Return the nearest cell under a heading that has a digit, unless a label of its own stands before it."""
         for line in self.following(heading.line, _MAX_LINES_BELOW):
-            cell = best_overlap(heading, line.cells())
+            cell = best_overlap(heading, line.cells()) if _DIGIT.search(line.text) else None
             if cell and _DIGIT.search(cell.text):
                 has_own_label = line.folded[: cell.start].rstrip().endswith(":")
                 return None if has_own_label or _is_far_below(heading, cell) else cell
@@ -205,12 +224,14 @@ class InvoiceText:
     def _add_page(self, page: Page, labels: Labels) -> None:
         text = page.text
         folded = fold(text)
+        geometry = Geometry(page)
         first = len(self.lines)
         offset = 0
         for printed, plain in zip(text.split("\n"), folded.split("\n"), strict=True):
             if printed and not printed.isspace():
-                self.lines.append(Line(page, len(self.lines), offset, printed, plain))
+                self.lines.append(Line(page, geometry, len(self.lines), offset, printed, plain))
             offset += len(printed) + 1
+        self._lines_by_page.append(self.lines[first:])
         lines = iter(self.lines[first:])
         line_end = -1
         for start, end, term in labels.find(folded, from_ocr=page.method != "text" or page.confidence < 1):
@@ -246,6 +267,8 @@ def best_overlap(heading: Span, spans: Sequence[Span]) -> Span | None:
 def box_around(words: Sequence[Word]) -> Box | None:
     if not words:
         return None
+    if len(words) == 1:
+        return words[0][1:5]
     _, lefts, tops, rights, bottoms, _ = zip(*words, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
@@ -260,6 +283,6 @@ def _is_far_below(heading: Span, cell: Span) -> bool:
     """Blank lines are not among the lines, so the next one may be far down the page."""
     above = heading.words
     below = cell.words
-    if not above or not below or heading.line.page.method != "text":
+    if not above or not below or not heading.line.geometry.has_columns:
         return False
     return below[0].top - above[0].top > _MAX_LINE_HEIGHTS_BELOW * (above[0].bottom - above[0].top)
