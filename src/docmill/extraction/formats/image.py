@@ -2,6 +2,7 @@
 
 import itertools
 import struct
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,6 +61,16 @@ class ImageFormat(Format):
         if longest_side:
             page.thumbnail((longest_side, longest_side))
         return page
+
+
+def open_pages(file: IO[bytes], max_pixels: int) -> Iterator[Image.Image]:
+    """Yield each page with its own colours, not yet decoded. It is valid until the next one is asked for."""
+    with _open(file) as image:
+        indices = _tiff_pages(image) if image.format == "TIFF" else range(_count_pages(image, stop_at=sys.maxsize))
+        for index in list(indices):
+            image.seek(index)
+            _check_size(image, max_pixels)
+            yield image
 
 
 def _count_pages(image: Image.Image, stop_at: int) -> int:

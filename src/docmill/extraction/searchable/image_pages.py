@@ -3,7 +3,6 @@
 import io
 import math
 import struct
-import sys
 import zlib
 from collections.abc import Iterator
 from typing import IO
@@ -13,7 +12,7 @@ from pikepdf import Array, Dictionary, Matrix, Name, Stream
 from PIL import ExifTags, Image, ImageOps
 from PIL.TiffImagePlugin import STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
 
-from docmill.extraction.formats.image import _check_size, _count_pages, _open, _tiff_pages
+from docmill.extraction.formats.image import open_pages
 from docmill.extraction.greyscale import to_greyscale
 from docmill.extraction.searchable.font import compressed_stream
 
@@ -63,16 +62,6 @@ def add_image_pages(pdf: pikepdf.Pdf, file: IO[bytes], max_pixels: int) -> Itera
         page.Contents = Stream(pdf, content)
         pdf.pages.append(page)
         yield Matrix(width / columns, 0, 0, -height / rows, 0, height)
-
-
-def open_pages(file: IO[bytes], max_pixels: int) -> Iterator[Image.Image]:
-    """Yield each page with its own colours, not yet decoded. It is valid until the next one is asked for."""
-    with _open(file) as image:
-        indices = _tiff_pages(image) if image.format == "TIFF" else range(_count_pages(image, stop_at=sys.maxsize))
-        for index in list(indices):
-            image.seek(index)
-            _check_size(image, max_pixels)
-            yield image
 
 
 def _page_size(columns: int, rows: int, x_dpi: float, y_dpi: float) -> tuple[float, float]:
