@@ -25,7 +25,7 @@ INVOICE_ROWS = [
     ("", "", "Total due", "5,485.00"),
 ]
 BLUE = "#0b4f8a"
-WINDOW_SIZE = "1000,610"
+WINDOW_SIZE = "1100,660"
 PALETTE_SIZE = 32  # Enough for print, and it keeps each file small.
 
 

@@ -10,10 +10,12 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from docmill import Extraction, extract
+from docmill import Extraction, Invoice, InvoiceField, Word, extract
 from docmill.app.inspect_page import render_page
+from docmill.extraction.blocks import Cell, Table, TextLines
 from docmill.extraction.words import HiddenWord
 from tests.support.files import invoice, lines, pdf, picture, saved, scan, together
+from tests.support.invoices import OTHER_IBAN, invoice_with_another_account_in_its_qr_code
 from tests.support.running import docmill
 
 WIDTH = 1500
@@ -161,3 +163,48 @@ def test_hidden_words_are_listed_and_each_unread_line_has_a_link(browser, tmp_pa
     assert browser.execute_script(IS_IN_VIEW, last_line)
     find(browser, "button.hidden")[0].click()
     assert find(browser, "rect.chosen") == find(browser, "rect.hidden")
+
+
+def test_a_table_is_drawn_and_its_cells_are_linked_to_the_print(browser, mixed):
+    browser.get(mixed)
+    [cell] = [cell for cell in find(browser, "table td") if cell.get_property("textContent") == "3,747.00"]
+    browser.execute_script("arguments[0].dispatchEvent(new Event('pointermove', {bubbles: true}))", cell)
+    [box] = find(browser, "rect.chosen")
+    [word] = [rect for rect in find(browser, "rect.digital") if rect.get_property("textContent").startswith("3,747")]
+
+    assert texts(browser, "table tr:first-child > *") == ["Description", "Quantity", "Price", "Amount"]
+    assert texts(browser, "button.table") == ["1 table"]
+    assert texts(browser, "#close-up p") == ["3,747.00 (row 3, column 4)"]
+    assert box.rect["x"] - 1 <= word.rect["x"] < box.rect["x"] + box.rect["width"]
+    assert box.rect["y"] - 1 <= word.rect["y"] < box.rect["y"] + box.rect["height"]
+
+
+def test_fields_are_drawn_and_a_conflict_shows_both_values(browser, tmp_path):
+    browser.get(inspect(tmp_path, invoice_with_another_account_in_its_qr_code()))
+    [number] = [row for row in find(browser, ".fields li") if row.text.startswith("invoice number")]
+    browser.execute_script("arguments[0].dispatchEvent(new Event('pointermove', {bubbles: true}))", number)
+    [box] = find(browser, "rect.chosen")
+    [word] = [rect for rect in find(browser, "rect.digital") if rect.get_property("textContent").startswith("1042")]
+
+    assert box.rect == pytest.approx(word.rect, abs=2)
+    assert texts(browser, ".fields .is-conflict code") == ["DE89370400440532013000", OTHER_IBAN]
+    assert len(find(browser, "rect.is-conflict")) == 2
+
+
+def test_markup_in_a_cell_or_a_field_stays_text(browser, tmp_path):
+    markup = '"><img src=x>'
+    words = (Word(markup, 0, 0, 9, 9),)
+    table = Table(
+        (Cell(TextLines(markup), row=0, column=0, row_span=2, box=(0, 0, 9, 9)), Cell(TextLines("b"), row=1, column=2))
+    )
+    page = replace(extract(pdf(lines("a"))).pages[0], text=markup, words=words, blocks=(table,))
+    field = InvoiceField(markup, "doubtful", "text", 1, (0, 0, 9, 9), markup)
+    image = {1: saved(picture("a"), "JPEG")}
+    html = render_page("a", Extraction((page,), "application/pdf"), image, Invoice(fields={"total": field}))
+    (tmp_path / "a.html").write_text(html)
+    browser.get((tmp_path / "a.html").as_uri())
+
+    assert len(find(browser, "img")) == 1
+    assert texts(browser, "td") == [markup, "", "", "", "b"]
+    assert texts(browser, ".fields code") == [markup]
+    assert find(browser, ".fields li")[0].get_attribute("title") == markup

@@ -64,8 +64,8 @@ function fitTexts() {
       return parseFloat(style.fontSize) * Math.min(1, room / contents.getBoundingClientRect().width);
     };
     text.style.fontSize = "";
-    text.parentElement.classList.remove("stacked");
-    text.parentElement.classList.toggle("stacked", fittingSize() < MIN_FONT_PIXELS);
+    text.closest(".pair").classList.remove("stacked");
+    text.closest(".pair").classList.toggle("stacked", fittingSize() < MIN_FONT_PIXELS);
     text.style.fontSize = `${fittingSize()}px`;
   }
 }

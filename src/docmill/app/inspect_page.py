@@ -1,36 +1,42 @@
 """The HTML of `docmill inspect`. Everything that comes from the file is escaped, and the page may load nothing.
 
-A word's box, and its text, share the attribute `data-item`. So do those of a hidden word and of an unread line.
+A word's box, and its text, share the attribute `data-item`. So do those of every other thing that has a box.
 """
 
 import base64
 import hashlib
-from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 
 from docmill.app.atomic_file import write_atomically
+from docmill.app.inspect_boxes import box_element
+from docmill.app.inspect_fields import ShownField, field_boxes, field_list, fields_by_page
+from docmill.app.inspect_tables import table_boxes, table_elements
 from docmill.extraction import Extraction, ExtractionPool, Page, Word
+from docmill.invoices import Invoice, Labels, find_invoice, invoice_options
 
 _IMAGE_SIDE_PIXELS = 1800  # This gives an A4 page about 150 dpi, at which small print is legible.
 _METHODS = {"text": "text layer", "ocr": "OCR", "mixed": "text layer and OCR", "missing": "not read"}
 
 
-def write_inspect_page(pool: ExtractionPool, file: Path, target: Path) -> None:
-    """Extract a file, and write the page that shows how it was read. The pool must keep words."""
+def write_inspect_page(pool: ExtractionPool, file: Path, target: Path, labels: Labels) -> None:
+    """Write the page that shows how a file is read. The pool must keep words, blocks and invoice data."""
     result = pool.read(file)
+    # Fields that were found in another text would not be those that `docmill invoice` gives.
+    invoice = find_invoice(result, labels) if pool.options == invoice_options(pool.options) else None
     numbers = [page.number for page in result.pages if page.width]  # A missing page has no size, and nor has mail.
     images = dict(zip(numbers, pool.page_images(file, numbers, _IMAGE_SIDE_PIXELS), strict=True))
     target.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(target, [render_page(file.name, result, images).encode(errors="replace")])
+    write_atomically(target, [render_page(file.name, result, images, invoice).encode(errors="replace")])
 
 
-def render_page(name: str, result: Extraction, images: dict[int, bytes]) -> str:
+def render_page(name: str, result: Extraction, images: dict[int, bytes], invoice: Invoice | None = None) -> str:
     """`images` has a JPEG for the number of each page that can be drawn."""
     style = files("docmill.app").joinpath("inspect.css").read_text("utf-8")
     script = files("docmill.app").joinpath("inspect.js").read_text("utf-8")
+    fields = fields_by_page(invoice) if invoice else {}
     policy = (
         f"default-src 'none'; img-src data:; worker-src blob:; style-src {_digest(style)}; script-src {_digest(script)}"
     )
@@ -41,22 +47,26 @@ def render_page(name: str, result: Extraction, images: dict[int, bytes]) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(name)} - docmill</title>
 <style>{style}</style>
-{_header(name, result)}
+{_header(name, result, fields, has_invoice=invoice is not None)}
 {_attachments_warning(result)}
-{"".join(_section(page, images.get(page.number)) for page in result.pages)}
+{"".join(_section(page, images.get(page.number), fields.get(page.number, [])) for page in result.pages)}
 <aside id="close-up" hidden><canvas width="640" height="150"></canvas><p></p></aside>
 <script>{script}</script>
 </html>
 """
 
 
-def _header(name: str, result: Extraction) -> str:
+def _header(name: str, result: Extraction, fields: dict[int, list[ShownField]], *, has_invoice: bool) -> str:
     facts = [_count(len(result.pages), "page"), result.language, result.engine, f"confidence {result.confidence:.0%}"]
+    if not has_invoice:
+        facts.append("invoice fields need the physical layout, without hidden text")
     words = [word for page in result.pages for word in page.words]
     counts = {
         "doubtful": (sum(word.doubtful for word in words), "doubtful word"),
         "hidden": (sum(len(page.hidden_words) for page in result.pages), "hidden word"),
         "unread": (sum(len(page.unread_lines) for page in result.pages), "unread line"),
+        "table": (sum(bool(table.box) for page in result.pages for table in page.tables), "table"),
+        "field": (sum(bool(field.box) for each in fields.values() for field in each), "field"),
     }
     buttons = "".join(
         f'<button class="{kind}" data-next="{kind}" title="Show the next one"{"" if count else " disabled"}>'
@@ -81,12 +91,13 @@ def _attachments_warning(result: Extraction) -> str:
     return f'<p class="warning">The files inside this one are not shown: {escape(names)}</p>' if names else ""
 
 
-def _section(page: Page, image: bytes | None) -> str:
+def _section(page: Page, image: bytes | None, fields: list[ShownField]) -> str:
     facts = _METHODS[page.method]
     if page.method in ("ocr", "mixed"):
         facts += f" · {page.engine} · confidence {page.confidence:.0%}"
     heading = f"<h2>Page {page.number} <small>{escape(facts)}</small></h2>"
     heading += "".join(f'<p class="warning">{escape(warning)}</p>' for warning in page.warnings)
+    heading += field_list(fields, has_image=image is not None)
     if page.method == "missing":
         return f"<section>{heading}</section>\n"
     if image is None:
@@ -94,8 +105,9 @@ def _section(page: Page, image: bytes | None) -> str:
     return (
         f'<section>{heading}{_hidden_words(page)}{_unread_links(page)}<div class="pair"><figure>'
         f'<img alt="Page {page.number}" src="data:image/jpeg;base64,{base64.b64encode(image).decode()}">'
-        f'<svg viewBox="0 0 {page.width} {page.height}" preserveAspectRatio="none">{_boxes(page)}</svg>'
-        f"</figure><pre>\n{_linked_text(page)}</pre></div></section>\n"
+        f'<svg viewBox="0 0 {page.width} {page.height}" preserveAspectRatio="none">'
+        f"{table_boxes(page)}{field_boxes(page, fields)}{_boxes(page)}</svg>"
+        f'</figure><div class="beside"><pre>\n{_linked_text(page)}</pre>{table_elements(page)}</div></div></section>\n'
     )
 
 
@@ -103,22 +115,14 @@ def _boxes(page: Page) -> str:
     """Visible words come last, so that the pointer finds them and not the hidden words below them."""
     boxes = []
     for number, line in enumerate(page.unread_lines, 1):
-        boxes.append(_box(page, f"unread-{number}", "unread", line, "This line could not be read"))
+        boxes.append(box_element(page, f"unread-{number}", "unread", line, "This line could not be read"))
     for number, hidden in enumerate(page.hidden_words):
-        boxes.append(_box(page, f"hidden-{number}", "hidden", hidden[1:5], f"{hidden.text} (hidden)"))
+        boxes.append(box_element(page, f"hidden-{number}", "hidden", hidden[1:5], f"{hidden.text} (hidden)"))
     for number, word in enumerate(page.words):
         source = f"OCR, {word.confidence:.0%}" if word.from_ocr else "text layer"
         label = f"{word.text} ({source}{', doubtful' if word.doubtful else ''})"
-        boxes.append(_box(page, f"word-{number}", _classes(word), word[1:5], label))
+        boxes.append(box_element(page, f"word-{number}", _classes(word), word[1:5], label))
     return "".join(boxes)
-
-
-def _box(page: Page, item: str, classes: str, box: Sequence[float], label: str) -> str:
-    left, top, right, bottom = box
-    return (
-        f'<rect id="page-{page.number}-{item}" data-item="{item}" class="{classes}" x="{left}" y="{top}" '
-        f'width="{right - left:.2f}" height="{bottom - top:.2f}"><title>{escape(label)}</title></rect>'
-    )
 
 
 def _linked_text(page: Page) -> str:

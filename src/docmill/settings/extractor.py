@@ -54,7 +54,9 @@ class ExtractorSettings(ExtractionSettings, StoreSettings):
     write_invoice_data: bool = setting(
         False, "Write the details, with the payment codes and the invoice XML that `InvoiceExtractor` needs."
     )
-    invoice_labels: str = setting("", "TOML files with invoice labels of your own, between commas.")
+    invoice_labels: str = setting(
+        "", "TOML files with invoice labels of your own, between commas. Commands take `--labels` instead."
+    )
 
     @property
     def invoice_label_files(self) -> list[str]:
