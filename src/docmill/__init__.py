@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from docmill.extraction import Word as Word
     from docmill.extraction import extract as extract
     from docmill.extraction import extract_async as extract_async
+    from docmill.extraction.blocks import Cell as Cell
+    from docmill.extraction.blocks import Table as Table
     from docmill.invoices import Invoice as Invoice
     from docmill.invoices import InvoiceField as InvoiceField
     from docmill.invoices import LineItem as LineItem
@@ -42,6 +44,7 @@ _MODULE_BY_NAME = {
     "Action": "core.chain",
     "Batch": "core.batch",
     "BulkDocumentWorker": "core.worker",
+    "Cell": "extraction.blocks",
     "Chain": "core.chain",
     "ConfigError": "core.errors",
     "DataStore": "core.worker",
@@ -59,6 +62,7 @@ _MODULE_BY_NAME = {
     "Page": "extraction",
     "Response": "core.document",
     "StorageRef": "core.document",
+    "Table": "extraction.blocks",
     "TextExtractor": "text_extractor.worker",
     "TransientError": "core.errors",
     "Word": "extraction",
@@ -75,7 +79,7 @@ if not TYPE_CHECKING:
         if name not in _MODULE_BY_NAME:
             raise AttributeError(f"module 'docmill' has no attribute {name!r}")
         module = f"docmill.{_MODULE_BY_NAME[name]}"
-        if module in ("docmill.extraction", "docmill.invoices"):
+        if module.startswith(("docmill.extraction", "docmill.invoices")):
             with _FORK_LOCK:  # Any thread may call `docmill.extract`, while another one forks.
                 return getattr(importlib.import_module(module), name)
         return getattr(importlib.import_module(module), name)

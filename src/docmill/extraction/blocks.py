@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 from docmill.extraction.words import Word
 
@@ -11,6 +12,8 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom on the source page, in the same unit and from the same corner as its words' boxes."""
 
 Line = tuple[Word, ...]
+
+LEADER_ENDS = ("....", ". . . .", "……")
 
 # A terminal's colour codes, control characters other than white space, soft hyphens, spaces of no width, and
 # halves of surrogate pairs.
@@ -100,6 +103,12 @@ class Cell(_Text):
     column_span: int = 1
     is_header: bool = False
 
+    @property
+    def text(self) -> str:
+        """The words, line by line, without the row of dots that may lead the eye to the next cell."""
+        text = self.lines.text if isinstance(self.lines, TextLines) else super().text
+        return (text.rstrip(". …") or text) if text.endswith(LEADER_ENDS) else text
+
 
 @dataclass(frozen=True)
 class Table:
@@ -145,6 +154,22 @@ class Table:
     def words(self) -> tuple[Word, ...]:
         """All words, cell by cell."""
         return tuple(word for cell in self.cells for word in cell.words)
+
+
+def without_empty_places(table: Table) -> Table:
+    """Leave out the rows and columns in which no cell begins. A sheet can have a million between two cells."""
+    rows = sorted({cell.row for cell in table.cells})
+    columns = sorted({cell.column for cell in table.cells})
+    if (len(rows), len(columns)) == (table.row_count, table.column_count):
+        return table
+    cells = []
+    for cell in table.cells:
+        row = bisect_left(rows, cell.row)
+        column = bisect_left(columns, cell.column)
+        row_span = bisect_left(rows, cell.row + cell.row_span) - row
+        column_span = bisect_left(columns, cell.column + cell.column_span) - column
+        cells.append(replace(cell, row=row, column=column, row_span=row_span, column_span=column_span))
+    return replace(table, cells=tuple(cells))
 
 
 Block = Heading | Paragraph | ListItem | Table | Figure

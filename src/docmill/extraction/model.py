@@ -49,9 +49,10 @@ class Page:
         """The tables on this page, if they were asked for. One that goes on over several pages has a part on each."""
         if not self.blocks:
             return ()
-        from docmill.extraction.blocks import Table
+        from docmill.extraction.blocks import Table, without_empty_places
 
         tables = [block for block in self.blocks if isinstance(block, Table) and block.cells]
+        tables = [table if table.box else without_empty_places(table) for table in tables]
         return tuple(replace(table, row_pages=(self.number,) * table.row_count) for table in tables)
 
 

@@ -6,6 +6,7 @@ import io
 
 import pytest
 
+from docmill.extraction.blocks import Cell, Table, lines_from_text
 from docmill.extraction.formats.block_writer import table_of_texts
 from docmill.extraction.render.csv import render_csv
 from tests.extraction.render.test_markdown import extraction
@@ -36,9 +37,15 @@ def test_amounts_and_plain_text_are_unchanged(text):
 
 def test_tables_follow_each_other_and_an_attachment_is_named():
     child = extraction(table_of_texts([["e", "f"]]), name="b.xlsx")
-    result = extraction(table_of_texts([["a", "b"]]), table_of_texts([["c", "", "d"]]), children=(child,))
+    result = extraction(table_of_texts([["a", "b"]]), table_of_texts([["c", "d"]]), children=(child,))
 
-    assert rows(result) == [["a", "b"], [], ["c", "", "d"], [], ["Attachment: b.xlsx"], ["e", "f"]]
+    assert rows(result) == [["a", "b"], [], ["c", "d"], [], ["Attachment: b.xlsx"], ["e", "f"]]
+
+
+def test_a_sheets_distant_cells_make_no_endless_rows():
+    cells = (Cell(lines_from_text("a"), row=0, column=0), Cell(lines_from_text("b"), row=1_000_000, column=16_000))
+
+    assert rows(extraction(Table(cells))) == [["a", ""], ["", "b"]]
 
 
 def test_the_command_writes_utf8_for_excel_and_says_when_there_is_no_table(tmp_path):

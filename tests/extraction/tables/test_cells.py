@@ -123,6 +123,13 @@ def test_a_subheading_is_a_row_of_its_own():
     assert rows_of(table(rows, RIGHT_ALIGNED, widths=WIDTHS[:3])) == [rows]
 
 
+def test_leader_dots_are_no_part_of_a_cell():
+    rows = [("Sales", "12.50"), ("Net income", "3.10"), ("Tax", "1.00")]
+    dotted = zip(("Sales" + "." * 40, "Net income" + " ." * 15, "Tax      " + "." * 30), rows, strict=True)
+
+    assert rows_of(table([(label, row[1]) for label, row in dotted], RIGHT_ALIGNED)) == [rows]
+
+
 def chart(canvas):
     for step in range(6):
         canvas.line(100, 500 + 25 * step, 400, 500 + 25 * step)

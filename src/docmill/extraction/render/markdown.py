@@ -1,13 +1,12 @@
 """The Markdown output: CommonMark, with GitHub's tables. Nothing in a document's text can turn into markup."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from textwrap import dedent
 from typing import NamedTuple
 
-from docmill.extraction.blocks import Block, Heading, ListItem, Paragraph, Preformatted, Table
+from docmill.extraction.blocks import Block, Heading, ListItem, Paragraph, Preformatted, Table, without_empty_places
 from docmill.extraction.model import Extraction, Page, embedded_files
 from docmill.extraction.render.blocks import has_words
 from docmill.extraction.tables.continuation import continues, has_caption, join_parts
@@ -173,22 +172,20 @@ def _table(table: Table) -> str:
 
 def _html_table(table: Table) -> str:
     """Only HTML can say that a cell spans others. Rows and columns in which no cell begins are left out."""
-    cells = [cell for cell in table.cells if cell.text.strip()]
-    rows = sorted({cell.row for cell in cells})
-    columns = sorted({cell.column for cell in cells})
-    header_rows = bisect_left(rows, table.header_rows)
-    grid = [[f"<{tag}></{tag}>"] * len(columns) for tag in ["th"] * header_rows + ["td"] * (len(rows) - header_rows)]
-    for cell in cells:
-        down = range(bisect_left(rows, cell.row), bisect_left(rows, cell.row + cell.row_span))
-        across = range(bisect_left(columns, cell.column), bisect_left(columns, cell.column + cell.column_span))
+    table = without_empty_places(Table(tuple(cell for cell in table.cells if cell.text.strip())))
+    tags = ["th"] * table.header_rows + ["td"] * (table.row_count - table.header_rows)
+    width = table.column_count
+    grid = [[f"<{tag}></{tag}>"] * width for tag in tags]
+    for cell in table.cells:
         spans = ""
-        if len(down) > 1 or len(across) > 1:
-            spans = f' rowspan="{len(down)}"' * (len(down) > 1) + f' colspan="{len(across)}"' * (len(across) > 1)
-            for row in down:
-                grid[row][across.start : across.stop] = [""] * len(across)
+        if cell.row_span > 1 or cell.column_span > 1:
+            spans += f' rowspan="{cell.row_span}"' if cell.row_span > 1 else ""
+            spans += f' colspan="{cell.column_span}"' if cell.column_span > 1 else ""
+            for row in grid[cell.row : cell.row + cell.row_span]:
+                row[cell.column : cell.column + cell.column_span] = [""] * cell.column_span
         tag = "th" if cell.is_header else "td"
         # A pipe is escaped too, so that nothing takes these lines for a table of the other kind.
         text = cell.text.strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("|", "&#124;")
         text = "<br>".join(text.splitlines())
-        grid[down.start][across.start] = f"<{tag}{spans}>{text}</{tag}>"
+        grid[cell.row][cell.column] = f"<{tag}{spans}>{text}</{tag}>"
     return "\n".join(["<table>", *[f"<tr>{''.join(row)}</tr>" for row in grid], "</table>"])

@@ -162,6 +162,7 @@ def _cell_starts(page: PageText, span: Span, boundaries: Sequence[float], column
     places = [bisect(boundaries, (page.lefts[word] + page.rights[word]) / 2) for word in range(span.start, span.end)]
     starts = []
     aligned = []
+    space = min([page.lefts[word] - page.rights[word - 1] for word in range(span.start + 1, span.end)])
     for word, (before, after) in enumerate(pairwise(places), span.start + 1):
         if before == after:
             continue
@@ -180,7 +181,8 @@ def _cell_starts(page: PageText, span: Span, boundaries: Sequence[float], column
         starts_aligned = any(abs(other.left - span.left) < _EDGE_TOLERANCE for other in columns[before])
         is_short = span.word_count <= 2 * len(set(places))
         is_cell = is_value(page.texts[word]) or ends_aligned or (starts_aligned and is_short)
-        if is_clear and (are_numbers or start - end > _WIDE_SPACE):
+        is_wide = start - end > (_WIDE_SPACE if is_short else max(_WIDE_SPACE, space + _EDGE_TOLERANCE))
+        if is_clear and (are_numbers or is_wide):
             starts.append(word)
         elif is_clear and is_aligned and is_cell:
             aligned.append(word)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
 
+from docmill.extraction.blocks import LEADER_ENDS
 from docmill.extraction.layout.text_lines import PageText, Span, TextLine
 
 CURRENCY_SIGNS = frozenset("$€£¥₹")
@@ -79,7 +80,7 @@ def join_cell_parts(page: PageText, spans: Sequence[Span]) -> list[Span]:
     """Join a currency sign with its amount. Cut a span between two amounts, and after a row of leader dots."""
     joined: list[Span] = []
     for span in spans:
-        if joined and joined[-1].line == span.line and _is_one_amount(joined[-1], span):
+        if joined and joined[-1].line == span.line and _is_one_cell(joined[-1], span):
             joined[-1] = page.joined(joined[-1], span)
         elif span.word_count == 1:
             joined.append(span)
@@ -92,7 +93,9 @@ def join_cell_parts(page: PageText, spans: Sequence[Span]) -> list[Span]:
     return joined
 
 
-def _is_one_amount(left: Span, right: Span) -> bool:
+def _is_one_cell(left: Span, right: Span) -> bool:
+    if right.text.startswith(LEADER_ENDS) and not right.text.strip(". …"):
+        return left.end == right.start and not is_number(left.text)
     if left.text in CURRENCY_SIGNS:
         return left.end == right.start and right.left - left.right < _MAX_SIGN_GAP and is_value(right.text)
     return right.text in ("%", "€") and left.end == right.start and right.left - left.right < 1 and is_number(left.text)

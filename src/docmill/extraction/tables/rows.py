@@ -142,6 +142,8 @@ class _Splitter:
             )
             is_open = upper.text.rpartition(" ")[2] in _CONNECTIVES
             return is_open or (self._is_full(upper, lower) and (is_hanging or gap < self._row_gap - _MAX_WRAP_GAP / 2))
+        if 1 < len(line.pieces) <= len(above) - 2 and gap < self._row_gap + _TIGHTER:
+            return True  # Several of the row's cells are wrapped.
         # A label without numbers is the rest of the label above, the start of the one below, or a subheading.
         gap_below = following.top - line.bottom if following else self._row_gap
         is_outdented = lower.left < upper.left - _SPACE and abs(lower.center - upper.center) > _SPACE
