@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
@@ -30,6 +31,9 @@ _RMETA_HANDLERS = {name: handler for name, handler in _HANDLERS.items() if handl
 _MEDIA_TYPES = {"text": "text/plain", "html": "text/html", "xml": "text/xml", "md": "text/markdown"}
 _OCR_MODES = {"no_ocr": "never", "ocr_only": "always"}  # Tika's other strategies are our `auto`.
 _MAX_NUMBER_DIGITS = 12
+
+# Checking new options costs a sixth of a short request, and most requests ask for the same ones.
+_changed_options: Callable[..., Options] = lru_cache(replace)
 
 _Writer = Callable[[Extraction, Upload], Response]
 
@@ -86,7 +90,7 @@ class TikaRoutes:
                 return _json(_limited(request, [file_metadata(result, upload) | {CONTENT: content}])[0])
             return Response(content.encode(errors="replace"), media_type=_MEDIA_TYPES[handler])
 
-        return await self._extract(request, write, handler)
+        return await self._extract(request, write, handler, properties=as_json)
 
     async def _main_content(self, request: Request) -> Response:
         return await self._extract(request, lambda result, _: PlainTextResponse(whole_content(result, "text")))
@@ -122,7 +126,7 @@ class TikaRoutes:
 
     async def _unpack(self, request: Request) -> Response:
         pool = self._extractor.pool
-        options = _options(pool.options, request.headers, blocks=False)
+        options = _options(pool.options, request.headers)
         as_tar = TAR in request.headers.get("accept", "")
 
         def handle(upload: Upload) -> Response:
@@ -156,9 +160,11 @@ class TikaRoutes:
 
         return await self._extractor.respond(request, handle)
 
-    async def _extract(self, request: Request, write: _Writer, handler: str = "text") -> Response:
+    async def _extract(
+        self, request: Request, write: _Writer, handler: str = "text", *, properties: bool = True
+    ) -> Response:
         pool = self._extractor.pool
-        options = _options(pool.options, request.headers, blocks=handler == "md")
+        options = _options(pool.options, request.headers, blocks=handler == "md", properties=properties)
 
         def handle(upload: Upload) -> Response:
             result = pool.read(upload.data, options=options)
@@ -178,19 +184,20 @@ def _handler(request: Request, handlers: dict[str, str], default: str) -> str:
     return handlers[name]
 
 
-def _options(defaults: Options, headers: Headers, *, blocks: bool) -> Options:
+def _options(defaults: Options, headers: Headers, *, blocks: bool = False, properties: bool = False) -> Options:
     """Apply those of Tika's headers that mean something here. The others are ignored."""
     skips_ocr = headers.get("x-tika-ocrskipocr", "").lower() == "true"
     strategy = "no_ocr" if skips_ocr else headers.get("x-tika-pdfocrstrategy", "").lower()
-    options = replace(
+    options = _changed_options(
         defaults,
         tesseract_language=headers.get("x-tika-ocrlanguage") or defaults.tesseract_language,
-        ocr_mode=_OCR_MODES.get(strategy, defaults.ocr_mode),  # type: ignore[arg-type]
-        password=header_text(headers.get("password", "")) or None,
+        ocr_mode=_OCR_MODES.get(strategy, defaults.ocr_mode),
         attachments=not _skips_embedded(headers),
         blocks=blocks,
-        properties=True,
+        properties=properties,
     )
+    if password := header_text(headers.get("password", "")):
+        options = replace(options, password=password)
     milliseconds = _number(headers, "X-Tika-Timeout-Millis")
     if milliseconds:
         return options.with_timeout(min(milliseconds / 1000, defaults.document_timeout_seconds))

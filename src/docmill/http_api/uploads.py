@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from docmill.core.errors import ExtractionError
 from docmill.http_api.errors import RequestError, bad_request
@@ -75,17 +75,10 @@ class UploadReceiver:
         return Upload(await _join(chunks), _file_name(request.headers.get("content-disposition", "")))
 
     async def _body(self, request: Request, reservation: _Reservation) -> AsyncGenerator[bytes, None]:
-        stream = request.stream()
         size = 0
-        while True:
-            try:
-                async with asyncio.timeout(_IDLE_SECONDS):
-                    chunk = await anext(stream, None)
-            except (TimeoutError, ClientDisconnect):
-                message = "The upload stopped before its end. Send the file again."
-                raise RequestError(HTTPStatus.REQUEST_TIMEOUT, "UPLOAD_INCOMPLETE", message) from None
-            if chunk is None:
-                return
+        has_more = True
+        while has_more:
+            chunk, has_more = await _next_chunk(request)
             size += len(chunk)
             self._reserve(reservation, len(chunk), size)
             yield chunk
@@ -124,6 +117,17 @@ def _busy(setting: str) -> RequestError:
     return RequestError(HTTPStatus.TOO_MANY_REQUESTS, "BUSY", f"The server is busy. Try again, or raise {setting}.")
 
 
+async def _next_chunk(request: Request) -> tuple[bytes, bool]:
+    """Return the next part of the body, and whether more follows."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_IDLE_SECONDS):
+            event = await request.receive()
+        if event["type"] == "http.request":
+            return event.get("body", b""), event.get("more_body", False)
+    message = "The upload stopped before its end. Send the file again."
+    raise RequestError(HTTPStatus.REQUEST_TIMEOUT, "UPLOAD_INCOMPLETE", message)
+
+
 async def _join(chunks: AsyncIterator[bytes]) -> bytes:
     data = io.BytesIO()
     async for chunk in chunks:
@@ -146,6 +150,8 @@ async def _file_in_form(request: Request, chunks: AsyncGenerator[bytes, None]) -
 
 
 def _file_name(disposition: str) -> str:
+    if not disposition:
+        return ""
     header = Message()
     header["Content-Disposition"] = header_text(disposition)
     name = header.get_filename("")
