@@ -10,6 +10,7 @@ import pypdfium2_raw as pdfium
 
 from docmill.core.errors import ExtractionError
 from docmill.extraction.formats.base import EmbeddedFile, link_not_followed
+from docmill.extraction.formats.pdf.document import Pdf
 from docmill.settings.extraction import Options
 
 # PDFium writes a dictionary's keys in order, with no spaces but those that it needs.
@@ -18,12 +19,12 @@ _CATALOG = re.compile(rb"/Type/Catalog\b")
 _MAX_CATALOG_BYTES = 1 << 18  # A catalog may list a thousand attachments in itself.
 
 
-def document_files(document: Any) -> Iterator[EmbeddedFile]:
+def document_files(pdf: Pdf) -> Iterator[EmbeddedFile]:
     """Yield the attachments. Each is decompressed only if its stream is read."""
-    count = pdfium.FPDFDoc_GetAttachmentCount(document)
-    is_portfolio = count > 0 and _is_portfolio(document)
+    count = pdfium.FPDFDoc_GetAttachmentCount(pdf.handle)
+    is_portfolio = count > 0 and pdf.access.may_hold_name(b"/Collection") and _is_portfolio(pdf.handle)
     for index in range(count):
-        handle = pdfium.FPDFDoc_GetAttachment(document, index)
+        handle = pdfium.FPDFDoc_GetAttachment(pdf.handle, index)
         yield EmbeddedFile(_name_of(handle), io.BufferedReader(_LazyContent(handle)), is_content=is_portfolio)
 
 

@@ -24,14 +24,16 @@ def simple_page_words(page: PdfPage) -> OrientedWords | None:
     count = pdfium.FPDFText_CountChars(page.text)
     if not compiled.library or count <= 0:
         return None
-    text = ctypes.create_unicode_buffer(2 * count + 1)
+    text = np.empty(2 * count + 1, np.uint32)
     boxes = np.empty((count, 4))
     characters = np.empty(count, np.int32)
     left, bottom, right, top = page.box
     visible = (ctypes.c_float * 4)(left, top, right, bottom)
+    outputs = map(address, (text, boxes, characters))
     words = compiled.library.simple_page_words(
-        thresholds.struct_pointer(), _LOOKUPS, page.text, count, visible, text, address(boxes), address(characters)
+        thresholds.struct_pointer(), _LOOKUPS, page.text, count, visible, *outputs
     )
     if words <= 0:
         return None
-    return OrientedWords(code_points.normalize(text.value).split("\n"), boxes[:words].T.copy(), 0.0, characters[:words])
+    texts = code_points.normalize(ctypes.wstring_at(address(text))).split("\n")
+    return OrientedWords(texts, boxes[:words].T.copy(), 0.0, characters[:words])

@@ -50,6 +50,11 @@ class FileAccess:
         access = pdfium.FPDF_FILEACCESS(m_FileLen=source.seek(0, io.SEEK_END), m_GetBlock=callback)
         yield pdfium.FPDF_LoadCustomDocument(access, password)
 
+    def may_hold_name(self, name: bytes) -> bool:
+        """Return False if no dictionary has that name. An object stream hides the names in it."""
+        source = self._source
+        return not isinstance(source, bytes) or b"/ObjStm" in source or name in source
+
     def tail(self) -> bytes:
         if isinstance(self._source, bytes):
             return self._source[-_TAIL_BYTES:]

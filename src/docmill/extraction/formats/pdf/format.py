@@ -47,7 +47,7 @@ class PdfFormat(Format):
     def parse(self, file: IO[bytes], pages: range, options: Options) -> Iterator[Parsed]:
         with _open(file, options) as pdf:
             e_invoices: list[EInvoice] = []
-            for attached in document_files(pdf.handle) if pages.start == 1 else ():
+            for attached in document_files(pdf) if pages.start == 1 else ():
                 yield _keep_e_invoices(attached, e_invoices) if options.invoice_data else attached
             properties = read_properties(pdf.handle) if options.properties else NO_PROPERTIES
             yield PageCount(pdf.page_count, properties, tuple(e_invoices))
