@@ -335,3 +335,29 @@ def test_other_files_are_refused(pool, data, code):
         searchable(pool, data)
 
     assert refusal.value.code == code
+
+
+@pytest.fixture(scope="module")
+def long_page():
+    """It has so many words that a text layer over it is checked by a sample only."""
+    line = "The supplier shall bring the goods to the place that the buyer names in writing and shall pay"
+    data = files.pdf(files.together(files.invoice(), files.lines("\n".join([line] * 10), x=40, y=560)))
+    return Image.fromarray(drawn(data, 2.2)[0]).convert("L").crop((0, 0, 1309, 1100))
+
+
+def test_the_rows_of_a_skewed_table_are_read_back_whole(pool, long_page):
+    output, _ = searchable(pool, files.saved(long_page.rotate(2.5, Image.BICUBIC, fillcolor=255), "JPEG"))
+
+    assert re.search(r"Desk lamp +3 +1,249.00 +3,747.00", pool.read(output).text)
+
+
+@pytest.mark.parametrize("degrees", [0, 2.5])
+def test_a_layer_that_slants_with_its_print_needs_no_second_ocr(pool, long_page, degrees):
+    def turn(pdf):
+        matrix = Matrix().rotated(degrees).translated(0, -10)
+        pdf.pages[0].contents_add(matrix.encode() + b" cm\n", prepend=True)
+
+    [page] = pool.read(changed(searchable(pool, files.saved(long_page, "JPEG"))[0], turn)).pages
+
+    assert page.method == "text"
+    assert re.search(r"Desk lamp +3 +1,249.00 +3,747.00", page.text)

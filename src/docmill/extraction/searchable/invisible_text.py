@@ -17,7 +17,10 @@ from docmill.extraction.words import Word
 _QUARTER_TURNS = ((1, 0, 0, -1), (0, 1, 1, 0), (-1, 0, 0, 1), (0, -1, -1, 0))
 _MIN_SIDE = 0.1  # In points. A word with no width or height would have no valid matrix.
 _SAME_SIZE = 0.25  # Viewers begin a new paragraph where the size changes, and OCR's heights vary by this share.
-_SAME_BASELINE = 0.15  # In font sizes.
+# These are in font sizes.
+_SAME_BASELINE = 0.15
+_SAME_LINE = 0.5
+_MIN_WORD_GAP = 0.2
 
 
 class _Placement(NamedTuple):
@@ -40,7 +43,7 @@ def add_invisible_text(
     name = next(name for name in names if name not in fonts or fonts[name].objgen == font.dictionary.objgen)
     page.add_resource(font.dictionary, Name.Font, name)
     operators = ["q", "BT", "3 Tr"]
-    for word in _align([_place(word, to_page) for word in words]):
+    for word in _separate(list(_align([_place(word, to_page) for word in words]))):
         a, b, c, d = _QUARTER_TURNS[word.quarter_turns]
         x = a * word.start + c * word.baseline
         y = b * word.start + d * word.baseline
@@ -79,11 +82,20 @@ def _align(words: list[_Placement]) -> Iterator[_Placement]:
     for word in words:
         if abs(word.size - usual_size) < _SAME_SIZE * usual_size:
             word = word._replace(size=usual_size)
-        if previous and _shares_baseline(previous, word):
+        if previous and _shares_baseline(previous, word, _SAME_BASELINE):
             word = word._replace(baseline=previous.baseline)
         yield word
         previous = word
 
 
-def _shares_baseline(one: _Placement, other: _Placement) -> bool:
-    return one.quarter_turns == other.quarter_turns and abs(one.baseline - other.baseline) < _SAME_BASELINE * other.size
+def _separate(words: list[_Placement]) -> Iterator[_Placement]:
+    """Shorten a word that touches the next one, by half at most. Readers would take the two for one word."""
+    for word, following in itertools.pairwise(words):
+        is_on_line = _shares_baseline(word, following, _SAME_LINE) and following.start > word.start
+        room = following.start - word.start - _MIN_WORD_GAP * word.size if is_on_line else word.width
+        yield word._replace(width=min(word.width, max(room, word.width / 2)))
+    yield words[-1]
+
+
+def _shares_baseline(one: _Placement, other: _Placement, tolerance: float) -> bool:
+    return one.quarter_turns == other.quarter_turns and abs(one.baseline - other.baseline) < tolerance * other.size

@@ -104,7 +104,9 @@ def _is_scanner_text_good(page: PdfPage, layer: TextLayer, options: Options, eng
     if has_text_beside(page, shown_boxes(page, layer.scanned + layer.valid)):
         return False
     area = _area_around(list(map(tuple, shown_boxes(page, [sample]).T.tolist())), page)
-    return scanner_text.agrees(sample.texts, _recognize(page, layer, area, options, engine).texts)
+    reading = _recognize(page, layer, area, options, engine)
+    is_aligned = scanner_text.follows_print(layer.scanned[0], reading.result.rotation)
+    return is_aligned and scanner_text.agrees(sample.texts, reading.texts)
 
 
 def _resolve_scanned(page: PdfPage, layer: TextLayer, reading: _Reading, options: Options) -> TextLayer:

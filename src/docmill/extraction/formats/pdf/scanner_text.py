@@ -1,5 +1,6 @@
 """Compares the text that a scanner's OCR stored in a page with what the image shows."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -16,6 +17,7 @@ _SAMPLE_SHARE = 0.25
 _MIN_SAMPLE_WORDS = 40  # A smaller sample proves too little, and a page that short is cheap to read whole.
 _MIN_AGREEMENT = 0.95  # Two good readings of a clean scan agree on this share of the words.
 _AMOUNT = re.compile(r"\d[.,]\d\d|\d[\d-]{3}\d")  # An amount, a date, or the number of an invoice or an account.
+_MAX_DRIFT = 0.5  # In line heights. Layout still finds a row that rises this much across the page.
 _MIN_INK_CONTRAST = 28  # In grey levels. Paper grain and JPEG noise stay under it.
 _MIN_READ_SHARE = 0.4  # If OCR finds less of the scanner's text than this, it cannot read the page.
 
@@ -40,6 +42,16 @@ def agrees(sample: list[str], recognized: list[str]) -> bool:
     """Tell whether OCR read nearly all of the sample's words alike, and every one with a digit."""
     disputed = Counter(sample) - Counter(recognized)
     return disputed.total() <= (1 - _MIN_AGREEMENT) * len(sample) and not any(map(str.isdigit, "".join(disputed)))
+
+
+def follows_print(words: OrientedWords, rotation: float) -> bool:
+    """Tell whether the words slant as the print does, which OCR straightened by `rotation` degrees clockwise.
+
+    Level words on a skewed scan form steps, so an amount would land in the row above or below its own.
+    """
+    left, top, right, bottom = words.boxes
+    skew = math.remainder(math.radians(rotation) - words.angle, math.pi / 2)
+    return bool(abs(math.tan(skew)) * (right.max() - left.min()) <= _MAX_DRIFT * np.median(bottom - top))
 
 
 def on_blank_paper(image: NDArray[np.uint8], boxes: Ints) -> Flags:
