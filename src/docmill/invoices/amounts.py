@@ -15,14 +15,14 @@ _CODES = (
 _SYMBOLS = {"€": "EUR", "£": "GBP", "zł": "PLN", "Kč": "CZK", "₹": "INR", "RM": "MYR", "Euro": "EUR", "US$": "USD"}
 CURRENCY_WORDS = frozenset(f"{_CODES.lower()} kr kronor kroner dkr nkr skr zl kc rm rs euro euros fr us".split())
 _CURRENCY = re.compile(rf"(?:{'|'.join([*_CODES.split(), *map(re.escape, _SYMBOLS)])})(?![^\W\d])")
-# A colon is a decimal mark in Sweden, if the number cannot be a time of day. OCR may put a space after the mark.
+# A colon is a decimal mark in Sweden, if the number cannot be a time of day. OCR may put a space beside it.
 _AMOUNT = re.compile(
     r"""(?=\d|[.,]\d)(?<![\d.,/'])(?<!\d[-:])
     (?P<whole>[1-9]\d{0,2}(?:(?P<group>[ .,'])\d{3})(?:(?P=group)\d{3}){0,3}(?!\d)
         | [1-9]\d?(?:,\d\d){1,3},\d{3}(?!\d)
         | \d{1,12}
         | (?=[.,]))
-    (?:(?:[.,]|(?<=\d{3}):|(?<=[3-9]\d):|:(?=[6-9])|[,:.]\ (?=\d\d(?:\ \ |\ ?[a-z]{0,3}$)))
+    (?:(?:[.,]|(?<=\d{3}):|(?<=[3-9]\d):|:(?=[6-9])|(?:[,:.]\ |\ [.,])(?=\d\d(?:\ \ |\ ?[a-z]{0,3}$)))
         (?P<fraction>\d\d) | (?P<dash>[,.:]--?))?
     (?![.,/:-]?\d|\ ?%)""",
     re.VERBOSE,

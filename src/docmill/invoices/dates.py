@@ -9,8 +9,8 @@ from docmill.invoices.model import InvoiceField
 from docmill.invoices.text import InvoiceText, Label, Line, Span, after_label
 
 _NUMERIC = re.compile(
-    r"(?<![\d/-])(?<!\d\.)(\d{4}|\d\d?)([./-]|[.,] | [./-] |,)(\d\d?)"
-    r"(?:[./-] ?| [./-] |, ?)(\d{4}|\d\d?)(?![\d/]|[.-]\d{1,3}(?![\d:]))"
+    r"(?<![\d/-])(?<!\d\.)(\d{4}|\d\d?)([.,/-] ?| [./-] ?)(\d\d?)"
+    r"(?:[.,/-] ?| [./-] ?| (?=20\d\d))(\d{4}|\d\d?)(?![\d/]|[.-]\d{1,3}(?![\d:]))"
 )
 _COMPACT = re.compile(r"(20\d\d|\d\d)([01]\d)([0-3]\d)(?![\w/-]|[.,]\d)")
 _WEEKDAY = r"(?:[a-z]{0,7}(?:day|dag|tag|di|woch),? )?"

@@ -25,6 +25,7 @@ _RATE = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d{1,3})?)(?![\d.,])")
 _ZERO_RATE = re.compile(r" 0 ?%")
 _MAX_UNKNOWN_WORDS = 4  # With more, it is a sentence.
 _SENTENCE_UNKNOWN_WORDS = 2  # A sentence counts as this many if it names the total just before an amount.
+_MAX_FIGURES_AT_EACH_END = 100  # Figures are compared with each other. A long bill has its sums first or last.
 _COLUMN_LINES = 5  # A table of tax rates has at most this many rows.
 _TAX_TOLERANCE = Decimal("0.03")  # A tax that is added up item by item differs a little from that on their sum.
 _COMMON_RATES = tuple(
@@ -63,6 +64,7 @@ class Figures:
         labelled = {label.line for label in text.labels(*_MONEY_KINDS)}
         lines = sorted(labelled - self._item_headers, key=lambda line: line.index)
         self.all = [figure for line in lines for figure in self._figures_in(line)]
+        del self.all[_MAX_FIGURES_AT_EACH_END:-_MAX_FIGURES_AT_EACH_END]
 
     def of(self, *roles: Role) -> list[Figure]:
         return [figure for figure in self.all if figure.role in roles]
@@ -107,7 +109,7 @@ class Figures:
             if row:
                 yield Figure(role, _pick(role, row), phrase, unknown_words, False, row)
             elif (
-                role not in ("amount", "deduction")
+                _may_head_column(role, line)
                 and not any(amount.span.start >= phrase.end for amount in money)
                 and (row := self._column(phrase))
             ):
@@ -169,6 +171,8 @@ def _role(phrase: Span, labels: list[Label]) -> Role | None:
         if "vat" in own and not qualifier:
             qualifier = "excluding" if "excluding" in kinds else "including" if "including" in kinds else "tax"
         kinds |= own - {"not_total"} if "including" in kinds else own  # As in "Total including shipping".
+    if any("early_discount" in each.term.kinds and each.start < phrase.start for each in phrase.line.labels):
+        kinds.add("early_discount")  # The sentence gives what to pay with the discount.
     names_sum = not kinds.isdisjoint((*_SUM_KINDS, "unit_price"))
     if "change" in kinds:
         return "change"
@@ -191,6 +195,17 @@ def _role(phrase: Span, labels: list[Label]) -> Role | None:
         return "vat" if "%" in phrase.text else "sum"  # As in "incl. 19% VAT", and in "Including VAT".
     roles: tuple[Role, ...] = ("net", "subtotal", "payment", "sum", "amount")
     return next((role for role in roles if role in kinds), None)
+
+
+def _may_head_column(role: Role, line: Line) -> bool:
+    """A bare "Amount" heads a column of items, except on a payment slip, where no more than "Currency" is beside it."""
+    if role == "amount":
+        return (
+            len(line.cells()) > 1
+            and all(label.term.kinds & {"amount", "other"} for label in line.labels)
+            and line.has("other")
+        )
+    return role != "deduction"
 
 
 def _ends_with_total(phrase: Span, labels: list[Label]) -> bool:

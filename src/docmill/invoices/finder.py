@@ -81,12 +81,15 @@ def _divide(pages: Sequence[Page], labels: Labels) -> list[InvoiceText]:
             current = own
         current = current or own
         groups[-1].append(page)
-    parts: list[InvoiceText] = []
+    parts: list[list[Page]] = []
+    is_complete = False
     for group in groups:
-        text = InvoiceText(group, labels)
-        is_apart = not parts or (_has_total(parts[-1]) and _has_total(text))
-        parts.append(text if is_apart else InvoiceText([*parts.pop().pages, *group], labels))
-    return parts
+        has_total = _has_total(InvoiceText(group, labels))
+        if not parts or (is_complete and has_total):
+            parts.append([])
+        parts[-1] += group
+        is_complete = is_complete or has_total
+    return [InvoiceText(part, labels) for part in parts]
 
 
 def _has_total(text: InvoiceText) -> bool:

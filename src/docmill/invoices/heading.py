@@ -11,7 +11,7 @@ from docmill.invoices.text import InvoiceText, Label, Line, Place, Span, after_l
 _TITLES = ("credit_note", "invoice", "receipt")
 # A series such as "FV" may stand apart from its number, and so may the parts of "12 / 2024" and "2024 0012".
 _IDENTIFIER = re.compile(
-    r"(?:[A-Z]{1,4} (?=\d))?[^\W_][\w./-]*(?: [/-] \d[\w/-]*|(?<=\d) \d{2,6}(?= ?$|  | \d))*(?<=[^\W_])"
+    r"(?:[A-Z]{1,4} (?=\d))?[^\W_][\w./-]*(?: [/-] \d[\w/-]*+(?!\.\d)|(?<=\d) \d{2,6}(?= ?$|  | \d))*(?<=[^\W_])"
 )
 _QUANTITY = re.compile(r"\d+[.,]\d\d(?![\w./-])|\d{1,3}(?:[ .,]\d{3})+[.,]\d\d\b|[\d.,]+ ?%")
 _TITLE_REMARK = re.compile(r"(?: [a-z]+){0,2}(?: \([^()]*\))? *")
@@ -20,16 +20,16 @@ _MAX_LENGTH = 40
 _MIN_UNLABELLED_LENGTH = 3  # After a bare title, a shorter number is more likely a page's or a copy's.
 _NEAR_CHARACTERS = 30  # A value that is further beside its label may belong to another column.
 _TITLE_LINES = 45  # A title is this near the top.
+_HEADLINE_LINES = 8
 _MAX_TITLE_WORDS = 8
 _LINES_UNDER_TITLE = 3
 
 
 class Number(NamedTuple):
-    """An invoice's number where it is printed. `is_certain` is false if the label may mean another number."""
+    """An invoice's number where it is printed."""
 
     span: Span
     label: Label
-    is_certain: bool
 
 
 def find_number(text: InvoiceText) -> Number | None:
@@ -81,10 +81,13 @@ def labelled_numbers(text: InvoiceText) -> Iterator[Number]:
     labels = text.labels("invoice_number")
     for label in labels:
         if (label.begins_cell or _follows_title(label) or _ends_title(label)) and (span := _value(text, label)):
-            yield Number(span, label, True)
+            yield Number(span, label)
     for label in text.labels("number"):
         if _follows_title(label) and (span := _value(text, label)):
-            yield Number(span, label, True)
+            yield Number(span, label)
+    for label in text.labels("invoice_number", "number"):
+        if label.line.index < _HEADLINE_LINES and (span := _value(text, label)) and _is_headline(label, span):
+            yield Number(span, label)
 
 
 def _numbers(text: InvoiceText) -> Iterator[Number]:
@@ -94,7 +97,7 @@ def _numbers(text: InvoiceText) -> Iterator[Number]:
     bare_titles = [label for label in titles if label.begins_cell]
     for label in bare_titles:
         if span := _value(text, label, near_only=True):
-            yield Number(span, label, False)
+            yield Number(span, label)
     near_titles = {
         line for title in bare_titles for line in (title.line, *text.following(title.line, _LINES_UNDER_TITLE))
     }
@@ -102,12 +105,12 @@ def _numbers(text: InvoiceText) -> Iterator[Number]:
     for label in (*text.labels("invoice_number", "possible_invoice_number"), *under_titles):
         span = _value(text, label)
         if span and ("number" not in label.term.kinds or span.end >= span.line.cell_at(span.start).end):
-            yield Number(span, label, False)
+            yield Number(span, label)
     for label in titles:
         if span := _value(text, label):
             is_whole_cell = span.line.cell_at(span.start) == span
             if len(span.text) >= _MIN_UNLABELLED_LENGTH and (is_whole_cell or span.start == label.end + 1):
-                yield Number(span, label, False)
+                yield Number(span, label)
 
 
 def _follows_title(label: Label) -> bool:
@@ -120,6 +123,20 @@ def _follows_title(label: Label) -> bool:
             if not between.strip(" :-") or (_TITLE_REMARK.fullmatch(between) and not names_another):
                 return True
     return False
+
+
+def _is_headline(label: Label, number: Span) -> bool:
+    """Whatever a document is called, its headline has the form "Debit advice no. 7 of 1 May"."""
+    labels = label.line.labels
+    is_dated = any(
+        "date_prefix" in each.term.kinds and not label.line.text[number.end : each.start].strip()
+        for each in labels
+        if each.start > number.end
+    )
+    names_another = any(
+        not each.term.kinds.isdisjoint(("other", "buyer", "filler")) for each in labels if each.start < label.start
+    )
+    return is_dated and not names_another and label.line.text[: label.start].strip()[:1].isupper()
 
 
 def _ends_title(label: Label) -> bool:

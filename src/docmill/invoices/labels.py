@@ -32,6 +32,8 @@ _PUNCTUATION = {"’": "'", "–": "-", "—": "-", "−": "-", "‑": "-", "\xa
 _WORD = re.compile(r"([^\W\d_]+|#)")
 _NOT_IN_KEY = re.compile(r"[^\w#{|}]|[\d_]")
 _BRACE_OR_BAR = re.compile(r"[{|}]")
+_DIGIT_IN_WORD = re.compile(r"(?<![\w.,])[01](?=[a-z]{2})|(?<=[a-z])[01](?=[a-z])")
+_JOINED_CURRENCY = re.compile(r"(?:rm|kr|sek|nok|dkk|eur|pln|czk)$")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 # What may stand between two words of a label: punctuation or a tax rate, but never the two spaces that end a cell.
 _JOINT = re.compile(r"[./'°&(),_-]{0,2} ?(?:[/&(-] ?)?(?:\d\d?(?:[.,]\d\d?)? ?% ?)?")
@@ -83,6 +85,8 @@ class Labels:
 
     def find(self, folded: str, *, from_ocr: bool) -> Iterator[tuple[int, int, Term]]:
         """Yield the start, the end and the meaning of each label in a folded text. The longest match wins."""
+        if from_ocr:
+            folded = _DIGIT_IN_WORD.sub(lambda match: "o" if match[0] == "0" else "i", folded)
         parts = _WORD.split(folded)  # The words have the odd indices.
         ends = list(accumulate(map(len, parts)))
         if from_ocr:
@@ -137,7 +141,10 @@ class Labels:
     def _corrected(self, word: str) -> str:
         """Return the word of a label that OCR has misread by one letter, or else the word itself."""
         known = self._words_by_shortening
-        if len(word) < _MIN_CORRECTED_LETTERS or known.get((word, -1)):
+        for spelling in (word, word.replace("l", "i"), word.replace("rn", "m"), _JOINED_CURRENCY.sub("", word)):
+            if (spelling, -1) in known:
+                return spelling
+        if len(word) < _MIN_CORRECTED_LETTERS:
             return word
         for index in range(len(word)):
             shortened = word[:index] + word[index + 1 :]

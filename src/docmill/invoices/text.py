@@ -23,6 +23,8 @@ _SEPARATOR = re.compile(r"[.°]*(?: ?\([^()\d]{0,50}\)| ?/ ?[^\d:/]{2,30}(?=:))?
 _MAX_LINES_BELOW = 2  # A line of another column may come between a label and the value below it.
 _MAX_LINE_HEIGHTS_BELOW = 3.5
 _MAX_WRAPPED_HEADER_LINES = 3
+_MAX_LABELS_IN_LINE = 60  # Labels are compared with each other, and a text file may be one endless line.
+_LEADER = re.compile(r"\.\.\.+")  # The dots that lead from a label to its value.
 _DIGIT = re.compile(r"\d")
 _MAX_HEADING_SPACES = 5  # A longer cell is a sentence, and not several headings that stand close together.
 
@@ -223,12 +225,12 @@ class InvoiceText:
 
     def _add_page(self, page: Page, labels: Labels) -> None:
         text = page.text
-        folded = fold(text)
+        folded = _LEADER.sub(lambda match: " " * len(match[0]), fold(text))
         geometry = Geometry(page)
         first = len(self.lines)
         offset = 0
         for printed, plain in zip(text.split("\n"), folded.split("\n"), strict=True):
-            if printed and not printed.isspace():
+            if plain and not plain.isspace():
                 self.lines.append(Line(page, geometry, len(self.lines), offset, printed, plain))
             offset += len(printed) + 1
         self._lines_by_page.append(self.lines[first:])
@@ -238,6 +240,8 @@ class InvoiceText:
             while start > line_end:
                 line = next(lines)
                 line_end = line.offset + len(line.text)
+            if len(line.labels) == _MAX_LABELS_IN_LINE:
+                continue
             label = Label(line, start - line.offset, end - line.offset, term)
             line.labels.append(label)
             for kind in term.kinds:

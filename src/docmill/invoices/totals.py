@@ -12,7 +12,7 @@ from docmill.invoices.text import Span, box_around
 
 # A candidate for the total gets points for its label, and for the arithmetic that it takes part in.
 _LABEL_POINTS: dict[Role, float] = {
-    "amount_due": 5,
+    "amount_due": 5.5,
     "total": 5,
     "sum": 3.5,
     "amount": 1.5,
@@ -20,7 +20,7 @@ _LABEL_POINTS: dict[Role, float] = {
     "subtotal": 1,
     "net": 0.5,
 }
-_UNKNOWN_WORD_POINTS = -1
+_UNKNOWN_WORD_POINTS = -1.2
 _BELOW_LABEL_POINTS = -1.2
 _NO_DECIMALS_POINTS = -2
 _ZERO_POINTS = -6
@@ -28,9 +28,10 @@ _EQUATION_POINTS = 3
 _PAID_POINTS = 2
 _PART_POINTS = -4  # It is the net amount or the tax in an equation that holds.
 _PREPAID_POINTS = 2.5  # Less a printed payment, it gives the amount due.
+_BEFORE_DISCOUNT_POINTS = -4
 _REPEAT_POINTS = 0.3
 _MAX_REPEATS = 3
-_LARGEST_POINTS = 0.4
+_LARGEST_POINTS = 0.8
 _MIN_POINTS = 0.5
 _MAX_TERMS = 30  # Of each kind, the last this many are tried in equations.
 _SMALLEST_COIN = Decimal("0.05")
@@ -59,6 +60,7 @@ class Totals:
         self._figures = figures
         self._tax_rows = figures.tax_rows()
         self._candidates = figures.of(*_LABEL_POINTS)
+        self._deductions = [each for each in figures.of("deduction") if not each.label.line.has("early_discount")]
         self._equations = self._find_equations()
         self._paid = self._paid_amounts()
         self.total = self._choose()
@@ -107,6 +109,8 @@ class Totals:
             total = total._replace(status=status, reason=reason, alternatives=alternatives)
         elif self._is_rounded_later():
             total = total._replace(reason="A rounding follows it, so the amount to pay differs a little.")
+        elif self._is_paid_otherwise():
+            total = total._replace(reason="The payment less the change is another amount.")
         elif has_equation and self.total.role in ("total", "amount_due", "sum"):
             total = total._replace(status="verified", reason="Net plus VAT is the total.")
         elif is_sum_of_items and self._is_final(self.total):
@@ -140,7 +144,7 @@ class Totals:
             equations += [
                 Equation(_sum([row.net]), _sum([row.vat])) for row in rows if len(rows) > 1 and self._is_sums(row.net)
             ]
-        for figure in figures.of("sum", "total"):
+        for figure in figures.of("sum", "total", "subtotal"):
             if len(figure.row) >= len(("net", "vat", "total")) and not figure.is_below:
                 vat, net, gross = sorted(figure.row[-3:], key=lambda amount: abs(amount.value))
                 if net.value + vat.value == gross.value:
@@ -159,7 +163,8 @@ class Totals:
         """Yield each amount, then the sum of each column, and the sum of those that stand in rows of their own."""
         figures = figures[:_MAX_TERMS] if len(figures) <= _MAX_TERMS else figures[-_MAX_TERMS:]
         yield from map(_term, figures)
-        yield from (_sum(each.row) for each in figures if each.is_below and len(each.row) > 1)
+        for column in (each.row for each in figures if each.is_below and len(each.row) > 1):
+            yield from (_sum(column), _sum(column[:1]))
         for role in ("net", "vat"):
             rows = {each.amount.value: each.amount for each in figures if each.role == role and not each.is_below}
             if len(rows) > 1:
@@ -185,13 +190,13 @@ class Totals:
         best = None
         most = _MIN_POINTS
         for value, figures in by_value.items():
-            figure = max(reversed(figures), key=_label_points)
+            figure = max(reversed(figures), key=lambda each: (each.role != "payment", _label_points(each)))
             equation = self._equations.get(value)
             points = _label_points(figure) + _REPEAT_POINTS * min(len(figures) - 1, _MAX_REPEATS)
-            points += _EQUATION_POINTS * bool(
-                equation and (equation.vat.value or equation.net.parts[0] is not figure.amount)
-            )
+            if equation and (equation.vat.value or equation.net.parts[0] is not figure.amount):
+                points += _EQUATION_POINTS / (1 + figure.unknown_words)  # Such words often name a part of the sale.
             points += _PAID_POINTS * (value in self._paid and figure.role != "payment")
+            points += _BEFORE_DISCOUNT_POINTS * self._is_before_discount(figure)
             points += _PART_POINTS * (value in parts) + _LARGEST_POINTS * (value == largest)
             points += _PREPAID_POINTS * (figure.role in ("total", "sum") and self._is_prepaid(value))
             if points >= most:
@@ -213,9 +218,19 @@ class Totals:
             for amount in self._figures.around(equation.vat.parts[-1].span.line) if equation.vat.value else ():
                 if abs(amount.value) == value:
                     labelled = [each for each in self._candidates if each.amount is amount and each.role != "payment"]
-                    no_label = Span(amount.span.line, amount.span.start, amount.span.start)
-                    return labelled[0] if labelled else Figure("sum", amount, no_label, 0, False, [amount])
+                    return labelled[0] if labelled else _without_label(amount)
         return None
+
+    def _is_before_discount(self, figure: Figure) -> bool:
+        """Tell whether a discount follows it, and then what is left as a total."""
+        index = figure.label.line.index
+        deductions = [each for each in self._deductions if each.amount.value and each.label.line.index > index]
+        return any(
+            abs(figure.amount.value) - abs(deduction.amount.value) == abs(later.amount.value)
+            for deduction in deductions[:1]
+            for later in self._candidates
+            if later.role != "payment" and later.label.line.index > deduction.label.line.index
+        )
 
     def _is_prepaid(self, value: Decimal) -> bool:
         payments = {abs(figure.amount.value) for figure in self._figures.of("payment")}
@@ -242,6 +257,11 @@ class Totals:
             is_total = figure.role != "net" or other in self._paid
             if is_near and is_later and is_total and other % _SMALLEST_COIN == 0 and not figure.is_below:
                 return figure
+        labelled = {each.label.line for each in self._figures.all}
+        for rounding in self._figures.of("rounding")[-1:]:
+            for amount in self._figures.around(rounding.label.line) if rounding.amount.value else ():
+                if amount.value == value + rounding.amount.value and amount.span.line not in labelled:
+                    return _without_label(amount)
         return chosen
 
     def _is_rounded_later(self) -> bool:
@@ -252,6 +272,11 @@ class Totals:
         has_rounding = any(each.amount.value and each.label.line.index > last for each in self._figures.of("rounding"))
         is_paid_rounded = value not in self._paid and any(0 < abs(paid - value) < _MAX_ROUNDING for paid in self._paid)
         return (has_rounding or is_paid_rounded) and value % _MAX_ROUNDING != 0
+
+    def _is_paid_otherwise(self) -> bool:
+        assert self.total
+        has_change = any(each.amount.value for each in self._figures.of("change"))
+        return has_change and bool(self._paid) and abs(self.total.amount.value) not in self._paid
 
     def _rivals(self) -> list[Amount]:
         """Return the other amounts whose labels could make them the total, and that nothing explains."""
@@ -313,6 +338,10 @@ def _label_points(figure: Figure) -> float:
         + _NO_DECIMALS_POINTS * (not figure.amount.has_decimals)
         + _ZERO_POINTS * (not figure.amount.value)
     )
+
+
+def _without_label(amount: Amount) -> Figure:
+    return Figure("sum", amount, amount.span._replace(end=amount.span.start), 0, False, [amount])
 
 
 def _term(figure: Figure) -> Term:
