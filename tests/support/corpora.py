@@ -8,6 +8,7 @@ from docmill.extraction import Options
 from docmill.extraction.formats.pdf.document import open_pdf
 from docmill.extraction.formats.pdf.text_layer import read_text_layer
 from tests.support import SHARED
+from tests.support.running import DOCMILL
 
 PDFS, SCANS, HARD = (SHARED / "corpus" / name for name in ("pdf", "scans", "hard"))
 TESSERACT = "tesseract {} - -l {lang}"
@@ -29,6 +30,22 @@ def scored_pdfs():
 
 def scans():
     return sorted(file for file in SCANS.rglob("*") if file.suffix in (".png", ".jpg", ".tif"))
+
+
+def extract_json(files, out, *options):
+    done = subprocess.run([DOCMILL, "extract", "--format", "json", "--out", out, *options, *files], capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def read_scans(out):
+    """Use the default settings, but for the language, and the reading layout for the prose, whose order is scored."""
+    options = {"receipts": (), "invoices": (), "swedish": ("--lang", "swe"), "prose": ("--layout", "reading")}
+    for name, chosen in options.items():
+        extract_json([file for file in scans() if SCANS / name in file.parents], out / name, *chosen)
+    for file in out.glob("*/*.json"):
+        pages = json.loads(file.read_bytes())["pages"]
+        file.with_suffix(".txt").write_text("\f".join(page["text"] for page in pages), encoding="utf-8")
+    return out
 
 
 def pages_for_ocr():
