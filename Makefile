@@ -41,7 +41,7 @@ chaos: .venv/.dev
 	.venv/bin/pytest -m chaos -s $(ARGS)
 
 # BENCH_ROUNDS=1 and BENCH_SCALE=0.1 shorten a run.
-BENCHMARKS ?= pdf tables ocr searchable_pdf formats attachments framework workflow service http_server amqp_clients
+BENCHMARKS ?= pdf tables invoices ocr searchable_pdf formats attachments framework workflow service http_server amqp_clients
 bench: .venv/.bench
 	scripts/system-packages java peers database
 	for name in $(BENCHMARKS); do .venv/bin/python -m benchmarks.$$name || exit; done
