@@ -12,6 +12,7 @@ import pytest
 
 from docmill.core.machine import usable_cores
 from docmill.isolation import Child, Job, JobCrashed, JobOutOfMemory, JobTimedOut, Pool, StartError
+from docmill.isolation.process import start_ahead
 from tests.support import PROJECT
 from tests.support.running import wait_for
 
@@ -92,6 +93,29 @@ def test_a_process_has_only_the_environment_given_and_is_replaced_after_its_jobs
 
         assert [child.call("os:getenv", name, timeout_seconds=60) for name in ("GIVEN", "SECRET")] == ["1", None]
         assert pid_of(child) != pid
+
+
+def test_a_process_that_was_started_ahead_is_used_once_and_only_for_its_environment():
+    earlier = set(psutil.Process().children())
+    start_ahead({"GIVEN": "1"})
+    (ahead,) = set(psutil.Process().children()) - earlier
+    children = [Child(environment={"GIVEN": value}) for value in ("2", "1", "1")]
+
+    is_the_one = [pid_of(child) == ahead.pid for child in children]
+
+    for child in children:
+        child.close()
+    assert is_the_one == [False, True, False]
+
+
+@pytest.mark.parametrize("end", ["sys.exit()", "os._exit(0)"])
+def test_a_process_that_was_started_ahead_for_nothing_ends_quietly(end):
+    code = f"import os, sys; from docmill.isolation.process import start_ahead; start_ahead({{}}); {end}"
+
+    # The child has these pipes too, so this waits for its end.
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60, check=True)
+
+    assert result.stdout + result.stderr == b""
 
 
 def test_children_die_with_their_parent():

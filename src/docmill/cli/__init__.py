@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from docmill.core.errors import ConfigError, DocmillError
+from docmill.core.importing import CollectorPaused
 
 # Each command lives in the module of its name, and only the one that was asked for is imported.
 COMMANDS = (
@@ -28,6 +29,7 @@ COMMANDS = (
     "backlog",
 )
 _SERVICES = ("serve", "run")
+_FILE_READERS = ("extract", "invoice")
 _EXIT_INTERRUPTED = 128 + signal.SIGINT  # Shells report a process that a signal ended in this way.
 
 
@@ -38,7 +40,8 @@ def main() -> None:
     if interrupt_handler is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, lambda *_: os._exit(_EXIT_INTERRUPTED))
     name = sys.argv[1] if len(sys.argv) > 1 else ""
-    run = _load_command(name)
+    with CollectorPaused():
+        run = _load_command(name)
     if sys.stderr is None:  # It was closed, and `print` would send errors to stdout, among the results.
         sys.stderr = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -56,6 +59,11 @@ def main() -> None:
 
 def _load_command(name: str) -> Callable[[], object]:
     """Import only what this command needs, and return a call that runs it and exits."""
+    if name in _FILE_READERS:
+        from docmill.isolation.process import start_ahead
+        from docmill.settings.child_environment import parser_environment
+
+        start_ahead(parser_environment())
     if name == "extract":
         from docmill.cli.extract_flags import quick_parse
         from docmill.cli.extract_output import extract_files

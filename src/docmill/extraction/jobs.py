@@ -1,6 +1,5 @@
 """The functions that ExtractionRun runs in child processes. Each finds the file's format, and calls it."""
 
-import gc
 import importlib
 import io
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from functools import cache
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docmill.core.errors import ExtractionError
+from docmill.core.importing import CollectorPaused
 from docmill.extraction.budget_errors import BudgetExceeded, too_many_bytes
 from docmill.extraction.formats.base import (
     DecompressedParts,
@@ -150,13 +150,8 @@ def _choose_format(file: IO[bytes], file_types: Sequence[FileType]) -> tuple[Fil
 @cache
 def _load_format(path: str) -> Format:
     module, _, name = path.partition(":")
-    # Modules are never garbage, so the collector need not go through them, as they load or later.
-    gc.disable()
-    try:
+    with CollectorPaused():
         file_format: Format = getattr(importlib.import_module(module), name)()
-        gc.freeze()
-    finally:
-        gc.enable()
     return file_format
 
 

@@ -14,26 +14,14 @@ from docmill.extraction.failures import explain
 from docmill.extraction.formats.detect import failed_download, matching_types
 from docmill.extraction.formats.registry import FILE_TYPES, FileType
 from docmill.extraction.model import Extraction, Preview, embedded_files
-from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT
 from docmill.extraction.run import ExtractionRun, File, OnPage, RunContext, engine_for, start_run
 from docmill.extraction.searchable.model import PdfOptions, SearchablePdf
 from docmill.extraction.sources import open_source
 from docmill.isolation import Job, JobError, Pool
+from docmill.settings.child_environment import ocr_environment, parser_environment
 from docmill.settings.extraction import Options
 from docmill.settings.languages import is_standard_language
 
-# The processes that open untrusted files inherit only these environment variables, and so no credentials.
-_INHERITED_VARIABLES = (
-    *("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TESSDATA_PREFIX"),
-    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX"),
-)
-_PARSER_ENVIRONMENT = {
-    # PDFium frees and allocates the same few megabytes for each page. Keeping them saves the kernel's work.
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    # Arrays as short as a page's gain nothing from AVX-512, and on some processors it lowers the clock speed.
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR",
-}
 # A process is replaced after this many jobs, in case a native library leaks memory.
 _PARSE_JOBS_PER_PROCESS = 20_000
 _OCR_JOBS_PER_PROCESS = 2_000
@@ -60,20 +48,16 @@ class ExtractionPool:
         _check_custom_languages(options)
         self.options = options
         self._file_types = file_types
-        environment = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
-        environment |= CHILD_ENVIRONMENT
-        if options.temp_dir:
-            environment["TMPDIR"] = str(options.temp_dir)
         self._parse_pool = Pool(
             options.processes,
-            environment=environment | _PARSER_ENVIRONMENT,
+            environment=parser_environment(options.temp_dir),
             memory_limit_mb=options.memory_limit_mb,
             max_jobs=_PARSE_JOBS_PER_PROCESS,
             on_loss=on_loss,
         )
         self._ocr_pool = Pool(
             options.processes,
-            environment=environment,
+            environment=ocr_environment(options.temp_dir),
             memory_limit_mb=options.memory_limit_mb,
             max_jobs=_OCR_JOBS_PER_PROCESS,
             on_loss=on_loss,

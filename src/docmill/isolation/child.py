@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from docmill.isolation.errors import JobCrashed, JobError, JobOutOfMemory, JobTimedOut, StartError
-from docmill.isolation.process import Process
+from docmill.isolation.process import Process, start
 
 _START_SECONDS = 60  # The time for Python to start, and again for it to take a job, on a very busy machine.
 _START_ATTEMPTS = 3
@@ -58,7 +58,7 @@ class Child:
             raise StartError("The process is shutting down.")
         if self._process is None or not self._process.is_open:
             self.close()
-            self._process = Process(self._environment)
+            self._process = start(self._environment)
         return self._process
 
     def call(

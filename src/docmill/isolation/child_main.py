@@ -7,9 +7,11 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from docmill.core.errors import DocmillError
+from docmill.core.importing import CollectorPaused
 from docmill.isolation.channel import ChildEnd
 
 _STDERR_FD = 2
@@ -44,17 +46,30 @@ def main(read_fd: int, write_fd: int, wake_up_fd: int, parent_alive_fd: int) -> 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     _channel = ChildEnd(read_fd, write_fd, wake_up_fd)
-    _channel.send("ready", None)
+    with suppress(BrokenPipeError):  # The parent has ended already, which `_receive` finds out too.
+        _channel.send("ready", None)
+    with CollectorPaused():  # Unpickling the first job imports the modules of its arguments.
+        job = _receive()
     while True:
-        target, arguments = _receive()
-        _channel.send("started", time.monotonic(), is_urgent=False)
-        try:
-            module, _, name = target.partition(":")
-            result = getattr(__import__(module, fromlist=[name]), name)(*arguments)
-            _flush()
-            _channel.send("result", result)
-        except Exception as error:
-            _channel.send("error", _picklable(error))
+        _run(*job)
+        job = _receive()
+
+
+def _run(target: str, arguments: tuple[object, ...]) -> None:
+    _channel.send("started", time.monotonic(), is_urgent=False)
+    try:
+        result = _function(target)(*arguments)
+        _flush()
+        _channel.send("result", result)
+    except Exception as error:
+        _channel.send("error", _picklable(error))
+
+
+@cache
+def _function(target: str) -> Any:
+    module, _, name = target.partition(":")
+    with CollectorPaused():
+        return getattr(__import__(module, fromlist=[name]), name)
 
 
 def _receive() -> tuple[Any, ...]:

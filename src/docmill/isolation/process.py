@@ -1,5 +1,6 @@
 """One child process as the operating system sees it: its pipes, its memory and its end."""
 
+import atexit
 import fcntl
 import os
 import signal
@@ -16,13 +17,16 @@ from docmill.isolation.errors import StartError
 
 _BOOTSTRAP = (
     "import sys; sys.path[:] = sys.argv[5:]\n"
-    "from docmill.isolation.child_main import main; main(*map(int, sys.argv[1:5]))"
+    "from docmill.core.importing import CollectorPaused\n"
+    "with CollectorPaused(): from docmill.isolation.child_main import main\n"
+    "main(*map(int, sys.argv[1:5]))"
 )
 _FIRST_FREE_FD = 3  # Lower numbers belong to stdin, stdout and stderr, even if those are closed.
 _EXIT_WAIT_SECONDS = 1.0  # A process that is stuck in the kernel does not end even when it is killed.
 _EXIT_POLL_SECONDS = 0.0005  # `Popen.wait` doubles its sleeps, which would add milliseconds to every command.
 
 _open_processes: set["Process"] = set()
+_started_ahead: list[tuple[Mapping[str, str], "Process"]] = []
 
 
 class Process:
@@ -103,6 +107,22 @@ class Process:
         while not self.has_exited() and time.monotonic() < deadline:
             time.sleep(_EXIT_POLL_SECONDS)
         return self._popen.returncode
+
+
+def start_ahead(environment: Mapping[str, str]) -> None:
+    """Start a process for a later call of `start`, so that Python loads in it while the caller does other work."""
+    with suppress(StartError):  # `start` tries again, and reports the error.
+        process = Process(environment)
+        _started_ahead.append((environment, process))
+        atexit.register(process.close)
+
+
+def start(environment: Mapping[str, str] | None) -> Process:
+    """Return the process that was started ahead with this environment, or else a new one."""
+    with FORK_LOCK:
+        if _started_ahead and _started_ahead[-1][0] == environment and _started_ahead[-1][1].is_open:
+            return _started_ahead.pop()[1]
+    return Process(environment)
 
 
 def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:

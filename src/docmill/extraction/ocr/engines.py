@@ -22,14 +22,6 @@ from docmill.settings.extraction import ENGINES
 RENDER_DPI = 200
 RENDER_MAX_SIDE = 4000
 
-# The libraries read these as they are imported. A process for each core is faster than threads.
-CHILD_ENVIRONMENT = {
-    "OMP_THREAD_LIMIT": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-}
-
 _TESSDATA_FOLDERS = (
     "/usr/share/tesseract-ocr/5/tessdata",
     "/usr/share/tesseract-ocr/4.00/tessdata",

@@ -12,10 +12,11 @@ from PIL import Image
 from docmill.extraction.greyscale import to_greyscale
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.dot_matrix import join_dots
-from docmill.extraction.ocr.engines import CHILD_ENVIRONMENT, Engine
+from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.pixels import Array, resize
 from docmill.extraction.ocr.result import Box, OcrResult, text_confidence
+from docmill.settings.child_environment import LIBRARY_VARIABLES
 
 _MAX_SIDE = 32_000  # OpenCV cannot rotate a larger image.
 # A fax's pixels are two or four times as tall as they are wide. Other ratios of resolutions are errors in the file.
@@ -75,7 +76,7 @@ def _square_pixels(image: Image.Image) -> Array:
 
 @lru_cache(maxsize=2)
 def _load_backend(engine: Engine) -> OcrBackend:
-    os.environ.update(CHILD_ENVIRONMENT)
+    os.environ.update(LIBRARY_VARIABLES)
     # Each backend's libraries are slow to import, and read the environment when they are imported.
     if engine.name == "tesseract":
         from docmill.extraction.ocr.tesseract import TesseractBackend
