@@ -49,6 +49,22 @@ def test_each_attachment_gets_its_own_fields(tmp_path, is_stored):
     assert [child.field("INVOICE_NUMBER").values for child in result.document.subdocuments] == [["1101"], []]
 
 
+def test_further_invoices_in_the_file_are_told_of_in_a_field(tmp_path):
+    pages = [files.lines(f"Invoice number {number}\nTotal due {number}.00") for number in (1101, 1102)]
+    sources = [{"FILE": files.pdf(*pages)}, {"FILE": files.pdf(pages[1]), "INVOICE_WARNINGS": "Of an earlier run"}]
+    both, one = (result.document for result in run(CHAIN, tmp_path, *sources, write_invoice_data=True))
+
+    assert both.field("INVOICE_NUMBER").values == ["1101"]
+    assert "2 invoices" in both.field("INVOICE_WARNINGS").values[0]
+    assert one.field("INVOICE_WARNINGS").values == []
+
+
+def test_the_extractor_leaves_no_key_of_another_files_fields(tmp_path):
+    [result] = run(TextExtractor, tmp_path, {"FILE": files.invoice_pdf(), "INVOICE_KEY": "old"}, write_invoices=True)
+
+    assert result.document.field("INVOICE_KEY").values == []
+
+
 def test_details_that_lack_payment_codes_are_refused_and_no_old_value_stays(tmp_path):
     source = {"FILE": files.invoice_pdf(), "INVOICE_TOTAL": "1.00"}
     results = run(CHAIN, tmp_path, source) + run(CHAIN, tmp_path, source, write_details=True)

@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from docmill.app.input_files import STDIN
 from docmill.app.read_ahead import read_ahead
 from docmill.core.errors import ExtractionError
 from docmill.extraction import Extraction, ExtractionPool, Options
 from docmill.extraction.searchable.model import PdfOptions, SearchablePdf
+
+if TYPE_CHECKING:
+    from docmill.settings.extractor import ExtractorSettings
 
 _FILES_AHEAD_PER_PROCESS = 8  # With this many, one long file rarely leaves the other processes idle.
 _PDFS_AHEAD_PER_PROCESS = 2  # A finished PDF waits in memory, and is as large as its source.
@@ -29,17 +32,29 @@ def open_pool(
 ) -> ExtractionPool:
     """`overrides` win over `DOCMILL_*` environment variables, and those over the settings file, if one is named."""
     options = Options()
-    if config or any(name.startswith("DOCMILL_") for name in os.environ):
-        # The loader imports pydantic, which takes longer than extracting an invoice.
-        from docmill.settings.extractor import ExtractorSettings
-        from docmill.settings.loading import load
-
-        loaded = load(config or Path(os.devnull))
-        for warning in loaded.warnings:
-            on_warning(warning)
-        options = Options.from_settings(loaded.parse(ExtractorSettings))
+    if settings := _load_settings(config, on_warning):
+        options = Options.from_settings(settings)
     # No broker waits for an acknowledgement, so a file may take any time unless the caller gives a limit.
     return ExtractionPool(replace(options, **overrides).with_timeout(timeout_seconds))
+
+
+def label_files(config: Path | None, named: Sequence[Path] | None) -> list[str | Path]:
+    """Return the invoice label files of the setting `invoice_labels`, and then those that the command line names."""
+    settings = _load_settings(config, lambda _: None)  # `open_pool` gives the warnings.
+    return [*(settings.invoice_label_files if settings else ()), *(named or ())]
+
+
+def _load_settings(config: Path | None, on_warning: Callable[[str], object]) -> "ExtractorSettings | None":
+    """Return None if nothing is set. The loader imports pydantic, which takes longer than extracting an invoice."""
+    if not config and not any(name.startswith("DOCMILL_") for name in os.environ):
+        return None
+    from docmill.settings.extractor import ExtractorSettings
+    from docmill.settings.loading import load
+
+    loaded = load(config or Path(os.devnull))
+    for warning in loaded.warnings:
+        on_warning(warning)
+    return loaded.parse(ExtractorSettings)
 
 
 def extract_in_order(

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from docmill.app.inspect_page import write_inspect_page
-from docmill.app.local_extraction import open_pool
+from docmill.app.local_extraction import label_files, open_pool
 from docmill.cli.extract import with_flags
 from docmill.cli.extract_flags import setting_overrides
 from docmill.cli.output import print_problem
@@ -35,7 +35,7 @@ def command(
         raise typer.Exit(1)
     config = flags["config"]
     overrides = setting_overrides(flags) | {"allow_partial": True, "words": True, "blocks": True, "invoice_data": True}
-    known_labels = load_labels(labels or ())
+    known_labels = load_labels(label_files(config, labels))
     with open_pool(config, overrides, partial(print_problem, config or "settings")) as pool:
         try:
             write_inspect_page(pool, file, target, known_labels)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from docmill.app.local_extraction import label_files
 from docmill.cli.extract_flags import FLAGS
 from docmill.cli.extract_output import render_files
 from docmill.cli.output import print_problem
@@ -35,7 +36,7 @@ INVOICE_FLAGS = {
 
 def read_invoices(paths: list[Path], flags: Mapping[str, Any]) -> int:
     """Print or save each file's fields. Return the exit status, which is 1 if any file failed."""
-    labels = load_labels(flags.get("labels") or ())
+    labels = load_labels(label_files(flags.get("config"), flags.get("labels")))
 
     def render(extraction: Extraction, file_name: str) -> Iterable[bytes]:
         invoice = find_invoice(extraction, labels)

@@ -110,4 +110,8 @@ def read_details(data: str | bytes) -> Extraction:
 
 
 def no_details(problem: str) -> ExtractionError:
-    return ExtractionError("NO_DETAILS", f"{problem}. Run TextExtractor first, with write_invoice_data=true.")
+    return ExtractionError(
+        "NO_DETAILS",
+        f"{problem}. Run TextExtractor first, with write_invoice_data=true. "
+        "If the Java service has stored the file's text, set FORCE to true as well.",
+    )

@@ -9,7 +9,7 @@ from docmill.text_extractor.text_metadata import Summary
 
 _OPTIONAL_OUTPUTS = (
     *("TEXT", "TEXT_KEY", "DETAILS", "DETAILS_KEY", "MISSING_PAGES", "WARNING_COUNT", "DOUBTFUL_NUMBERS"),
-    *("UNREAD_ATTACHMENTS", "ATTACHMENTS_KEY"),
+    *("UNREAD_ATTACHMENTS", "ATTACHMENTS_KEY", "INVOICE_KEY"),
 )
 
 
