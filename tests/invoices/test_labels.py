@@ -4,7 +4,7 @@ import pytest
 
 from docmill import ConfigError
 from docmill.invoices import load_labels
-from docmill.invoices.labels import KINDS
+from docmill.invoices.label_files import KINDS
 from tests.invoices.reading import invoice_of, values
 from tests.support import PROJECT
 

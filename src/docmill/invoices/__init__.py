@@ -1,7 +1,8 @@
 """Finds the fields of invoices, credit notes and receipts, with no templates.
 
-`find_invoice` works on an Extraction alone. `text` finds the labels of `languages/` in its lines, one module for each
-group of fields reads their values, and `comparison` holds those against the XML, payment codes and hidden text.
+`find_invoice` works on an Extraction alone. `text` finds the labels of `languages/` in its lines. `invoice_number`,
+`document_type`, `dates`, `amounts` and `accounts` read the values at those labels. `comparison` and `hidden_text` then
+check them against the file's other sources.
 """
 
 import os

@@ -1,22 +1,22 @@
-"""Compares the visible fields with the invoice's XML, its payment codes and its hidden text."""
+"""Compares the visible fields with the invoice's XML and its payment codes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 from docmill.extraction.invoice_data import EInvoice
 from docmill.extraction.model import Page
-from docmill.extraction.words import HiddenWord, Word
-from docmill.invoices.accounts import compact, giro_text, is_valid_iban, passes_luhn
-from docmill.invoices.amounts import decimal_text, parse_decimal
-from docmill.invoices.model import Alternative, Box, InvoiceField, LineItem, Source
+from docmill.invoices.accounts.giro import giro_text
+from docmill.invoices.accounts.iban import is_valid_iban
+from docmill.invoices.accounts.numbers import compact, passes_luhn
+from docmill.invoices.accounts.references import is_same_reference
+from docmill.invoices.amounts.notation import decimal_text, parse_decimal
+from docmill.invoices.model import Alternative, InvoiceField, LineItem, Source
 from docmill.invoices.payment_codes import iso_date, read_payment_code
-from docmill.invoices.references import is_same_reference
 
 Fields = dict[str, InvoiceField]
 
 AMOUNTS = ("net", "vat", "total", "amount_due")
 ACCOUNTS = ("iban", "bankgiro", "plusgiro")
-_PAYMENT_FIELDS = (*AMOUNTS, *ACCOUNTS, "payment_reference", "currency")
 _SOURCE_NAMES: dict[Source, str] = {"xml": "invoice's XML", "qr_code": "payment code", "hidden_text": "hidden text"}
 _IBAN_START = len("CCdd")
 _BANKGIRO_DIGITS = (7, 8)
@@ -32,7 +32,7 @@ def compare_with_xml(fields: Fields, e_invoice: EInvoice) -> None:
             values[name] = iso_date(text) if name.endswith("_date") else text
     for name, value in values.items():
         if value:
-            _compare(fields, name, Alternative(value, "xml"))
+            compare_field(fields, name, Alternative(value, "xml"))
     _compare_accounts(fields, e_invoice.accounts)
     net, vat, total = (Decimal(values[name]) if values.get(name) else None for name in ("net", "vat", "total"))
     if net is not None and vat is not None and total is not None:
@@ -71,48 +71,7 @@ def compare_with_codes(fields: Fields, pages: Sequence[Page]) -> None:
             elif "amount_due" in values and _are_equal(fields, "total", "amount_due"):
                 values["total"] = values["amount_due"]
             for name, value in values.items():
-                _compare(fields, name, Alternative(value, "qr_code", page.number, barcode.box))
-
-
-def hidden_page(page: Page) -> Page:
-    """Lay out what a page would show with its hidden words on top, so that they stand beside their labels."""
-    import numpy as np  # Few invoices have hidden text, and the others start sooner without the layout engine.
-
-    from docmill.extraction.layout import lay_out, text_order
-
-    hidden = [Word(*word[:5]) for word in page.hidden_words]
-    words = hidden + [Word(*word) for word in page.words if not _is_over_any(word[1:5], page.hidden_words)]
-    texts = [word.text for word in words]
-    boxes = np.array([word[1:5] for word in words]).T
-    text = lay_out(texts, boxes, reading=False)
-    ordered = [words[index] for index in text_order(texts, boxes, reading=False)]
-    end = 0
-    for word in ordered:
-        word.offset = text.index(word.text, end)
-        end = word.offset + len(word.text)
-    return Page(page.number, text, "text", 1.0, page.engine, page.width, page.height, page.unit, words=tuple(ordered))
-
-
-def compare_with_hidden(fields: Fields, hidden_fields: Mapping[str, InvoiceField], pages: Sequence[Page]) -> None:
-    """`hidden_fields` were read from the pages with their hidden words. Those can only contradict, never confirm."""
-    hidden_words = {page.number: page.hidden_words for page in pages}
-    for name, found in hidden_fields.items():
-        if name not in _PAYMENT_FIELDS or name not in fields:
-            continue
-        for other in (Alternative(found.value, found.source, found.page, found.box), *found.alternatives):
-            is_hidden = other.page and other.box and _is_over_any(other.box, hidden_words[other.page])
-            shown = (
-                fields[name].value,
-                *(each.value for each in fields[name].alternatives if each.source in ("text", "ocr")),
-            )
-            if is_hidden and not any(_is_same(name, value, other.value) for value in shown):
-                _compare(fields, name, other._replace(source="hidden_text"))
-
-
-def _is_over_any(box: Box, words: Sequence[HiddenWord]) -> bool:
-    left, top, right, bottom = box
-    middle = (top + bottom) / 2
-    return any(word.left < right and left < word.right and word.top < middle < word.bottom for word in words)
+                compare_field(fields, name, Alternative(value, "qr_code", page.number, barcode.box))
 
 
 def _compare_accounts(fields: Fields, accounts: Sequence[str]) -> None:
@@ -129,25 +88,25 @@ def _compare_accounts(fields: Fields, accounts: Sequence[str]) -> None:
             by_name.setdefault("bankgiro", []).append(giro_text("bankgiro", account))
     for name, values in by_name.items():
         agreeing = [value for value in values if name in fields and fields[name].value == value]
-        _compare(fields, name, Alternative((agreeing or values)[0], "xml"))
+        compare_field(fields, name, Alternative((agreeing or values)[0], "xml"))
     iban = fields.get("iban")
     if iban and iban.source == "xml" and not is_valid_iban(iban.value):
         fields["iban"] = iban._replace(status="doubtful", reason="Its check digits are wrong.")
 
 
-def _compare(fields: Fields, name: str, other: Alternative) -> None:
+def compare_field(fields: Fields, name: str, other: Alternative) -> None:
     """Add, confirm or contradict a field. Nothing takes back a conflict."""
     source_name = _SOURCE_NAMES[other.source]
     field = fields.get(name)
     if field is None:
         fields[name] = InvoiceField(other.value, "read", *other[1:], f"Only the {source_name} gives it.")
         return
-    if _is_same(name, field.value, other.value):
+    if is_same_value(name, field.value, other.value):
         if field.status != "conflict" and field.source != other.source:
             fields[name] = field._replace(status="verified", reason=f"The {source_name} gives the same.")
         return
     printed = [each for each in field.alternatives if each.source in ("text", "ocr")]
-    agreeing = next((each for each in printed if _is_same(name, each.value, other.value)), None)
+    agreeing = next((each for each in printed if is_same_value(name, each.value, other.value)), None)
     if agreeing and field.status not in ("conflict", "verified") and other.source != "hidden_text":
         # The page has both values, or one that can be read in two ways, and this source says which is meant.
         former = Alternative(field.value, field.source, field.page, field.box)
@@ -167,7 +126,7 @@ def _compare(fields: Fields, name: str, other: Alternative) -> None:
         )
 
 
-def _is_same(name: str, one: str, other: str) -> bool:
+def is_same_value(name: str, one: str, other: str) -> bool:
     if name in AMOUNTS:  # A credit note's page may have the minus signs that its XML leaves out.
         return abs(Decimal(one)) == abs(Decimal(other))
     if name == "payment_reference":

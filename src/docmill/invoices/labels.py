@@ -1,61 +1,27 @@
-"""Loads the label files, and finds their labels in a text."""
+"""Finds the labels of all languages in a text."""
 
 import re
-import tomllib
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, islice, product
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from docmill.core.errors import ConfigError
-
-KINDS = frozenset(
-    """invoice credit_note receipt number invoice_number possible_invoice_number issue_date possible_issue_date due_date
-    possible_due_date payment_terms until date_prefix early_discount filler total amount_due sum subtotal net vat
-    including excluding rounding payment change not_total carried_forward iban bank_account bankgiro plusgiro
-    payment_reference possible_payment_reference ocr_reference kid_reference finnish_reference vat_number buyer seller
-    direct_debit description quantity unit_price amount other""".split()  # noqa: SIM905
-)
+from docmill.invoices.folding import fold
+from docmill.invoices.label_files import read_label_file, spellings
 
 _LANGUAGES = Path(__file__).with_name("languages")
-_MONTHS_IN_YEAR = 12
-_MAX_SPELLINGS = 1000  # Of one label with braces. Each pair of braces multiplies them.
 _CACHED_KEYS = 20_000
 _MIN_COMPOUND_END = 6  # A title that has this many letters may end a longer word, as in "Mietrechnung".
 _MIN_CORRECTED_LETTERS = 5  # A shorter word is one letter away from too many others.
-_LETTERS_WITHOUT_BASE = {"ø": "o", "æ": "a", "œ": "o", "ł": "l", "đ": "d", "ß": "s", "ı": "i", "º": "°", "№": "#"}
-_PUNCTUATION = {"’": "'", "–": "-", "—": "-", "−": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "\t": " ", "：": ":"}
 _WORD = re.compile(r"([^\W\d_]+|#)")
-_NOT_IN_KEY = re.compile(r"[^\w#{|}]|[\d_]")
-_BRACE_OR_BAR = re.compile(r"[{|}]")
 _DIGIT_IN_WORD = re.compile(r"(?<![\w.,])[01](?=[a-z]{2})|(?<=[a-z])[01](?=[a-z])")
 _JOINED_CURRENCY = re.compile(r"(?:rm|kr|sek|nok|dkk|eur|pln|czk)$")
-_BRACES = re.compile(r"\{([^{}]*)\}")
 # What may stand between two words of a label: punctuation or a tax rate, but never the two spaces that end a cell.
 _JOINT = re.compile(r"[./'°&(),_-]{0,2} ?(?:[/&(-] ?)?(?:\d\d?(?:[.,]\d\d?)? ?% ?)?")
-
-
-class _FoldedCharacters(dict[int, str]):
-    """A table for `str.translate` that gives each character in lower case and without its accent."""
-
-    def __missing__(self, code: int) -> str:
-        lower = chr(code).lower()[0]
-        self[code] = (
-            _LETTERS_WITHOUT_BASE.get(lower) or _PUNCTUATION.get(lower) or unicodedata.normalize("NFD", lower)[0]
-        )
-        return self[code]
-
-
-_FOLDED = _FoldedCharacters()
-
-
-def fold(text: str) -> str:
-    """Drop case and accents. The length stays, so a place in the result is the same place in the text."""
-    return text.lower() if text.isascii() else text.translate(_FOLDED)
 
 
 class Term(NamedTuple):
@@ -76,7 +42,7 @@ class Labels:
         self._terms: dict[str, Term] = {}
         self._texts: list[str] = []
         for file in files:
-            for kind, labels in _read_file(file).items():
+            for kind, labels in read_label_file(file).items():
                 self._add(file, kind, labels)
         self._keys = sorted(self._terms)
         titles = (key for key, term in self._terms.items() if not term.kinds.isdisjoint(("invoice", "credit_note")))
@@ -128,7 +94,7 @@ class Labels:
             return
         self._texts += folded
         term = Term(frozenset([kind]), frozenset([file.stem]))
-        added = dict.fromkeys([key for label in folded for key in _keys(label, file)], term)
+        added = dict.fromkeys([key for label in folded for key in spellings(label, file)], term)
         for key in self._terms.keys() & added:
             known = self._terms[key]
             added[key] = Term(known.kinds | term.kinds, known.languages | term.languages)
@@ -172,36 +138,3 @@ def load_labels(files: Sequence[str | PathLike[str]] = ()) -> Labels:
 @cache
 def _built_in_labels() -> Labels:
     return Labels(sorted(_LANGUAGES.glob("*.toml")))
-
-
-def _read_file(file: Path) -> dict[str, Any]:
-    try:
-        content = tomllib.loads(file.expanduser().read_text("utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"The label file {file} cannot be read: {error.strerror}. Check its path.") from None
-    except (ValueError, RuntimeError) as error:
-        raise ConfigError(f"The label file {file} is not TOML in UTF-8: {error}. Correct it.") from None
-    for kind, labels in content.items():
-        if kind not in KINDS and kind != "months":
-            raise ConfigError(f"{file}: {kind!r} is no kind of label. Choose from: months, {', '.join(sorted(KINDS))}.")
-        if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):
-            raise ConfigError(f'{file}: {kind} must be a list of texts. Write {kind} = ["first", "second"].')
-        if kind == "months" and len(labels) != _MONTHS_IN_YEAR:
-            raise ConfigError(f'{file}: months must have twelve texts. Write the names of one as "enero|ene".')
-    return content
-
-
-def _keys(label: str, file: Path) -> list[str]:
-    """Turn "{order|part} no." into "orderno" and "partno"."""
-    letters = _NOT_IN_KEY.sub("", label)
-    keys = [letters]
-    if "{" in letters:
-        choices = [piece.split("|") for piece in _BRACES.split(letters)]
-        keys = list(map("".join, islice(product(*choices), _MAX_SPELLINGS + 1)))
-    if not all(keys):
-        raise ConfigError(f"{file}: the label {label!r} can be without letters. Write it out.")
-    if _BRACE_OR_BAR.search(keys[0]):
-        raise ConfigError(f"{file}: the braces in {label!r} do not match. Write choices as {{one|other}}.")
-    if len(keys) > _MAX_SPELLINGS:
-        raise ConfigError(f"{file}: {label!r} has more than {_MAX_SPELLINGS} spellings. Split it.")
-    return keys

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from datetime import date
 
-from docmill.invoices.accounts import compact, giro_text
-from docmill.invoices.amounts import decimal_text, parse_decimal
+from docmill.invoices.accounts.giro import giro_text
+from docmill.invoices.accounts.numbers import compact
+from docmill.invoices.amounts.notation import decimal_text, parse_decimal
 
 Values = dict[str, str]
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from docmill.extraction.model import Page
 from docmill.extraction.words import Word
-from docmill.invoices.labels import Labels, Term, fold
+from docmill.invoices.folding import fold
+from docmill.invoices.labels import Labels, Term
 from docmill.invoices.model import Alternative, Box, InvoiceField, Source
 
 _CELL = re.compile(r"\S+(?: \S+)*")

@@ -6,8 +6,9 @@ from decimal import Decimal
 from itertools import accumulate, permutations, takewhile
 from typing import NamedTuple
 
-from docmill.invoices.amounts import CENT, CURRENCY_WORDS, Amount, decimal_text
-from docmill.invoices.figures import Figure, Figures
+from docmill.invoices.amounts.currency import CURRENCY_WORDS
+from docmill.invoices.amounts.figures import Figure, Figures
+from docmill.invoices.amounts.notation import CENT, Amount, decimal_text
 from docmill.invoices.model import LineItem
 from docmill.invoices.text import InvoiceText, Line, Span, best_overlap, box_around
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from docmill.invoices.accounts import compact, is_printed_twice, passes_luhn, with_check_digit
-from docmill.invoices.heading import identifier_at
+from docmill.invoices.accounts.numbers import compact, is_printed_twice, passes_luhn, with_check_digit
+from docmill.invoices.invoice_number import identifier_at
 from docmill.invoices.model import InvoiceField
 from docmill.invoices.text import InvoiceText, Label, Span
 

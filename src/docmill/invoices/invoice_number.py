@@ -1,27 +1,24 @@
-"""Finds what a document calls itself, and its number."""
+"""Finds an invoice's number."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from docmill.invoices.dates import date_at
+from docmill.invoices.dates.notation import date_at
+from docmill.invoices.document_type import TITLE_LINES, TITLES
 from docmill.invoices.model import InvoiceField
 from docmill.invoices.text import InvoiceText, Label, Line, Place, Span, after_label
 
-_TITLES = ("credit_note", "invoice", "receipt")
 # A series such as "FV" may stand apart from its number, and so may the parts of "12 / 2024" and "2024 0012".
 _IDENTIFIER = re.compile(
     r"(?:[A-Z]{1,4} (?=\d))?[^\W_][\w./-]*(?: [/-] \d[\w/-]*+(?!\.\d)|(?<=\d) \d{2,6}(?= ?$|  | \d))*(?<=[^\W_])"
 )
 _QUANTITY = re.compile(r"\d+[.,]\d\d(?![\w./-])|\d{1,3}(?:[ .,]\d{3})+[.,]\d\d\b|[\d.,]+ ?%")
 _TITLE_REMARK = re.compile(r"(?: [a-z]+){0,2}(?: \([^()]*\))? *")
-_AMOUNT_AT_END = re.compile(r"(?<![\d.])\d+[.,]\d\d\D{0,4}$")
 _MAX_LENGTH = 40
 _MIN_UNLABELLED_LENGTH = 3  # After a bare title, a shorter number is more likely a page's or a copy's.
 _NEAR_CHARACTERS = 30  # A value that is further beside its label may belong to another column.
-_TITLE_LINES = 45  # A title is this near the top.
 _HEADLINE_LINES = 8
-_MAX_TITLE_WORDS = 8
 _LINES_UNDER_TITLE = 3
 
 
@@ -47,22 +44,6 @@ def number_field(text: InvoiceText, number: Number) -> InvoiceField:
         return field
     reason = "The invoice has another number with such a label."
     return field._replace(status="doubtful", reason=reason, alternatives=tuple(others.values()))
-
-
-def find_type(text: InvoiceText) -> InvoiceField | None:
-    """A title begins a short cell. A credit note often has the labels of an invoice too, so its title wins."""
-    with_number = [
-        (label, text.known.kinds_of_start(label.line.folded[label.start : label.end]))
-        for label in text.labels("invoice_number", "possible_invoice_number")
-    ]
-    for kind in _TITLES:
-        for label in (*text.labels(kind), *(label for label, kinds in with_number if kind in kinds)):
-            cell = label.line.cell_at(label.start)
-            is_title = label.line.index < _TITLE_LINES and len(cell.text.split()) <= _MAX_TITLE_WORDS
-            is_row = kind == "credit_note" and label.line.index > 0 and _AMOUNT_AT_END.search(label.line.text)
-            if is_title and not is_row and (label.begins_cell or label.span.text.isupper()):
-                return label.span.field(kind)
-    return None
 
 
 def identifier_at(text: InvoiceText, line: Line, start: int, *, may_look_like_date: bool = False) -> Span | None:
@@ -93,7 +74,7 @@ def labelled_numbers(text: InvoiceText) -> Iterator[Number]:
 def _numbers(text: InvoiceText) -> Iterator[Number]:
     """Yield the candidates, the best first."""
     yield from sorted(labelled_numbers(text), key=lambda number: number.span.line.index)
-    titles = [label for label in text.labels(*_TITLES) if label.line.index < _TITLE_LINES]
+    titles = [label for label in text.labels(*TITLES) if label.line.index < TITLE_LINES]
     bare_titles = [label for label in titles if label.begins_cell]
     for label in bare_titles:
         if span := _value(text, label, near_only=True):
@@ -117,7 +98,7 @@ def _follows_title(label: Label) -> bool:
     """Tell whether a title begins the cell before it, with at most a few words that name nothing else between them."""
     labels = label.line.labels[: label.line.labels.index(label)]
     for index, title in enumerate(labels):
-        if not title.term.kinds.isdisjoint(_TITLES) and title.begins_cell:
+        if not title.term.kinds.isdisjoint(TITLES) and title.begins_cell:
             between = label.line.folded[title.end : label.start]
             names_another = any(not each.term.kinds.isdisjoint(("other", "buyer")) for each in labels[index:])
             if not between.strip(" :-") or (_TITLE_REMARK.fullmatch(between) and not names_another):
@@ -142,7 +123,7 @@ def _is_headline(label: Label, number: Span) -> bool:
 def _ends_title(label: Label) -> bool:
     """Tell whether it is the end of a title in brackets, as in "Credit note (self-billed invoice) No."."""
     first = label.line.labels[0]
-    return ")" in label.span.text and first.begins_cell and not first.term.kinds.isdisjoint(_TITLES)
+    return ")" in label.span.text and first.begins_cell and not first.term.kinds.isdisjoint(TITLES)
 
 
 def _value(text: InvoiceText, label: Label, *, near_only: bool = False) -> Span | None:

@@ -1,0 +1,140 @@
+"""Chooses the total among the labelled amounts."""
+
+from decimal import Decimal
+
+from docmill.invoices.amounts.equations import MAX_ROUNDING, MAX_TERMS, Equations
+from docmill.invoices.amounts.figures import Figure, Figures
+from docmill.invoices.amounts.notation import Amount
+from docmill.invoices.amounts.roles import Role
+from docmill.invoices.amounts.tax_rows import is_tax_on
+
+# A candidate for the total gets points for its label, and for the arithmetic that it takes part in.
+_LABEL_POINTS: dict[Role, float] = {
+    "amount_due": 5.5,
+    "total": 5,
+    "sum": 3.5,
+    "amount": 1.5,
+    "payment": 1,
+    "subtotal": 1,
+    "net": 0.5,
+}
+_UNKNOWN_WORD_POINTS = -1.2
+_BELOW_LABEL_POINTS = -1.2
+_NO_DECIMALS_POINTS = -2
+_ZERO_POINTS = -6
+_EQUATION_POINTS = 3
+_PAID_POINTS = 2
+_PART_POINTS = -4  # It is the net amount or the tax in an equation that holds.
+_PREPAID_POINTS = 2.5  # Less a printed payment, it gives the amount due.
+_BEFORE_DISCOUNT_POINTS = -4
+_REPEAT_POINTS = 0.3
+_MAX_REPEATS = 3
+_LARGEST_POINTS = 0.8
+_MIN_POINTS = 0.5
+_SMALLEST_COIN = Decimal("0.05")
+
+
+class TotalChoice:
+    """The candidates for an invoice's total, and what speaks for each."""
+
+    def __init__(self, figures: Figures, equations: Equations) -> None:
+        self._figures = figures
+        self._equations = equations.by_total
+        self._paid = equations.paid
+        self._candidates = figures.of(*_LABEL_POINTS)
+        self._deductions = [each for each in figures.of("deduction") if not each.label.line.has("early_discount")]
+
+    def best(self) -> Figure | None:
+        by_value: dict[Decimal, list[Figure]] = {}
+        for figure in self._candidates:
+            by_value.setdefault(abs(figure.amount.value), []).append(figure)
+        named = [value for value, figures in by_value.items() if any(each.role != "payment" for each in figures)]
+        parts = {
+            abs(term.value)
+            for value in named
+            if (equation := self._equations.get(value)) and equation.vat.value
+            for term in equation
+        }
+        largest = max(named, default=None)
+        best = None
+        most = _MIN_POINTS
+        for value, figures in by_value.items():
+            figure = max(reversed(figures), key=lambda each: (each.role != "payment", label_points(each)))
+            equation = self._equations.get(value)
+            points = label_points(figure) + _REPEAT_POINTS * min(len(figures) - 1, _MAX_REPEATS)
+            if equation and (equation.vat.value or equation.net.parts[0] is not figure.amount):
+                points += _EQUATION_POINTS / (1 + figure.unknown_words)  # Such words often name a part of the sale.
+            points += _PAID_POINTS * (value in self._paid and figure.role != "payment")
+            points += _BEFORE_DISCOUNT_POINTS * self._is_before_discount(figure)
+            points += _PART_POINTS * (value in parts) + _LARGEST_POINTS * (value == largest)
+            points += _PREPAID_POINTS * (figure.role in ("total", "sum") and self._is_prepaid(value))
+            if points >= most:
+                best = figure
+                most = points
+        if best and best.role in ("total", "amount_due", "sum") and abs(best.amount.value) not in self._nets():
+            return self._after_rounding(best)
+        return self._unlabelled_total() or (self._after_rounding(best) if best else None)
+
+    def _nets(self) -> set[Decimal]:
+        """Return the amounts that a tax is charged on, at a rate that is printed, unless they are what was paid."""
+        return {
+            abs(each.net.value) for each in self._equations.values() if is_tax_on(each.vat.parts[0], each.net.value)
+        } - self._paid
+
+    def _unlabelled_total(self) -> Figure | None:
+        """Find a printed amount that is the net amount plus the tax. Its label is unknown, or was misread."""
+        for value, equation in sorted(self._equations.items(), reverse=True)[:MAX_TERMS]:
+            for amount in self._figures.around(equation.vat.parts[-1].span.line) if equation.vat.value else ():
+                if abs(amount.value) == value:
+                    labelled = [each for each in self._candidates if each.amount is amount and each.role != "payment"]
+                    return labelled[0] if labelled else _without_label(amount)
+        return None
+
+    def _is_before_discount(self, figure: Figure) -> bool:
+        """Tell whether a discount follows it, and then what is left as a total."""
+        index = figure.label.line.index
+        deductions = [each for each in self._deductions if each.amount.value and each.label.line.index > index]
+        return any(
+            abs(figure.amount.value) - abs(deduction.amount.value) == abs(later.amount.value)
+            for deduction in deductions[:1]
+            for later in self._candidates
+            if later.role != "payment" and later.label.line.index > deduction.label.line.index
+        )
+
+    def _is_prepaid(self, value: Decimal) -> bool:
+        payments = {abs(figure.amount.value) for figure in self._figures.of("payment")}
+        dues = {abs(due.amount.value) for due in self._figures.of("amount_due")}
+        return any(value - due in payments - {0} for due in dues)
+
+    def _after_rounding(self, chosen: Figure) -> Figure:
+        """What is paid is the rounded total."""
+        value = chosen.amount.value
+        if value % MAX_ROUNDING == 0:
+            return chosen
+        for figure in reversed(self._figures.of("total", "amount_due", "sum", "net")):
+            other = figure.amount.value
+            is_near = 0 < abs(other - value) < (MAX_ROUNDING if other % MAX_ROUNDING == 0 else _SMALLEST_COIN)
+            is_later = figure.label.line.index > chosen.label.line.index or figure.role == "amount_due"
+            is_total = figure.role != "net" or other in self._paid
+            if is_near and is_later and is_total and other % _SMALLEST_COIN == 0 and not figure.is_below:
+                return figure
+        labelled = {each.label.line for each in self._figures.all}
+        for rounding in self._figures.of("rounding")[-1:]:
+            for amount in self._figures.around(rounding.label.line) if rounding.amount.value else ():
+                if amount.value == value + rounding.amount.value and amount.span.line not in labelled:
+                    return _without_label(amount)
+        return chosen
+
+
+def label_points(figure: Figure) -> float:
+    return (
+        _LABEL_POINTS[figure.role]
+        + _UNKNOWN_WORD_POINTS * figure.unknown_words
+        + _BELOW_LABEL_POINTS * figure.is_below
+        + _NO_DECIMALS_POINTS * (not figure.amount.has_decimals)
+        + _ZERO_POINTS * (not figure.amount.value)
+    )
+
+
+def _without_label(amount: Amount) -> Figure:
+    return Figure("sum", amount, amount.span._replace(end=amount.span.start), 0, False, [amount])

@@ -1,0 +1,1 @@
+"""The date of issue and the due date."""
