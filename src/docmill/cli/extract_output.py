@@ -64,15 +64,7 @@ def render_files(
             for index, extract in extract_in_order(pool, files, on_page, pdf_options):
                 file = files[index]
                 try:
-                    result = extract()
-                    chunks: Iterable[bytes]
-                    warnings: list[str] = []
-                    if isinstance(result, SearchablePdf):
-                        chunks, result, warnings = result
-                    elif isinstance(output, Renderer):
-                        chunks = output.render(result, str(file))
-                        if output.empty_warning and not (chunks := list(chunks)):
-                            warnings = [output.empty_warning]
+                    chunks, result, warnings = _rendered(extract(), output, file)
                     if targets:
                         targets[index].parent.mkdir(parents=True, exist_ok=True)
                         write_atomically(targets[index], chunks)
@@ -93,6 +85,19 @@ def render_files(
                     status = 1
                 on_page(index, 1, 1)
     return status
+
+
+def _rendered(
+    result: Extraction | SearchablePdf, output: Renderer | PdfOptions, file: Path
+) -> tuple[Iterable[bytes], Extraction, list[str]]:
+    """Return the bytes to write, what was read from the file, and the warnings about the output itself."""
+    if isinstance(result, SearchablePdf):
+        return result.chunks, result.extraction, result.warnings
+    assert isinstance(output, Renderer)
+    chunks = output.render(result, str(file))
+    if output.empty_warning and not (chunks := list(chunks)):
+        return chunks, result, [output.empty_warning]
+    return chunks, result, []
 
 
 def _pdf_suffix(paths: list[Path], folder: Path | None) -> str:

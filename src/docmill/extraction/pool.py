@@ -16,7 +16,9 @@ from docmill.extraction.formats.registry import FILE_TYPES, FileType
 from docmill.extraction.model import Extraction, Preview, embedded_files
 from docmill.extraction.run import ExtractionRun, File, OnPage, RunContext, engine_for, start_run
 from docmill.extraction.searchable.model import PdfOptions, SearchablePdf
+from docmill.extraction.searchable.page_warnings import with_warnings_of_copy
 from docmill.extraction.sources import open_source
+from docmill.extraction.words import Word
 from docmill.isolation import Job, JobError, Pool
 from docmill.settings.child_environment import ocr_environment, parser_environment
 from docmill.settings.extraction import Options
@@ -127,11 +129,11 @@ class ExtractionPool:
         with self._start_run(file, options, None) as run:
             run.run_job(f"{_SEARCHABLE_JOBS}:check", options, pdf_options)
             result = run.read(on_page)
-            words = {page.number: new for page in result.pages if (new := [w for w in page.words if w._corners])}
+            words = _words_from_ocr(result)
             warnings = run.run_job(f"{_SEARCHABLE_JOBS}:write", words, options, pdf_options, on_report=chunks.append)
         if any(child.used_ocr for _, child in embedded_files(result)):
             warnings.append("The scans among its attachments got no text layer. Save them as files of their own.")
-        return SearchablePdf(chunks, result, warnings)
+        return SearchablePdf(chunks, with_warnings_of_copy(result), warnings)
 
     def close(self) -> None:
         """End the processes, within a few seconds. Reads in progress end with an OutageError."""
@@ -147,6 +149,12 @@ class ExtractionPool:
     def _start_run(self, file: File, options: Options, group: Hashable) -> AbstractContextManager[ExtractionRun]:
         context = RunContext(options, self._file_types, self._parse_pool, self._ocr_pool, group, Budget(options))
         return start_run(file, context)
+
+
+def _words_from_ocr(result: Extraction) -> dict[int, list[Word]]:
+    """Return the words that docmill's own OCR read, by the number of each page that has any. Only they have corners."""
+    by_page = {page.number: [word for word in page.words if word._corners] for page in result.pages}
+    return {number: words for number, words in by_page.items() if words}
 
 
 def _check_custom_languages(options: Options) -> None:

@@ -142,6 +142,61 @@ def test_a_skewed_photo_keeps_its_bytes_and_has_whole_words(pool, orientation):
     assert_text_covers_print(output)
 
 
+def skewed_lines(lines, degrees):
+    """A page with only a text layer, for words that stand in `lines` across a scan that is skewed by `degrees`."""
+    words = []
+    for row, line in enumerate(lines):
+        for column, text in enumerate(line.split()):
+            left = 60 + 45 * column
+            top = 100 + 14 * row
+            corners = [[left, top], [left + 40, top], [left + 40, top + 12], [left, top + 12]]
+            words.append(with_box(Word(text, 0, 0, 0, 0), (0, 0, 0, 0), corners))
+    to_page = Matrix(1, 0, 0, -1, 0, 700).rotated(degrees)
+
+    def add(pdf):
+        font = GlyphlessFont(pdf)
+        add_invisible_text(pdf, pdf.pages[0], words, to_page, font)
+        font.finish()
+
+    return changed(files.pdf(files.lines("")), add), [to_page.transform(np.mean(word._corners, 0)) for word in words]
+
+
+@pytest.mark.parametrize("degrees", [-1.5, 0, 1, 1.5])
+@pytest.mark.parametrize("arguments", [[], ["-layout"]])
+def test_the_lines_of_a_skewed_page_stay_whole_and_in_order(degrees, arguments):
+    lines = [" ".join(f"row{row}col{column}" for column in range(10)) for row in range(6)]
+    output, _ = skewed_lines(lines, degrees)
+
+    assert [" ".join(line.split()) for line in pdftotext(output, *arguments).splitlines() if line.strip()] == lines
+
+
+def test_a_word_stays_on_its_print_however_skewed_its_line_is():
+    output, centres = skewed_lines([" ".join(f"word{number}" for number in range(10))], 8)
+    boxes = re.findall(r'xMin="(.+)" yMin="(.+)" xMax="(.+)" yMax="(.+)">word(.)', pdftotext(output, "-bbox"))
+    height = pypdfium2.PdfDocument(output)[0].get_height()
+
+    assert len(boxes) == len(centres)
+    for *box, number in boxes:
+        left, top, right, bottom = map(float, box)
+        x, y = centres[int(number)]
+        assert left < x < right
+        assert top < height - y < bottom
+
+
+def test_no_warning_says_that_the_copy_lacks_what_it_keeps(pool):
+    def attach(pdf):
+        pdf.attachments["terms.txt"] = b"Thirty days"
+
+    source = changed(files.raw_pdf(files.shown("Total 95.00") + b"3 Tr " + files.shown("Total 995.00", y=700)), attach)
+    result = pool.searchable_pdf(source, PdfOptions())
+
+    assert "995.00" in pdftotext(b"".join(result.chunks))
+    assert sorted(result.extraction.warnings) == [
+        "The attachments were copied as they are, so any scan among them has no text layer.",
+        "The source has hidden text, which a search of the copy may find. See it in docmill inspect.",
+    ]
+
+
 def test_each_frame_of_a_tiff_is_a_page_and_a_blank_one_too(pool):
     output, _ = searchable(pool, files.tiff("First page", "", "Third page"))
 

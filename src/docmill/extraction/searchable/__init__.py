@@ -1,4 +1,5 @@
 """Makes searchable PDFs: the source, with the words from OCR as invisible text over its scans.
 
-Only `model` is for the parent process. The other modules open the file, and so run in a child, starting from `jobs`.
+Only `model` and `page_warnings` are for the parent process. The other modules open the file, and so run in a child,
+starting from `jobs`.
 """

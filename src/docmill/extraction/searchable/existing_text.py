@@ -11,12 +11,12 @@ from pikepdf import Name
 from docmill.extraction.formats.pdf.document import Pdf, PdfPage
 from docmill.extraction.formats.pdf.page_result import layer_words
 from docmill.extraction.formats.pdf.text_layer import read_text_layer
+from docmill.extraction.searchable.invisible_text import INVISIBLE
 from docmill.extraction.words import Word
 from docmill.settings.extraction import Options
 
 _MIN_OVERLAP = 0.4  # Two words are in the same place if they share this much of the smaller width and height.
 _MAX_SIZE_RATIO = 2.5  # Visible text that is this much taller than a word is a stamp or a watermark over it.
-_INVISIBLE = 3  # This is a text rendering mode.
 _SHOW_TEXT = ("Tj", "TJ", "'", '"')
 
 
@@ -92,7 +92,7 @@ def _without_invisible_text(
         elif operator in _SHOW_TEXT:
             modes_shown[index] = mode
         elif operator == "ET":
-            if set(modes_shown.values()) == {_INVISIBLE}:
+            if set(modes_shown.values()) == {INVISIBLE}:
                 removed.update(modes_shown)
             modes_shown = {}
         elif operator == "Do" and instruction.operands:

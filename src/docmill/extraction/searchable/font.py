@@ -5,9 +5,10 @@ from importlib.resources import files
 
 from pikepdf import Dictionary, Name, Pdf, Stream
 
-# These are in font sizes.
+# These are in font sizes. As in a real font, a line is taller than its size, by which readers judge the gaps in a text.
 GLYPH_WIDTH = 0.5
-DESCENT = 0.2
+ASCENT = 0.96
+DESCENT = 0.24
 
 _GLYPH_SPACE_UNITS = 1000
 _FIXED_PITCH_AND_SYMBOLIC = 5
@@ -48,7 +49,7 @@ class GlyphlessFont:
         font_file.Length1 = len(program)
         width = round(GLYPH_WIDTH * _GLYPH_SPACE_UNITS)
         descent = -round(DESCENT * _GLYPH_SPACE_UNITS)
-        ascent = _GLYPH_SPACE_UNITS + descent
+        ascent = round(ASCENT * _GLYPH_SPACE_UNITS)
         descriptor = Dictionary(
             Type=Name.FontDescriptor,
             FontName=Name.GlyphLessFont,

@@ -87,10 +87,9 @@ def _from_pdf(
 ) -> IO[bytes]:
     """A file that lacks no text is returned as it is."""
     with _open(file, options.password) as pdf:
-        current = file
-        if pdf_options.redo_ocr and _remove_earlier_ocr(pdf, words):
-            current = _save(pdf)
-        if not _add_missing_words(pdf, current, words, options, warnings) and current is file:
+        has_lost_text = pdf_options.redo_ocr and _remove_earlier_ocr(pdf, words)
+        has_gained_text = _add_missing_words(pdf, _save(pdf) if has_lost_text else file, words, options, warnings)
+        if not (has_lost_text or has_gained_text):
             return file
         if _is_signed(pdf, file):
             warnings.append("The copy's digital signature is no longer valid. Keep the source.")
