@@ -28,6 +28,13 @@ def test_a_refused_file_does_not_stop_the_others(tmp_path):
     assert "Only a PDF or an image" in done.stderr
 
 
+def test_a_password_that_a_file_does_not_need_is_passed_over_in_silence(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(text_pdf("one"))
+    done = docmill("extract", "a.pdf", "--format=pdf", "--out", "out", "--password", "secret", cwd=tmp_path)
+
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_one_file_goes_through_a_pipe():
     command = [DOCMILL, "extract", "-", "--format", "pdf"]
 

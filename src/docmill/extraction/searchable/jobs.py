@@ -152,9 +152,9 @@ def _open(file: IO[bytes], password: str | None) -> Iterator[pikepdf.Pdf]:
     stream = cast(BinaryIO, file)
     try:
         try:
+            pdf = pikepdf.open(stream)  # One password serves a whole run, and most of its files need none.
+        except pikepdf.PasswordError:
             pdf = pikepdf.open(stream, password=password or "")
-        except pikepdf.PasswordError:  # A file that only restricts printing or copying opens with no password.
-            pdf = pikepdf.open(stream)
         with pdf:
             yield pdf
     except (pikepdf.PdfError, pikepdf.PasswordError) as error:
