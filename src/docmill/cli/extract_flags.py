@@ -36,6 +36,7 @@ FLAGS = {
     "--allow-partial": Flag(bool, "Continue past unreadable pages.", setting="allow_partial"),
     "--include-hidden-text": Flag(bool, "Keep text that a PDF does not show.", setting="include_hidden_text"),
     "--redo-ocr": Flag(bool, "With --format pdf: replace the invisible text of an earlier OCR."),
+    "--straighten": Flag(bool, "With --format pdf: turn scanned pages so that their print is upright and level."),
     "--invalidate-signatures": Flag(bool, "With --format pdf: take a signed file. The copy's signature is invalid."),
     "--pages": Flag(str, "The pages to read, such as 1-3,7,10-.", "all"),
     "--password": Flag(str, "The password of encrypted PDFs. Other users of this machine can see a command line."),

@@ -24,12 +24,14 @@ from docmill.settings.page_ranges import parse_page_ranges
 
 def extract_files(paths: list[Path], flags: Mapping[str, Any]) -> int:
     """Print or save each file's result. Return the exit status, which is 1 if any file failed."""
-    pdf_options = PdfOptions(bool(flags.get("invalidate_signatures")), bool(flags.get("redo_ocr")))
+    pdf_options = PdfOptions(**{name: bool(flags.get(name)) for name in PdfOptions._fields})
     if flags.get("format") == "pdf":
         # Viewers copy and read aloud in the order in which the words are stored.
         return render_files(paths, flags, pdf_options, {"layout": flags.get("layout") or "reading"})
     if any(pdf_options):
-        raise ConfigError("--redo-ocr and --invalidate-signatures change a PDF, so they need --format pdf.")
+        raise ConfigError(
+            "--redo-ocr, --straighten and --invalidate-signatures change a PDF, so they need --format pdf."
+        )
     renderer = RENDERERS[flags.get("format") or "text"]
     return render_files(paths, flags, renderer, {"words": renderer.needs_words, "blocks": renderer.needs_blocks})
 

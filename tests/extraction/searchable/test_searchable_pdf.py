@@ -1,6 +1,7 @@
 """Poppler reads the results, as a reader that shares no code with docmill."""
 
 import io
+import math
 import re
 import subprocess
 from dataclasses import replace
@@ -18,6 +19,7 @@ from docmill.extraction.searchable.font import GlyphlessFont
 from docmill.extraction.searchable.image_pages import add_image_pages
 from docmill.extraction.searchable.invisible_text import add_invisible_text
 from docmill.extraction.searchable.model import PdfOptions
+from docmill.extraction.searchable.straightening import straighten
 from docmill.extraction.words import Word, with_box
 from tests.support import files
 
@@ -404,6 +406,44 @@ def test_the_rows_of_a_skewed_table_are_read_back_whole(pool, long_page):
     output, _ = searchable(pool, files.saved(long_page.rotate(2.5, Image.BICUBIC, fillcolor=255), "JPEG"))
 
     assert re.search(r"Desk lamp +3 +1,249.00 +3,747.00", pool.read(output).text)
+
+
+@pytest.mark.parametrize(("degrees", "is_pdf"), [(-5, False), (-85, True)])
+def test_a_straightened_page_has_whole_rows_for_any_reader_and_keeps_its_image(pool, degrees, is_pdf):
+    table = Image.fromarray(drawn(files.invoice_pdf(), 2)[0]).convert("L").crop((0, 0, 1190, 560))
+    jpeg = files.saved(table.rotate(degrees, Image.BICUBIC, expand=True, fillcolor=255), "JPEG")
+    output, warnings = searchable(pool, without_text(jpeg) if is_pdf else jpeg, straighten=True)
+
+    assert (image_bytes(output), warnings) == ([jpeg], [])
+    assert re.search(r"Desk lamp +3 +1,249.00 +3,747.00", pdftotext(output, "-layout"))
+    assert pypdfium2.PdfDocument(output)[0].get_rotation() == (270 if is_pdf else 0)
+    assert_text_covers_print(output)
+
+
+def test_straightening_cuts_no_corner_off_and_shows_nothing_that_was_cropped():
+    def crop_and_turn(pdf):
+        page = pdf.pages[0]
+        page.CropBox = [100, 100, 300, 400]
+        page.Contents = pdf.make_stream(b"1 0 0 rg 0 0 595 842 re f 0 g 100 100 200 300 re f")
+        word = with_box(Word("a", 0, 0, 0, 0), (0, 0, 0, 0), [[0, 10], [100, 20], [100, 10], [0, 0]])
+        straighten(page, [word], Matrix())
+
+    [pixels] = drawn(changed(files.pdf(files.lines("")), crop_and_turn))
+    scale = 200 / (200 * math.cos(0.1) + 300 * math.sin(0.1))
+
+    assert (pixels[..., 0] < 128).mean() == pytest.approx(scale**2, abs=0.01)
+    assert not ((pixels[..., 0] > 200) & (pixels[..., 1] < 60)).any()
+
+
+def test_a_page_with_annotations_is_not_straightened(pool, scan):
+    def annotate(pdf):
+        pdf.pages[0].Rotate = 90
+        pdf.pages[0].Annots = [pdf.make_indirect(Dictionary(Subtype=Name.Link, Rect=[0, 0, 9, 9], Border=[0, 0, 0]))]
+
+    output, warnings = searchable(pool, changed(scan, annotate), straighten=True)
+
+    assert warnings == ["Pages that have text or annotations were not straightened: 1."]
+    assert (pypdfium2.PdfDocument(output)[0].get_rotation(), sorted(pdftotext(output).split())) == (90, sorted(WORDS))
 
 
 @pytest.mark.parametrize("degrees", [0, 2.5])

@@ -21,10 +21,11 @@ _SHOW_TEXT = ("Tj", "TJ", "'", '"')
 
 
 class NewWords(NamedTuple):
-    """The words that a page lacks, and how many others an earlier OCR has spelled differently."""
+    """The words that a page lacks, how many others an earlier OCR has spelled differently, and whether it has any."""
 
     words: list[Word]
     disputed: int
+    page_has_text: bool
 
 
 def new_words(pdf: Pdf, page: PdfPage, words: Sequence[Word], options: Options) -> NewWords:
@@ -39,7 +40,7 @@ def new_words(pdf: Pdf, page: PdfPage, words: Sequence[Word], options: Options) 
             disputed += word.text not in "".join(other.text for other in sorted(under, key=lambda other: other.left))
         elif not any(_thickness(other) < _MAX_SIZE_RATIO * (word.bottom - word.top) for other in over):
             fresh.append(word)
-    return NewWords(fresh, disputed)
+    return NewWords(fresh, disputed, page_has_text=bool(visible or scanned))
 
 
 def _thickness(word: Word) -> float:

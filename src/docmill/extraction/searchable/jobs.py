@@ -4,6 +4,7 @@ Each report restarts the job's time limit, so that limit is for one page.
 """
 
 import io
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, BinaryIO, cast
@@ -21,6 +22,7 @@ from docmill.extraction.searchable.font import GlyphlessFont
 from docmill.extraction.searchable.image_pages import add_image_pages
 from docmill.extraction.searchable.invisible_text import add_invisible_text
 from docmill.extraction.searchable.model import PdfOptions
+from docmill.extraction.searchable.straightening import straighten
 from docmill.extraction.sources import SourceHandle, open_handle
 from docmill.extraction.words import Word
 from docmill.isolation import report
@@ -32,6 +34,9 @@ _CHUNK_BYTES = 1 << 22
 _IMAGE_PDF_VERSION = "1.5"  # This is the first with 16 bits for a colour.
 _PKCS7_SIGNED_DATA = b"\x06\x09*\x86H\x86\xf7\r\x01\x07\x02"
 _PKCS7_HEADER_BYTES = 20
+
+# pikepdf would print a traceback for damaged metadata, which is copied as it is.
+logging.getLogger("pikepdf").addHandler(logging.NullHandler())
 
 
 def check(handle: SourceHandle, file_types: Sequence[FileType], options: Options, pdf_options: PdfOptions) -> None:
@@ -64,19 +69,22 @@ def write(
     if detect(handle, file_types) == PDF.media_type:
         output = _from_pdf(file, words, options, pdf_options, warnings)
     else:
-        output = _from_image(file, words, options)
+        output = _from_image(file, words, options, pdf_options)
     output.seek(0)
     while chunk := output.read(_CHUNK_BYTES):
         report(chunk)
     return warnings
 
 
-def _from_image(file: IO[bytes], words: WordsByPage, options: Options) -> IO[bytes]:
+def _from_image(file: IO[bytes], words: WordsByPage, options: Options, pdf_options: PdfOptions) -> IO[bytes]:
     with pikepdf.new() as pdf:
         font = GlyphlessFont(pdf)
         for number, to_page in enumerate(add_image_pages(pdf, file, options.max_pixels), 1):
             if number in words:
-                add_invisible_text(pdf, pdf.pages[number - 1], words[number], to_page, font)
+                page = pdf.pages[number - 1]
+                if pdf_options.straighten:
+                    to_page = straighten(page, words[number], to_page)
+                add_invisible_text(pdf, page, words[number], to_page, font)
             report(b"")
         font.finish()
         return _save(pdf, min_version=_IMAGE_PDF_VERSION)
@@ -88,7 +96,8 @@ def _from_pdf(
     """A file that lacks no text is returned as it is."""
     with _open(file, options.password) as pdf:
         has_lost_text = pdf_options.redo_ocr and _remove_earlier_ocr(pdf, words)
-        has_gained_text = _add_missing_words(pdf, _save(pdf) if has_lost_text else file, words, options, warnings)
+        current = _save(pdf) if has_lost_text else file
+        has_gained_text = _add_missing_words(pdf, current, words, options, pdf_options, warnings)
         if not (has_lost_text or has_gained_text):
             return file
         if _is_signed(pdf, file):
@@ -108,12 +117,18 @@ def _remove_earlier_ocr(pdf: pikepdf.Pdf, words: WordsByPage) -> bool:
 
 
 def _add_missing_words(
-    pdf: pikepdf.Pdf, file: IO[bytes], words: WordsByPage, options: Options, warnings: list[str]
+    pdf: pikepdf.Pdf,
+    file: IO[bytes],
+    words: WordsByPage,
+    options: Options,
+    pdf_options: PdfOptions,
+    warnings: list[str],
 ) -> bool:
     """`file` has the same pages as `pdf`. PDFium reads it, as it did for OCR. Return whether any word was added."""
     font = GlyphlessFont(pdf)
     is_changed = False
     disputed = 0
+    not_straightened = []
     file.seek(0)
     with open_pdf(file, options.password) as reader:
         if reader.page_count != len(pdf.pages):
@@ -122,8 +137,13 @@ def _add_missing_words(
             with reader.page(number - 1) as page:
                 missing = new_words(reader, page, page_words, options)
                 to_page = Matrix(*page.from_shown)
+            target = pdf.pages[number - 1]
+            if pdf_options.straighten and (missing.page_has_text or target.get(Name.Annots)):
+                not_straightened.append(str(number))
+            elif pdf_options.straighten:
+                to_page = straighten(target, page_words, to_page)
             if missing.words:
-                add_invisible_text(pdf, pdf.pages[number - 1], missing.words, to_page, font)
+                add_invisible_text(pdf, target, missing.words, to_page, font)
                 is_changed = True
             disputed += missing.disputed
             report(b"")
@@ -134,6 +154,8 @@ def _add_missing_words(
             f"The text of an earlier OCR was kept, though {count} now read differently. "
             "--redo-ocr replaces such text if it is invisible."
         )
+    if not_straightened:
+        warnings.append(f"Pages that have text or annotations were not straightened: {', '.join(not_straightened)}.")
     return is_changed
 
 

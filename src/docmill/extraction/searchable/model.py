@@ -14,6 +14,9 @@ class PdfOptions(NamedTuple):
     redo_ocr: bool = False
     """Whether the invisible text of an earlier OCR is replaced."""
 
+    straighten: bool = False
+    """Whether scanned pages are turned so that their print is upright and level."""
+
 
 class SearchablePdf(NamedTuple):
     """The new file in pieces, what was read from its source, and what the user should know about the changes."""

@@ -8,7 +8,7 @@ import cmath
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from statistics import median
+from statistics import median, mode
 from typing import NamedTuple
 
 from pikepdf import Matrix
@@ -56,6 +56,13 @@ def place_words(words: Sequence[Word], to_page: Matrix) -> Iterator[Placement]:
     placements = _with_usual_size([_on_print(word, to_page) for word in words])
     for line in _lines(placements):
         yield from _separated(_levelled(line))
+
+
+def print_direction(words: Sequence[Word], to_page: Matrix) -> tuple[complex, float]:
+    """Return the `direction` in which most of the words read, and by how many degrees they rise from it."""
+    placements = [_on_print(word, to_page) for word in words]
+    slope = median(word.slope for word in placements)
+    return mode(word.direction for word in placements), math.degrees(math.atan(slope))
 
 
 def _on_print(word: Word, to_page: Matrix) -> Placement:
