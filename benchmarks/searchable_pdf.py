@@ -3,8 +3,6 @@
 Each set of scans becomes one PDF, which both get. OCRmyPDF has its cheapest settings: no PDF/A and no optimization.
 """
 
-import importlib.util
-import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -15,19 +13,11 @@ from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.timing import in_turns
 from docmill.extraction import Options
 from docmill.extraction.searchable.image_pages import add_image_pages
-from tests.support import SHARED
 from tests.support.corpora import SCANS, scans
 from tests.support.running import DOCMILL
+from tests.support.word_errors import count_word_errors, error_rate
 
 SETS = ("receipts", "invoices", "prose", "swedish")
-
-
-def scorer():
-    """Words are compared as in the OCR benchmark."""
-    spec = importlib.util.spec_from_file_location("score_ocr", SHARED / "tools/score_ocr.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def run_both(folder, images, language):
@@ -48,25 +38,14 @@ def run_both(folder, images, language):
     return {name: (costs[name].cpu_seconds, outputs[name]) for name in commands}
 
 
-def count_words(score_ocr, output, images):
-    text = subprocess.run(["pdftotext", output, "-"], capture_output=True, check=True, text=True).stdout
-    counts = Counter()
-    for image, page in zip(images, text.split("\f")[:-1], strict=True):
-        truth = Counter(score_ocr.words(score_ocr.read_truth(image.with_suffix(".txt"))))
-        found = Counter(score_ocr.words(page))
-        counts.update(words=truth.total(), missed=(truth - found).total(), extra=(found - truth).total())
-    return counts
-
-
 def row(name, totals):
     cells = [name, str(totals["docmill"]["pages"])]
-    cells += [f"{(each['missed'] + each['extra']) / each['words']:.1%}" for each in totals.values()]
+    cells += [f"{error_rate(each):.1%}" for each in totals.values()]
     cells += [f"{each['cpu_seconds'] / each['pages']:.2f}" for each in totals.values()]
     return f"| {' | '.join(cells)} |"
 
 
 def sets(folder):
-    score_ocr = scorer()
     print("| Set | Pages | Word errors, docmill | OCRmyPDF | CPU s/page, docmill | OCRmyPDF |\n|---" + "|--:" * 5 + "|")
     whole = {}
     for name in SETS:
@@ -74,7 +53,7 @@ def sets(folder):
         images = images[: scaled(len(images))]
         totals = {}
         for contender, (cpu_seconds, output) in run_both(folder, images, "swe" if name == "swedish" else "eng").items():
-            totals[contender] = count_words(score_ocr, output, images)
+            totals[contender] = count_word_errors(output, images)
             totals[contender].update(pages=len(images), cpu_seconds=cpu_seconds)
             whole.setdefault(contender, Counter()).update(totals[contender])
         print(row(name.title(), totals), flush=True)
