@@ -84,3 +84,29 @@ def test_a_due_date_is_never_computed():
 
 def test_a_due_date_before_the_date_of_issue_is_doubtful():
     assert field_of("Invoice date  2025-03-07\nDue date  2023-04-06", "due_date") == ("2023-04-06", "doubtful")
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "Somme à payer le 16 avril 2025   10,00 €",
+        "Zahlbar bis spätestens Mittwoch, den 16.04.2025",
+        "Text                 Fälligkeit\nDanke für\nIhren Auftrag und\nIhr Vertrauen.       16.04.2025",
+    ],
+)
+def test_a_due_date_need_not_follow_its_label_directly(terms):
+    assert field_of(f"Date: 2025-03-17\n{terms}", "due_date") == ("2025-04-16", "read")
+
+
+def test_a_date_in_the_payment_terms_is_no_due_date_if_it_has_passed():
+    assert field_of("Invoice date: 2025-03-17\nTerms as agreed in our contract of 2024-01-15", "due_date") is None
+
+
+def test_the_first_of_several_instalments_is_doubtful():
+    due = invoice_of("Due date      Instalment\n2025-04-16    500.00\n2025-05-16    500.00").fields["due_date"]
+    assert (due.value, due.status, due.alternatives[0].value) == ("2025-04-16", "doubtful", "2025-05-16")
+
+
+@pytest.mark.parametrize(("label", "is_found"), [("Forfaltdato", True), ("Eräpåvå", True), ("Fraktdato", False)])
+def test_a_dates_label_may_have_several_letters_misread(label, is_found):
+    assert bool(field_of(f"{label}   16.04.2025", "due_date", ocr=True)) == is_found

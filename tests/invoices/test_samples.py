@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import pytest
@@ -6,13 +7,17 @@ from docmill import Extraction, Page
 from docmill.invoices import find_invoice
 from tests.invoices.reading import invoice_of, values
 
-_, *SAMPLES = Path(__file__).with_name("samples.txt").read_text("utf-8").split("\n=== ")
+SAMPLES = {
+    f"{file.stem}-{number}": sample
+    for file in sorted(Path(__file__).with_name("samples").glob("*.txt"))
+    for number, sample in enumerate(file.read_text("utf-8").split("\n=== ")[1:], 1)
+}
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=range(len(SAMPLES)))
+@pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
 def test_a_sample_gives_the_fields_in_its_first_line(sample):
     heading, text = sample.split("\n", 1)
-    expected = dict(pair.split("=") for pair in heading.split() if pair != "ocr")
+    expected = dict(pair.split("=") for pair in shlex.split(heading) if pair != "ocr")
     found = values(invoice_of(text, ocr=heading.endswith(" ocr")))
     assert {name: found.get(name) for name in expected} == expected
 

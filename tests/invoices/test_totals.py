@@ -96,7 +96,7 @@ UNCONFIRMED = {
         "Net  943.42\nGST 6%  56.60\nTotal incl. GST  1000.02\nRounding  -0.02\nTotal  1000.00",
         "read",
     ),
-    "a tax deduction": ("Summa  1 500,00\nROT-avdrag  -500,00\nAtt betala  1 000,00", "read"),
+    "before a tax deduction": ("Totalt inkl. moms  1 000,00\nROT-avdrag  -300,00\nAtt betala  700,00", "read"),
     "only a payment": ("Mastercard  1000.00", "doubtful"),
     "in a sentence": ("Bitte überweisen Sie den Gesamtbetrag von 1.000,00 € auf unser Konto.", "read"),
     "a card slip": ("KÖP\nSEK 1000,00\nTOTALT: SEK 1000,00\nPersonlig kod", "read"),
@@ -153,3 +153,47 @@ def test_a_currency_is_given_only_if_it_is_named(printed, code):
 def test_the_callers_decimal_context_changes_nothing():
     with decimal.localcontext(prec=2):
         assert field_of(CONFIRMED["two rates"], "total") == ("1000.00", "verified")
+
+
+IN_DOUBT = {
+    "a second currency": """
+        Subtotal EUR  800.00
+        VAT 25% EUR  200.00
+        Total EUR  1,000.00
+        Net amount SEK  8,800.00
+        VAT SEK  2,200.00
+        Total amount SEK  11,000.00""",
+    "a tax summary from before a voucher": """
+        Total incl. GST  1000.00
+        Visa  1000.00
+        GST  Amount  Tax
+        Total  1100.00  66.00  1166.00""",
+    "an account's balance under a heading": """
+        Total  400.00
+        Current   30 days   Total outstanding
+        400.00    600.00    1,000.00""",
+    "a total of something else": "Beitrag netto  155,00\nDeckung gesamt  1.000,00",
+}
+
+
+@pytest.mark.parametrize("text", IN_DOUBT.values(), ids=IN_DOUBT)
+def test_a_total_with_a_rival_is_doubtful(text):
+    assert field_of(text, "total") == ("1000.00", "doubtful")
+
+
+def test_the_total_of_one_section_is_not_the_invoices():
+    sections = "".join(f"Net  {4 * n}00.00\nVAT 25%  {n}00.00\nTotal incl. VAT  {5 * n}00.00\n" for n in (1, 2))
+    assert field_of(f"{sections}Grand total for both  1500.00", "total")[0] == "1500.00"
+
+
+def test_a_currency_is_not_taken_for_a_misread_label():
+    assert field_of("SUMA PLN  36,47", "total", ocr=True) == ("36.47", "read")
+
+
+@pytest.mark.parametrize("label", ["Total for March", "Amount due before 1 May 2025"])
+def test_a_word_that_can_mean_excluding_needs_a_tax_after_it(label):
+    assert values(invoice_of(f"{label}   50.00")).keys() & {"net", "total"} == {"total"}
+
+
+def test_ocr_may_lose_a_decimal_point():
+    assert field_of("TOTAL     28 30", "total", ocr=True) == ("28.30", "read")

@@ -15,7 +15,7 @@ from docmill.invoices.amounts.figures import Figures
 from docmill.invoices.amounts.line_items import find_headers, find_rows, line_item, sum_of
 from docmill.invoices.amounts.totals import Totals
 from docmill.invoices.comparison import AMOUNTS, compare_with_codes, compare_with_xml, xml_items
-from docmill.invoices.dates.choice import find_dates
+from docmill.invoices.dates.fields import find_dates
 from docmill.invoices.document_type import find_type
 from docmill.invoices.hidden_text import compare_with_hidden, hidden_page
 from docmill.invoices.invoice_number import find_number, number_field
@@ -80,13 +80,15 @@ def _read(text: InvoiceText) -> Invoice:
     rows = find_rows(text, figures, headers, sums)
     rows_sum = sum_of(rows)
     is_sum = len(rows) > 1 or any(row.amount.span.source == "text" for row in rows)  # OCR may misread twice alike.
-    number = find_number(text)
+    document_type = find_type(text)
+    is_credit_note = document_type is not None and document_type.value == "credit_note"
+    number = find_number(text, is_credit_note=is_credit_note)
     found = {
-        "document_type": find_type(text),
+        "document_type": document_type,
         "invoice_number": number_field(text, number) if number else None,
         "currency": find_currency(text, totals.total.amount.span) if totals.total else None,
         "payment_reference": find_reference(text),
-        **find_dates(text, number.span if number else None),
+        **find_dates(text, number.span if number else None, is_credit_note=is_credit_note),
         **totals.fields(rows_sum if is_sum else None),
         "iban": find_iban(text),
         "bankgiro": find_giro(text, "bankgiro"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from docmill.invoices.dates.notation import date_at
 from docmill.invoices.document_type import TITLE_LINES, TITLES
 from docmill.invoices.model import InvoiceField
-from docmill.invoices.text import InvoiceText, Label, Line, Place, Span, after_label
+from docmill.invoices.text import InvoiceText, Label, Line, Place, Span, after_label, best_overlap
 
 # A series such as "FV" may stand apart from its number, and so may the parts of "12 / 2024" and "2024 0012".
 _IDENTIFIER = re.compile(
@@ -15,6 +15,7 @@ _IDENTIFIER = re.compile(
 )
 _QUANTITY = re.compile(r"\d+[.,]\d\d(?![\w./-])|\d{1,3}(?:[ .,]\d{3})+[.,]\d\d\b|[\d.,]+ ?%")
 _TITLE_REMARK = re.compile(r"(?: [a-z]+){0,2}(?: \([^()]*\))? *")
+_DIGIT = re.compile(r"\d")
 _MAX_LENGTH = 40
 _MIN_UNLABELLED_LENGTH = 3  # After a bare title, a shorter number is more likely a page's or a copy's.
 _NEAR_CHARACTERS = 30  # A value that is further beside its label may belong to another column.
@@ -29,8 +30,10 @@ class Number(NamedTuple):
     label: Label
 
 
-def find_number(text: InvoiceText) -> Number | None:
-    return next(_numbers(text), None)
+def find_number(text: InvoiceText, *, is_credit_note: bool) -> Number | None:
+    """A credit note also has the number of the invoice that it credits, which often has the clearer label."""
+    own = (number for number in _numbers(text) if is_credit_note and _is_credit_notes(text, number))
+    return next(own, None) or next(_numbers(text), None)
 
 
 def number_field(text: InvoiceText, number: Number) -> InvoiceField:
@@ -39,11 +42,31 @@ def number_field(text: InvoiceText, number: Number) -> InvoiceField:
         other.span.text: other.span.alternative(other.span.text)
         for other in labelled_numbers(text)
         if other.span.text.replace(" ", "") != field.value.replace(" ", "")
+        and _is_credit_notes(text, other) >= _is_credit_notes(text, number)
     }
+    if below := _next_in_column(text, number):
+        others[below.text] = below.alternative(below.text)
     if not others:
         return field
     reason = "The invoice has another number with such a label."
     return field._replace(status="doubtful", reason=reason, alternatives=tuple(others.values()))
+
+
+def _is_credit_notes(text: InvoiceText, number: Number) -> bool:
+    label = number.label
+    named = label.previous if "number" in label.term.kinds and label.previous else label
+    is_under_title = "credit_note" in label.term.kinds and number.span.line is not label.line
+    return not is_under_title and text.known.names_credit_note(label.line.folded[named.start : named.end])
+
+
+def _next_in_column(text: InvoiceText, number: Number) -> Span | None:
+    """A reminder or a statement lists several invoices under one heading."""
+    span = number.span
+    for line in text.following(span.line, 1) if span.line is not number.label.line else ():
+        cell = best_overlap(span, line.cells())
+        if cell and cell.text != span.text and _DIGIT.sub("0", cell.text) == _DIGIT.sub("0", span.text):
+            return cell
+    return None
 
 
 def identifier_at(text: InvoiceText, line: Line, start: int, *, may_look_like_date: bool = False) -> Span | None:
@@ -57,18 +80,20 @@ def identifier_at(text: InvoiceText, line: Line, start: int, *, may_look_like_da
     return Span(line, *match.span())
 
 
-def labelled_numbers(text: InvoiceText) -> Iterator[Number]:
-    """Yield the numbers whose labels can mean nothing else. One in a sentence is often another invoice's."""
-    labels = text.labels("invoice_number")
-    for label in labels:
-        if (label.begins_cell or _follows_title(label) or _ends_title(label)) and (span := _value(text, label)):
-            yield Number(span, label)
-    for label in text.labels("number"):
-        if _follows_title(label) and (span := _value(text, label)):
-            yield Number(span, label)
-    for label in text.labels("invoice_number", "number"):
-        if label.line.index < _HEADLINE_LINES and (span := _value(text, label)) and _is_headline(label, span):
-            yield Number(span, label)
+def labelled_numbers(text: InvoiceText) -> list[Number]:
+    """Return the numbers whose labels can mean nothing else. One in a sentence is often another invoice's."""
+    labels = [
+        each for each in text.labels("invoice_number") if each.begins_cell or _follows_title(each) or _ends_title(each)
+    ]
+    labels += filter(_follows_title, text.labels("number"))
+    numbers = [Number(span, label) for label in labels if (span := _value(text, label))]
+    first_line = min((number.span.line.index for number in numbers), default=_HEADLINE_LINES)
+    # A headline below another number is about another document, such as an order.
+    for label in sorted(text.labels("invoice_number", "number"), key=lambda label: label.line.index):
+        is_first = label.line.index < min(first_line, _HEADLINE_LINES)
+        if is_first and (span := _value(text, label)) and _is_headline(label, span):
+            return [Number(span, label), *numbers]
+    return numbers
 
 
 def _numbers(text: InvoiceText) -> Iterator[Number]:
@@ -85,7 +110,8 @@ def _numbers(text: InvoiceText) -> Iterator[Number]:
     under_titles = [label for label in text.labels("number") if label.line in near_titles and label.begins_cell]
     for label in (*text.labels("invoice_number", "possible_invoice_number"), *under_titles):
         span = _value(text, label)
-        if span and ("number" not in label.term.kinds or span.end >= span.line.cell_at(span.start).end):
+        rest = span.line.text[span.end : span.line.cell_at(span.start).end] if span else ""
+        if span and ("number" not in label.term.kinds or not rest or rest.startswith(" / ")):
             yield Number(span, label)
     for label in titles:
         if span := _value(text, label):
@@ -137,6 +163,8 @@ def _value(text: InvoiceText, label: Label, *, near_only: bool = False) -> Span 
         span = identifier_at(text, place.line, _after_number_sign(place), may_look_like_date=is_plain)
         if span and " / " in span.text and "/" in label.line.text[label.end : label.end + len(". /")]:
             span = span._replace(end=span.start + span.text.index(" / "))  # Two labels share two values.
+        elif span and " / " in span.text and label.line.text[: label.start].rstrip().endswith("/"):
+            span = span._replace(start=span.start + span.text.rindex(" / ") + len(" / "))
         if span and not (near_only and not _is_plainly_the_value(span, label, place)):
             return span
     return None

@@ -12,14 +12,12 @@ from typing import NamedTuple
 
 from docmill.invoices.folding import fold
 from docmill.invoices.label_files import read_label_file, spellings
+from docmill.invoices.misread_labels import Corrector, with_letters_for_digits
 
 _LANGUAGES = Path(__file__).with_name("languages")
 _CACHED_KEYS = 20_000
 _MIN_COMPOUND_END = 6  # A title that has this many letters may end a longer word, as in "Mietrechnung".
-_MIN_CORRECTED_LETTERS = 5  # A shorter word is one letter away from too many others.
 _WORD = re.compile(r"([^\W\d_]+|#)")
-_DIGIT_IN_WORD = re.compile(r"(?<![\w.,])[01](?=[a-z]{2})|(?<=[a-z])[01](?=[a-z])")
-_JOINED_CURRENCY = re.compile(r"(?:rm|kr|sek|nok|dkk|eur|pln|czk)$")
 # What may stand between two words of a label: punctuation or a tax rate, but never the two spaces that end a cell.
 _JOINT = re.compile(r"[./'°&(),_-]{0,2} ?(?:[/&(-] ?)?(?:\d\d?(?:[.,]\d\d?)? ?% ?)?")
 
@@ -47,16 +45,17 @@ class Labels:
         self._keys = sorted(self._terms)
         titles = (key for key, term in self._terms.items() if not term.kinds.isdisjoint(("invoice", "credit_note")))
         self._compound_ends = tuple(key for key in titles if len(key) >= _MIN_COMPOUND_END)
+        self._credit_note_titles = [key for key, term in self._terms.items() if "credit_note" in term.kinds]
         self._begins_label = lru_cache(_CACHED_KEYS)(self._is_prefix)
 
     def find(self, folded: str, *, from_ocr: bool) -> Iterator[tuple[int, int, Term]]:
         """Yield the start, the end and the meaning of each label in a folded text. The longest match wins."""
         if from_ocr:
-            folded = _DIGIT_IN_WORD.sub(lambda match: "o" if match[0] == "0" else "i", folded)
+            folded = with_letters_for_digits(folded)
         parts = _WORD.split(folded)  # The words have the odd indices.
         ends = list(accumulate(map(len, parts)))
         if from_ocr:
-            parts[1::2] = map(self._corrected, parts[1::2])
+            parts[1::2] = map(self._corrector.corrected, parts[1::2], parts[2::2])
         begins_label = self._begins_label
         terms = self._terms
         taken = 0
@@ -86,6 +85,11 @@ class Labels:
         starts = accumulate(_WORD.findall(folded))
         return {kind for key in starts if key in self._terms for kind in self._terms[key].kinds}
 
+    def names_credit_note(self, folded: str) -> bool:
+        """Tell whether a credit note's title is a part of this text, as it is of "Kreditnotanr"."""
+        letters = "".join(_WORD.findall(folded))
+        return any(title in letters for title in self._credit_note_titles)
+
     def _add(self, file: Path, kind: str, labels: list[str]) -> None:
         folded = [fold(unicodedata.normalize("NFC", label)) for label in labels]
         if kind == "months":
@@ -104,30 +108,10 @@ class Labels:
         index = bisect_left(self._keys, key)
         return index < len(self._keys) and self._keys[index].startswith(key)
 
-    def _corrected(self, word: str) -> str:
-        """Return the word of a label that OCR has misread by one letter, or else the word itself."""
-        known = self._words_by_shortening
-        for spelling in (word, word.replace("l", "i"), word.replace("rn", "m"), _JOINED_CURRENCY.sub("", word)):
-            if (spelling, -1) in known:
-                return spelling
-        if len(word) < _MIN_CORRECTED_LETTERS:
-            return word
-        for index in range(len(word)):
-            shortened = word[:index] + word[index + 1 :]
-            if meant := known.get((shortened, index)):
-                return meant
-        if len(word) > _MIN_CORRECTED_LETTERS + 2:  # In a long word, a letter may also be lost or added.
-            for index in range(len(word)):
-                if meant := known.get((word, index)) or known.get((word[:index] + word[index + 1 :], -1)):
-                    return meant
-        return word
-
     @cached_property
-    def _words_by_shortening(self) -> dict[tuple[str, int], str]:
-        """Map what is left of a word without the letter at an index to that word. -1 stands for the whole word."""
-        words = sorted({*_WORD.findall(" ".join(self._texts)), *self._terms})
-        known = {(word[:index] + word[index + 1 :], index): word for word in words for index in range(len(word))}
-        return known | {(word, -1): word for word in words}
+    def _corrector(self) -> Corrector:
+        dates = (key for key, term in self._terms.items() if not term.kinds.isdisjoint(("issue_date", "due_date")))
+        return Corrector({*_WORD.findall(" ".join(self._texts)), *self._terms}, dates)
 
 
 def load_labels(files: Sequence[str | PathLike[str]] = ()) -> Labels:

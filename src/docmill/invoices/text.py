@@ -20,7 +20,9 @@ from docmill.invoices.model import Alternative, Box, InvoiceField, Source
 
 _CELL = re.compile(r"\S+(?: \S+)*")
 # Between a label and its value: a remark in brackets, the label in a second language, and punctuation.
-_SEPARATOR = re.compile(r"[.°]*(?: ?\([^()\d]{0,50}\)| ?/ ?[^\d:/]{2,30}(?=:))?(?:[ .:#=°*_|)]|-(?= ))*")
+_SEPARATOR = re.compile(
+    r"[.°]*(?: ?\([^()\d]{0,50}\)| ?/ ?[^\d:/ ](?: ?[^\d:/ ]){1,30}+(?= *:|  ))?(?:[ .:#=°*_|)]|-(?= ))*"
+)
 _MAX_LINES_BELOW = 2  # A line of another column may come between a label and the value below it.
 _MAX_LINE_HEIGHTS_BELOW = 3.5
 _MAX_WRAPPED_HEADER_LINES = 3
@@ -133,9 +135,12 @@ class Label(NamedTuple):
 
     @property
     def begins_cell(self) -> bool:
-        """Whether no word or number stands before it in its cell."""
+        """Whether no word or number stands before it in its cell, but for the same label in another language."""
         cell = self.line.cell_at(self.start)
-        return not any(map(str.isalnum, self.line.folded[cell.start : self.start]))
+        before = self.line.folded[cell.start : self.start]
+        if before.rstrip().endswith("/") and (previous := self.previous) and previous.start == cell.start:
+            return not previous.term.kinds.isdisjoint(self.term.kinds)
+        return not any(map(str.isalnum, before))
 
     @property
     def previous(self) -> "Label | None":

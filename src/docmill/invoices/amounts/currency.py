@@ -32,6 +32,15 @@ def find_currency(text: InvoiceText, total: Span | None) -> InvoiceField | None:
     )
 
 
+def currency_at(label: Span, amount: Span) -> str | None:
+    """Return the currency that is named in an amount's label, or in its cell."""
+    line = amount.line
+    start = label.start if label.line is line else line.cell_at(amount.start).start
+    match = _CURRENCY.search(line.text, start, line.cell_at(amount.start).end)
+    is_word = match and not line.text[match.start() - 1 : match.start()].isalpha()
+    return _SYMBOLS.get(match[0], match[0]) if match and is_word else None
+
+
 def _currencies(lines: list[Line]) -> list[tuple[str, Span]]:
     return [
         (_SYMBOLS.get(match[0], match[0]), Span(line, *match.span()))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from docmill.invoices.amounts.figures import Figure, Figures
 from docmill.invoices.amounts.notation import Amount
+from docmill.invoices.amounts.tax_rows import tax_row
 from docmill.invoices.text import Span
 
 MAX_TERMS = 30  # Of each kind, the last this many are tried in equations.
@@ -61,6 +62,8 @@ class Equations:
                 vat, net, gross = sorted(figure.row[-3:], key=lambda amount: abs(amount.value))
                 if net.value + vat.value == gross.value:
                     equations.append(Equation(_sum([net]), _sum([vat])))
+            elif not figure.is_below and (row := tax_row(figure.label.line, figure.row)):
+                equations.append(Equation(_sum([row.net]), _sum([row.vat])))
         roundings = {sign * each.amount.value for each in figures.of("rounding")[-2:] for sign in (1, -1)}
         by_total: dict[Decimal, Equation] = {}
         for rounding in (Decimal(0), *(value for value in roundings if abs(value) < MAX_ROUNDING)):

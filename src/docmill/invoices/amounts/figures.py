@@ -8,11 +8,13 @@ from docmill.invoices.amounts.currency import CURRENCY_WORDS
 from docmill.invoices.amounts.notation import Amount, amounts_in
 from docmill.invoices.amounts.roles import MONEY_KINDS, WORD, Role, count_unknown_words, role_of
 from docmill.invoices.amounts.tax_rows import TaxRow, tax_row
+from docmill.invoices.dates.notation import dates_in
 from docmill.invoices.text import InvoiceText, Label, Line, Span, best_overlap
 
 _MAX_UNKNOWN_WORDS = 4  # With more, it is a sentence.
 _SENTENCE_UNKNOWN_WORDS = 2  # A sentence counts as this many if it names the total just before an amount.
 _MAX_FIGURES_AT_EACH_END = 100  # Figures are compared with each other. A long bill has its sums first or last.
+_PAGE_LINES = 40
 _COLUMN_LINES = 5  # A table of tax rates has at most this many rows.
 
 
@@ -44,16 +46,24 @@ class Figures:
 
     def amounts(self, line: Line) -> list[Amount]:
         if line not in self._amounts:
-            self._amounts[line] = amounts_in(line)
+            amounts = amounts_in(line)
+            if line.has("amount_due"):  # Its label may have the due date in it, as in "Pay by 1 May 2025".
+                dates = [found.span for found in dates_in(self._text, line)]
+                amounts = [each for each in amounts if not any(d.start <= each.span.start < d.end for d in dates)]
+            self._amounts[line] = amounts
         return self._amounts[line]
 
     def money(self, line: Line) -> list[Amount]:
-        return [amount for amount in self.amounts(line) if amount.has_decimals]
+        return [amount for amount in self.amounts(line) if amount.is_money]
 
     def around(self, line: Line) -> list[Amount]:
         """Return the amounts on a line and near it."""
         lines = (line, *self._text.following(line, _COLUMN_LINES), *self._text.preceding(line, _COLUMN_LINES))
         return [amount for each in lines for amount in self.money(each)]
+
+    def after(self, line: Line) -> list[Amount]:
+        """Return the amounts further down a line's page."""
+        return [amount for each in self._text.following(line, _PAGE_LINES) for amount in self.money(each)]
 
     def tax_rows(self) -> list[TaxRow]:
         """Return the rows of the last table of tax rates, which are known by their arithmetic."""
@@ -67,7 +77,7 @@ class Figures:
 
     def _figures_in(self, line: Line) -> Iterator[Figure]:
         amounts = self.amounts(line)
-        money = [amount for amount in amounts if amount.has_decimals]
+        money = [amount for amount in amounts if amount.is_money]
         phrases = list(_phrases(line, money))
         for index, (phrase, labels) in enumerate(phrases):
             role = role_of(phrase, labels)
@@ -83,6 +93,7 @@ class Figures:
                 yield Figure(role, _pick(role, row), phrase, unknown_words, False, row)
             elif (
                 _may_head_column(role, line)
+                and not (role == "net" and phrase.text[-1].isdigit())  # "Net 30" is a term of payment.
                 and not any(amount.span.start >= phrase.end for amount in money)
                 and (row := self._column(phrase))
             ):
@@ -154,15 +165,22 @@ def _adjoining(phrase: Span, amounts: list[Amount]) -> list[Amount]:
 
 
 def _whole_amounts(phrase: Span, labels: list[Label], amounts: list[Amount]) -> list[Amount]:
-    """A number with no decimals is money if nothing but a currency stands between it and the label, or after it."""
+    """A number with no decimals is money if a currency stands beside it, or if it is all that follows a total."""
     line = phrase.line
     for amount in amounts:
-        if amount.span.start > labels[-1].end and not amount.has_decimals:
-            around = WORD.findall(line.folded, labels[-1].end, line.cell_at(amount.span.start).end)
-            is_last = amount is amounts[-1] and "vat" not in labels[-1].term.kinds
-            has_currency = bool(around) or not set("€$£").isdisjoint(line.text[labels[-1].end :])
-            if CURRENCY_WORDS.issuperset(around) and (is_last or has_currency) and amount.span.text[0] != "0":
-                return [amount]
+        span = amount.span
+        if span.start <= labels[-1].end or amount.is_money or span.text[0] == "0":
+            continue
+        cell = line.cell_at(span.start)
+        is_next_cell = cell.start >= phrase.end and not line.folded[phrase.end : cell.start].strip()
+        before = WORD.findall(line.folded, cell.start if is_next_cell else labels[-1].end, span.start)
+        after = WORD.findall(line.folded, span.end, cell.end)
+        has_symbol = not set("€$£").isdisjoint(line.text[max(span.start - len("$ "), 0) : span.end + len(" €")])
+        has_currency = has_symbol or not CURRENCY_WORDS.isdisjoint([*before, *after[:1]])
+        is_all = amount is amounts[-1] and not after and labels[-1].term.kinds.isdisjoint(("vat", "net"))
+        follows_label = not WORD.search(line.folded, labels[-1].end, span.start)
+        if CURRENCY_WORDS.issuperset(before) and (has_currency or (is_all and follows_label)):
+            return [amount]
     return []
 
 

@@ -40,7 +40,8 @@ def find_headers(text: InvoiceText) -> set[Line]:
     headers = set()
     for line in {label.line for label in text.labels("description", "quantity")}:
         labels = [label for label in line.labels if not label.term.kinds.isdisjoint(_COLUMN_KINDS)]
-        if len(labels) >= _MIN_COLUMNS and not _DECIMALS.search(line.text):
+        is_of_sums = not line.has("description") and bool(labels) and "sum" in labels[0].term.kinds  # "Total Qty"
+        if len(labels) >= _MIN_COLUMNS and not is_of_sums and not _DECIMALS.search(line.text):
             cells = line.cells()
             if len(cells) >= _MIN_COLUMNS and all(cell.text.count(" ") < _MAX_HEADER_CELL_WORDS for cell in cells):
                 headers.add(line)

@@ -19,22 +19,26 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _MINUS_BEFORE = re.compile(r"(?:^|[^\w-]|(?<![a-z])[a-z]{2,3})-(?: ?(?:[€$£]|[a-z]{2,3}))? ?$")
+# A currency between two numbers may belong to either, and one before a slash is that of a price for each unit.
+_CURRENCY_AFTER = re.compile(r" ?(?:[€$£]|(?:kr|kc|zl|sek|nok|dkk|eur|czk|pln)\b)(?!\.? ?-?\d|/)")
+_CURRENCY_BEFORE = re.compile(r"(?<!\d)(?<!\d )[€$£] ?$")
+_LOST_DECIMAL_MARK = re.compile(r"(?<=  )(\d{1,5}) (\d\d)$")  # OCR often misses a faint point.
 _SIGN_REACH = 10  # A minus sign may stand this many characters before its digits, as in "- EUR 5".
 _DECIMAL = re.compile(r"[-+]?(?:\d{1,15}\.?\d{0,15}|\.\d{1,15})")
 CENT = Decimal("0.01")
 
 
 class Amount(NamedTuple):
-    """A number that may be money. One that has no decimals may as well be a count."""
+    """A number. It is money if it has decimals or a currency, and otherwise it may as well be a count."""
 
     value: Decimal
     span: Span
-    has_decimals: bool
+    is_money: bool
 
 
 def amounts_in(line: Line) -> list[Amount]:
     amounts = []
-    folded = line.folded
+    folded = _LOST_DECIMAL_MARK.sub(r"\1.\2", line.folded) if line.page.method == "ocr" else line.folded
     for match in _AMOUNT.finditer(folded):
         whole, group, fraction, dash = match.groups()
         start, end = match.span()
@@ -46,9 +50,8 @@ def amounts_in(line: Line) -> list[Amount]:
         before = folded[max(start - _SIGN_REACH, 0) : start]
         has_minus = ("-" in before and _MINUS_BEFORE.search(before)) or folded[end : end + 2] in ("-", "- ")
         is_bracketed = fraction and before.endswith("(") and folded[end : end + 1] == ")"
-        amounts.append(
-            Amount(-value if has_minus or is_bracketed else value, Span(line, start, end), bool(fraction or dash))
-        )
+        is_money = bool(fraction or dash or _CURRENCY_AFTER.match(folded, end) or _CURRENCY_BEFORE.search(before))
+        amounts.append(Amount(-value if has_minus or is_bracketed else value, Span(line, start, end), is_money))
     return amounts
 
 

@@ -41,7 +41,11 @@ def role_of(phrase: Span, labels: list[Label]) -> Role | None:
         return "deduction"
     if "rounding" in kinds and not (names_sum and "including" in kinds):
         return "subtotal" if "excluding" in kinds else "rounding"
-    if qualifier == "excluding" or (names_sum and "excluding" in kinds and not qualifier):
+    # With no tax after it, "for" is English and not the Danish for "before", and "before" is about a date.
+    excludes = any(
+        "excluding" in each.term.kinds and each.term.kinds.isdisjoint(("filler", "until")) for each in labels
+    )
+    if qualifier == "excluding" or (names_sum and excludes and not qualifier):
         return "net"
     if qualifier == "tax" and "including" in kinds and "vat" not in labels[0].term.kinds:
         qualifier = "including"  # As in "Total TVA incluse".

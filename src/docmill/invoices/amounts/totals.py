@@ -18,7 +18,10 @@ class Totals:
         equations = Equations(figures)
         self._tax_rows = equations.tax_rows
         self._paid = equations.paid
-        self.total = TotalChoice(figures, equations).best()
+        self._equations = equations.by_total
+        choice = TotalChoice(figures, equations)
+        self.total = choice.best()
+        self._section_sums = choice.section_sums
         self.equation = equations.by_total.get(abs(self.total.amount.value)) if self.total else None
 
     @property
@@ -33,7 +36,7 @@ class Totals:
         if self.equation:
             return self.equation.vat
         limit = abs(self.total.amount.value) if self.total else Decimal("Infinity")
-        plain = [each for each in self._figures.of("vat") if each.unknown_words <= 1 and each.amount.has_decimals]
+        plain = [each for each in self._figures.of("vat") if each.unknown_words <= 1 and each.amount.is_money]
         terms = {each.amount.value: addend_of(each) for each in plain if abs(each.amount.value) * 2 < limit}
         largest = max(terms, key=abs, default=None)
         if largest is None or (len(terms) > 1 and sum(terms) != 2 * largest):
@@ -60,8 +63,11 @@ class Totals:
             reason = (
                 "It is printed both before and after rounding." if is_rounding else "Another amount may be the total."
             )
-            status = total.status if is_rounding or has_equation else "doubtful"
+            is_best = has_equation and not any(abs(rival.value) in self._equations for rival in rivals)
+            status = total.status if is_rounding or is_best else "doubtful"
             total = total._replace(status=status, reason=reason, alternatives=alternatives)
+        elif self.total.role == "payment" or (self.total.role in ("subtotal", "net") and abs(value) not in self._paid):
+            total = total._replace(status="doubtful", reason="Its label is not that of a total.")
         elif self._is_rounded_later():
             total = total._replace(reason="A rounding follows it, so the amount to pay differs a little.")
         elif self._is_paid_otherwise():
@@ -70,8 +76,8 @@ class Totals:
             total = total._replace(status="verified", reason="Net plus VAT is the total.")
         elif is_sum_of_items and self._is_final(self.total):
             total = total._replace(status="verified", reason="The line items add up to it.")
-        elif self.total.role == "payment" or (self.total.role in ("subtotal", "net") and abs(value) not in self._paid):
-            total = total._replace(status="doubtful", reason="Its label is not that of a total.")
+        elif self._has_unclear_label():
+            total = total._replace(status="doubtful", reason="Its label may be that of another sum.")
         elif mismatch := self._mismatch():
             total = total._replace(status="doubtful", reason=f"Net plus VAT is {decimal_text(mismatch)}.")
         fields["total"] = total
@@ -107,36 +113,59 @@ class Totals:
 
     def _rivals(self) -> list[Amount]:
         """Return the other amounts whose labels could make them the total, and that nothing explains."""
+        explained = self._explained_amounts()
+        rivals = {
+            abs(figure.amount.value): figure.amount
+            for figure in self._figures.of("total", "amount_due", "sum")
+            if (abs(figure.amount.value) not in explained or self._is_other_paid_total(figure))
+            and self._may_be_total(figure)
+        }
+        return list(rivals.values())
+
+    def _is_other_paid_total(self, figure: Figure) -> bool:
+        assert self.total
+        value = abs(figure.amount.value)
+        return figure.role == "total" and value in self._paid and value != abs(self.total.amount.value)
+
+    def _explained_amounts(self) -> set[Decimal]:
+        """Return the total and the amounts that it is made of."""
         assert self.total
         value = abs(self.total.amount.value)
-        explained = {value, Decimal(0)}
-        for term in filter(None, (self.net, self.vat)):
-            explained |= {abs(term.value), *(abs(part.value) for part in term.parts)}
+        explained = {value, Decimal(0), *self._section_sums.get(value, ())}
+        for addend in filter(None, (self.net, self.vat)):
+            explained |= {abs(addend.value), *(abs(part.value) for part in addend.parts)}
         for row in self._tax_rows:
             explained |= {abs(row.net.value), abs(row.vat.value)}
             explained |= {abs(row.net.value + row.vat.value)} if len(self._tax_rows) > 1 else set()
-        discounts = {abs(figure.amount.value) for figure in self._figures.of("deduction")}
-        rivals = {}
-        for figure in self._figures.of("total", "amount_due", "sum"):
-            other = abs(figure.amount.value)
-            is_later = figure.label.line.index > self.total.label.line.index
-            is_plain = not figure.unknown_words and not figure.is_below and figure.amount.has_decimals
-            is_strong = figure.role == "amount_due" or (figure.role == "total" and is_plain and other > value)
-            is_near = abs(other - value) < MAX_ROUNDING and is_plain
-            is_rest = figure.role == "amount_due" and self._is_printed(value - other)
-            may_be_total = (
-                is_strong or is_near or (is_plain and (is_later or (other > value and self.total.role == "sum")))
-            )
-            is_before_discount = not is_later and other - value in discounts
-            if (
-                may_be_total
-                and other not in explained
-                and not is_rest
-                and not is_before_discount
-                and figure.unknown_words <= 1
-            ):
-                rivals[other] = figure.amount
-        return list(rivals.values())
+        return explained
+
+    def _may_be_total(self, figure: Figure) -> bool:
+        assert self.total
+        value = abs(self.total.amount.value)
+        other = abs(figure.amount.value)
+        is_later = figure.label.line.index > self.total.label.line.index
+        discounts = {abs(each.amount.value) for each in self._figures.of("deduction")}
+        if figure.unknown_words > 1 or (not is_later and other - value in discounts):
+            return False
+        if figure.role == "amount_due":
+            return not self._is_printed(value - other)
+        equation = self._equations.get(other)
+        is_confirmed = other in self._paid or (equation is not None and bool(equation.vat.value))
+        is_plain = not figure.unknown_words and not figure.is_below and figure.amount.is_money
+        if not is_plain:
+            return is_confirmed and other > value
+        if is_confirmed or is_later or abs(other - value) < MAX_ROUNDING:
+            return True
+        if other > value:
+            return figure.role == "total" or self.total.role == "sum" or not self.equation
+        return self.total.is_below and not self.equation
+
+    def _has_unclear_label(self) -> bool:
+        """Unknown words beside a plain "Total" may make it a total of anything, unless it is the only sum."""
+        assert self.total
+        sums = {abs(each.amount.value) for each in self._figures.of("sum", "amount", "subtotal", "net")}
+        is_unclear = self.total.role in ("sum", "amount") and self.total.unknown_words > 0
+        return is_unclear and len(sums) > 1 and abs(self.total.amount.value) not in self._paid
 
     def _is_final(self, total: Figure) -> bool:
         """The items add up to a subtotal too. So a plain "Total" must be what was paid, or have no tax after it."""
@@ -154,7 +183,9 @@ class Totals:
         if self.equation or not net or not vat or abs(net.value) == abs(self.total.amount.value):
             return None
         expected = abs(net.value) + abs(vat.value)
-        return expected if abs(expected - abs(self.total.amount.value)) >= MAX_ROUNDING else None
+        difference = abs(expected - abs(self.total.amount.value))
+        is_charge = any(abs(each.amount.value) == difference for each in self._figures.of("deduction"))
+        return expected if difference >= MAX_ROUNDING and not is_charge else None
 
 
 def _addend_field(term: Addend) -> InvoiceField:

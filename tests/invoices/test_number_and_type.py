@@ -62,3 +62,24 @@ def test_two_numbers_with_the_label_are_doubtful():
 )
 def test_the_title_tells_the_type(text, kind):
     assert field_of(text, "document_type") == (kind, "read")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Avoir A-77\nAvoir sur la facture n° F-12 du 13/02/2025",
+        "Gutschrift A-77\nRechnungsnummer: F-12",
+        "CREDIT NOTE\nInvoice no: F-12\nCredit note no: A-77",
+    ],
+)
+def test_a_credit_notes_number_is_not_that_of_the_credited_invoice(text):
+    assert field_of(text, "invoice_number") == ("A-77", "read")
+
+
+def test_a_number_that_shares_its_cell_with_an_orders_is_the_last():
+    assert field_of("Order no / Invoice no: 123 / 456", "invoice_number") == ("456", "read")
+
+
+def test_the_first_of_several_invoices_in_a_reminder_is_doubtful():
+    text = "Fakturanummer   Belopp\n551902          100,00\n552114          200,00"
+    assert field_of(text, "invoice_number") == ("551902", "doubtful")
