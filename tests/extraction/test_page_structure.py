@@ -55,6 +55,23 @@ def test_columns_of_prose_are_read_one_after_the_other():
     assert markdown(lines(PROSE), lines(second, x=320)) == f"{PROSE}\n\n{second}\n"
 
 
+def test_justified_columns_with_wide_spaces_are_read_one_after_the_other():
+    second = PROSE.replace("council", "board")
+
+    def draw(canvas):
+        for x, text in ((40, PROSE), (320, second)):
+            for number, line in enumerate(text.splitlines()):
+                canvas.drawString(x, 740 - 14 * number, line, wordSpace=7 * (number % 2))
+
+    assert markdown(draw).split() == f"{PROSE} {second}".split()
+
+
+def test_a_minus_sign_or_a_footnotes_mark_does_not_become_a_bullet():
+    text = markdown(lines("- 250,00", y=740), lines("– 1 200 kr", y=700), lines("* Without VAT", y=660))
+
+    assert text == "\\- 250,00\n\n– 1 200 kr\n\n- \\* Without VAT\n"
+
+
 def test_aligned_text_that_is_no_table_keeps_its_spaces():
     [fence, *rows, _] = markdown(lines("Northgate Ltd\nLeeds"), lines("Eastway Ltd\nYork", x=350)).splitlines()
 

@@ -1,6 +1,8 @@
 """Finds the blocks of a page that only has words with boxes: its tables, headings, lists and paragraphs."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from docmill.extraction.layout.paragraphs import IsBold, text_blocks
 from docmill.extraction.layout.reading_order import reading_order
 from docmill.extraction.layout.text_lines import PageText, Span, group_lines
 from docmill.extraction.tables.cells import Layout, to_table
-from docmill.extraction.tables.content import join_cell_parts
+from docmill.extraction.tables.content import is_typed_rule, join_cell_parts
 from docmill.extraction.tables.ruled import find_ruled
 from docmill.extraction.tables.rulings import NO_GRAPHICS, Graphics, Rulings, find_rulings, join_pieces
 from docmill.extraction.tables.unruled import find_unruled
@@ -22,10 +24,11 @@ _MIN_PROSE_WORDS = 4  # A span with fewer words says nothing about columns of pr
 _MIN_PROSE_LINES = 3  # Fewer lines are no column.
 _MIN_GAPS = 2  # The smallest table has two rows with a gap in each.
 _MIN_GUTTER = 0.67  # In word heights. A narrower gap is a space.
+_middle = attrgetter("middle")
 
 
 def find_blocks(page: PageText, graphics: Graphics = NO_GRAPHICS, is_bold: IsBold | None = None) -> tuple[Block, ...]:
-    """Return the blocks in reading order. Each word is in exactly one of them, but for a list's markers."""
+    """Return the blocks in reading order. Each word is in exactly one, but for list markers and typed rulings."""
     blocks: list[Block] = []
     for spans, layouts in _regions(page, graphics):
         lines = group_lines(spans)
@@ -80,25 +83,45 @@ def _regions(page: PageText, graphics: Graphics) -> Iterator[tuple[list[Span], l
     shading = find_rulings(graphics.shading_edges / page.unit).horizontal
     curves = graphics.curves / page.unit
     ruled = list(find_ruled(page, page.spans, rulings, shading, curves))
-    regions = _prose_columns(page, _outside(page, page.spans, ruled))
+    regions = _prose_columns(page, _outside(page, page.spans, [span for layout in ruled for span in layout.spans]))
     if shading:
         rulings = Rulings(join_pieces(rulings.horizontal + shading), rulings.vertical)
     homes = [_nearest_region(regions, layout) for layout in ruled]
-    for index, spans in enumerate(regions):
-        lines = group_lines(join_cell_parts(page, spans))
-        unruled = list(find_unruled(page, lines, rulings, curves))
+    for index, region in enumerate(regions):
+        unruled, spans = _unruled_tables(page, region, rulings, curves)
         own = [layout for layout, home in zip(ruled, homes, strict=True) if home == index]
-        yield _outside(page, spans, unruled), own + unruled
+        yield spans, own + unruled
 
 
-def _outside(page: PageText, spans: list[Span], layouts: Sequence[Layout]) -> list[Span]:
-    """Return the text that is in none of the tables."""
-    if not layouts:
+def _unruled_tables(
+    page: PageText, spans: list[Span], rulings: Rulings, curves: Floats
+) -> tuple[list[Layout], list[Span]]:
+    """Return a column's tables, and its other text. A row of dashes in a table is a ruling, and no text."""
+    lines = []
+    dashes = []
+    for line in group_lines(join_cell_parts(page, spans)):
+        if is_typed_rule(line):
+            dashes += line.spans
+        else:
+            lines.append(line)
+    if dashes:
+        typed = [(span.middle, span.left, span.right) for span in dashes]
+        rulings = Rulings(join_pieces([*rulings.horizontal, *typed]), rulings.vertical)
+    layouts = list(find_unruled(page, lines, rulings, curves))
+    taken = [span for layout in layouts for span in layout.spans]
+    for layout in layouts if dashes else ():
+        bottom = layout.pieces[-1].spans[-1].middle
+        taken += dashes[bisect(dashes, _top(layout), key=_middle) : bisect(dashes, bottom, key=_middle)]
+    return layouts, _outside(page, spans, taken)
+
+
+def _outside(page: PageText, spans: list[Span], in_tables: Sequence[Span]) -> list[Span]:
+    """Return the text that is in none of the tables, which may have taken only a part of a span."""
+    if not in_tables:
         return spans
     is_taken = bytearray(len(page.texts))
-    for layout in layouts:
-        for span in layout.spans:
-            is_taken[span.start : span.end] = b"\1" * (span.end - span.start)
+    for span in in_tables:
+        is_taken[span.start : span.end] = b"\1" * span.word_count
     outside = []
     for span in spans:
         taken = is_taken.count(1, span.start, span.end)

@@ -45,3 +45,35 @@ def test_a_new_title_or_header_starts_a_new_table(above, header, count):
     result = parse(sheet(1, [HEADER, *ITEMS[:35]]), sheet(2, [header, *ITEMS[35:40]], above=above))
 
     assert len(result.tables) == count
+
+
+def test_a_column_that_is_empty_on_one_page_keeps_its_place():
+    rest = [(name, "", price, amount) for name, _, price, amount in ITEMS[35:70]]
+    parts = [[HEADER, *ITEMS[:35]], rest, ITEMS[70:]]
+    [whole] = parse(*(sheet(number, rows) for number, rows in enumerate(parts, 1))).tables
+
+    assert list(whole.rows) == [row for rows in parts for row in rows]
+
+
+def test_a_table_goes_on_past_a_letterhead_and_a_footer_that_are_tables():
+    footer = [("Bank", "Bankgiro", "Phone"), ("Nordbank", "5050-1055", "08-123 456")]
+
+    def framed(number, rows):
+        letterhead = [("Invoice", "Customer", "Page"), ("20417", "1188", str(number))]
+        body = table(rows, RIGHT_ALIGNED, widths=(200, 70, 70, 70))
+        return together(table(letterhead, GRID, y=820), body, table(footer, GRID, y=60))
+
+    result = parse(framed(1, [HEADER, *ITEMS[:30]]), framed(2, [HEADER, *ITEMS[30:40]]))
+    markdown = b"".join(render_markdown(result, "")).decode()
+
+    assert list(result.tables[1].rows) == [HEADER, *ITEMS[:40]]
+    assert [found["continued"] for found in details(result)["pages"][1]["tables"]] == [False, True, False]
+    assert "\n".join(f"| {' | '.join(row)} |" for row in ITEMS[:40]) in markdown
+    assert (markdown.count("Part 40"), markdown.count("Bankgiro")) == (1, 2)
+
+
+def test_the_items_of_two_invoices_in_one_file_stay_apart():
+    first = sheet(1, [HEADER, *ITEMS[:5]], above="Invoice 20417")
+    second = sheet(2, [HEADER, *ITEMS[5:9]], above="Invoice 20418")
+
+    assert [found.row_count for found in parse(first, second).tables] == [6, 5]

@@ -11,6 +11,8 @@ IsBold = Callable[[int], bool]
 """Tells whether the word at an index of the page's unordered words is bold."""
 
 BULLETS = frozenset("•◦▪▫■□●○◆◇❖➢➤►▶‣⁃·*-–—✓✔\ufffd")
+_MEANINGFUL_BULLETS = frozenset("*□✓✔")  # A footnote's mark or a check box says something that a dash does not.
+_DASHES = frozenset("-–—")
 _PRIVATE_USE = ("\ue000", "\uf8ff")  # Symbol fonts put their bullets here.
 _NUMBERED = re.compile(r"\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)]")
 _MAX_MARKER_LENGTH = 6
@@ -75,7 +77,7 @@ class _Column:
         is_in_item = self._markers[group[0]]
         if marker := self._markers[line]:
             # A dash or a number may also begin a line in the middle of a sentence.
-            is_certain = is_bullet(marker) and marker not in "-–—"
+            is_certain = is_bullet(marker) and marker not in _DASHES
             return is_certain or bool(is_in_item) or not self._is_full(previous) or previous.spans[-1].text[-1] in ".:"
         if is_in_item:
             return line.left < group[0].left + _MIN_INDENT and not self._is_full(previous)
@@ -100,7 +102,7 @@ class _Column:
             return ListItem(
                 page.block_lines(rest + spans[1:]),
                 box=box,
-                marker="-" if is_bullet(marker) else marker,
+                marker="-" if is_bullet(marker) and marker not in _MEANINGFUL_BULLETS else marker,
                 level=self._list_level(first.left),
                 is_wrapped=is_wrapped,
             )
@@ -136,7 +138,10 @@ class _Column:
         if len(word) > _MAX_MARKER_LENGTH:
             return ""
         is_marker = _NUMBERED.fullmatch(word) if word[-1] in ".)" else is_bullet(word)
-        return word if is_marker and (first.word_count > 1 or len(line.spans) > 1) else ""
+        if not is_marker or (first.word_count == 1 and len(line.spans) == 1):
+            return ""
+        may_be_minus = word in _DASHES and self._page.texts[first.start + 1].lstrip("$€£")[:1].isdigit()
+        return "" if may_be_minus else word
 
     def _has_columns(self, line: TextLine) -> bool:
         """The gap after a marker or a section's number is only an indent."""

@@ -12,9 +12,12 @@ _MIN_PROSE_WORDS = 3  # A line with fewer words or letters than these is more li
 _MIN_PROSE_LETTERS = 14
 _MIN_PROSE_LINES = 3  # Fewer lines on one side of a gutter are no column.
 _MIN_PROSE_SHARE = 0.7  # Lines of prose make up this much of the summed widths in a column, unlike in a table.
+_MIN_HEIGHT = 1e-3  # Words with no height must not cause a division by zero.
 
 # These lengths are in word heights.
 _MIN_GUTTER = 0.67  # A narrower gap is a space.
+_MAX_JUSTIFIED_SPACE = 1.5  # A wider gap is no space, even in a justified line.
+_SAME_SPACE = 0.05  # The spaces of one justified line differ by less.
 _CANDIDATE_STEP = 0.25  # Left edges are rounded down to this step, so that each gutter is tried about once.
 _CANDIDATE_OFFSET = 0.05  # A gutter is tried just left of the edge, so that no word starts exactly on it.
 _MIN_CLEARANCE = 0.2  # A span that ends closer to the next column than this crosses the gutter.
@@ -72,7 +75,8 @@ def _split(boxes: Floats, word_counts: Ints, letter_counts: Ints) -> list[Flags]
     ordered = np.sort(bottom - top)  # np.median and np.unique would import numpy.ma, which takes as long as ten pages.
     size = float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
     heights = np.maximum(bottom - top, size)  # A headline's spaces are as wide as a gutter in the body text.
-    starts = line_starts | group_starts(left[1:] - right[:-1] > _MIN_GUTTER * np.minimum(heights[1:], heights[:-1]))
+    gaps = (left[1:] - right[:-1]) / np.minimum(heights[1:], heights[:-1]).clip(min=_MIN_HEIGHT)
+    starts = line_starts | group_starts((gaps > _MIN_GUTTER) & ~_are_justified_spaces(gaps))
     first, _ = group_bounds(starts)
     is_prose = np.add.reduceat(word_counts[order], first) >= _MIN_PROSE_WORDS
     is_prose &= np.add.reduceat(letter_counts[order], first) >= _MIN_PROSE_LETTERS
@@ -95,6 +99,16 @@ def _split(boxes: Floats, word_counts: Ints, letter_counts: Ints) -> list[Flags]
     beside = within & ~inset
     is_left = boxes[0] < best.x
     return [middle < best.top, beside & is_left, beside & ~is_left, inset, middle > best.bottom]
+
+
+def _are_justified_spaces(gaps: Floats) -> Flags:
+    """Flag the gaps that are one of three equal ones in a row. A justified line's spaces can be as wide as a gutter."""
+    are_equal = (abs(np.diff(gaps)) < _SAME_SPACE) & (gaps[1:] < _MAX_JUSTIFIED_SPACE)
+    starts_three = are_equal[1:] & are_equal[:-1]
+    flags = np.zeros(len(gaps), np.bool_)
+    for offset in range(3):
+        flags[offset : offset + len(starts_three)] |= starts_three
+    return flags
 
 
 def _crosses(x: float, spans: _Spans) -> Flags:

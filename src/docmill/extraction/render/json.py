@@ -72,10 +72,11 @@ def _page(page: Page, previous: Page | None) -> dict[str, Any]:
 def _tables(page: Page, previous: Page | None) -> list[dict[str, Any]]:
     if not (tables := page.tables):
         return []
-    from docmill.extraction.tables.continuation import continues  # Plain text starts sooner without the blocks.
+    from docmill.extraction.tables.continuation import find_link  # Plain text starts sooner without the blocks.
 
-    is_continued = previous is not None and continues(previous, page)
-    return [_table(table, is_continued=is_continued and index == 0) for index, table in enumerate(tables)]
+    link = find_link(previous, page) if previous else None
+    continued = link.lower if link else None
+    return [_table(table, is_continued=index == continued) for index, table in enumerate(tables)]
 
 
 def _table(table: "Table", *, is_continued: bool) -> dict[str, Any]:

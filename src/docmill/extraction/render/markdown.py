@@ -9,7 +9,7 @@ from typing import NamedTuple
 from docmill.extraction.blocks import Block, Heading, ListItem, Paragraph, Preformatted, Table, without_empty_places
 from docmill.extraction.model import Extraction, Page, embedded_files
 from docmill.extraction.render.blocks import has_words
-from docmill.extraction.tables.continuation import continues, has_caption, join_parts
+from docmill.extraction.tables.continuation import join_parts, table_parts, table_places
 
 _RULE = "---"
 _LINE_BREAK = "  \n"
@@ -51,25 +51,18 @@ def _pages(pages: Sequence[Page]) -> Iterator[str]:
     for index, blocks in enumerate(_with_whole_tables(pages)):
         if index:
             yield _RULE
-        yield from _blocks(filter(has_words, blocks))
+        yield from _blocks(block for block in blocks if block and has_words(block))
 
 
-def _with_whole_tables(pages: Sequence[Page]) -> list[list[Block]]:
+def _with_whole_tables(pages: Sequence[Page]) -> list[list[Block | None]]:
     """Move the rest of a table to the page where it begins, unless the rest has a caption of its own to stand under."""
-    by_page = [list(page.blocks) for page in pages]
-    parts: list[Table] = []
-    for index in reversed(range(len(pages))):
-        blocks = by_page[index]
-        places = [place for place, block in enumerate(blocks) if isinstance(block, Table)]
-        if not places:
-            continue
-        moves = index > 0 and continues(pages[index - 1], pages[index]) and not has_caption(blocks[: places[0]])
-        if parts and not (moves and len(places) == 1):
-            blocks[places[-1]] = join_parts([pages[index].tables[-1], *reversed(parts)])
-            parts = []
-        if moves:
-            parts.append(pages[index].tables[0])
-            del blocks[places[0]]
+    by_page: list[list[Block | None]] = [list(page.blocks) for page in pages]
+    for first, *others in table_parts(pages, split_at_captions=True):
+        if others:
+            whole = join_parts([pages[page].tables[table] for page, table in (first, *others)])
+            by_page[first.page][table_places(pages[first.page])[first.table]] = whole
+            for page, table in others:
+                by_page[page][table_places(pages[page])[table]] = None
     return by_page
 
 

@@ -147,9 +147,9 @@ def _pieces_of_rows(rows: Sequence[Row], first_row: int) -> list[Piece]:
         cells = dict(row[0].pieces)
         for line in row[1:]:
             for column, piece in line.pieces.items():
-                owner = cells.get(column) or next(
-                    (cell for cell in cells.values() if cell.first < column <= cell.last), None
-                )
+                owner = cells.get(column)
+                if not owner and not line.values:
+                    owner = next((cell for cell in cells.values() if cell.first < column <= cell.last), None)
                 if owner:
                     owner.spans += piece.spans
                     owner.last = max(owner.last, piece.last)

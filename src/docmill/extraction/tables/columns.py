@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Sequence
 from itertools import pairwise
+from math import inf
 from operator import itemgetter
 
 from docmill.extraction.layout.paragraphs import is_bullet
@@ -83,7 +84,23 @@ def gap_boundaries(lines: Sequence[TextLine]) -> list[float]:
         known = {bisect(filled, x) for x in boundaries}
         in_data = _valleys([span for line in with_values for span in line.spans])
         boundaries = sorted(boundaries + [x for x in in_data if bisect(filled, x) not in known])
-    return _without_unused(boundaries, voters)
+    boundaries = _without_unused(boundaries, voters)
+    return _clear_of_wrapped_lines(boundaries, lines) if len(voters) < len(lines) else boundaries
+
+
+def _clear_of_wrapped_lines(boundaries: list[float], lines: Sequence[TextLine]) -> list[float]:
+    """A wrapped cell's other lines may reach into the gap beside it. Move the boundary to what they leave of it."""
+    crossing: dict[int, list[float]] = {}
+    for line in lines:
+        if len(line.spans) == 1 and (index := bisect(boundaries, line.left)) + 1 == bisect(boundaries, line.right):
+            crossing.setdefault(index, []).append(line.right)
+    moved = boundaries.copy()
+    for index, rights in crossing.items():
+        x = boundaries[index]
+        end = min([span.left for line in lines for span in line.spans if span.left > x], default=x)
+        if in_gap := [right for right in rights if right < end]:
+            moved[index] = (max(in_gap) + end) / 2
+    return moved
 
 
 def _valleys(spans: Sequence[Span]) -> list[float]:
@@ -115,27 +132,46 @@ def _valleys(spans: Sequence[Span]) -> list[float]:
 
 
 def _without_unused(boundaries: list[float], lines: Sequence[TextLine]) -> list[float]:
-    """Join two columns that no line has both of, such as a header on the left of numbers that are on the right."""
+    """Join neighbouring columns that are really one, the closest first."""
     columns: list[list[Span]] = [[] for _ in range(len(boundaries) + 1)]
     for line in lines:
         for span in line.spans:
             columns[bisect(boundaries, span.center)].append(span)
-    while True:
-        used = [{span.line for span in column} for column in columns]
-        distances = [
-            (_distance(columns[index], columns[index + 1]), index)
-            for index in range(len(boundaries))
-            if used[index].isdisjoint(used[index + 1]) or all(span.text in CURRENCY_SIGNS for span in columns[index])
-        ]
-        if not distances:
-            return boundaries
-        _, index = min(distances)
+    distances = [_distance_if_one(left, right) for left, right in pairwise(columns)]
+    while (least := min(distances, default=inf)) < inf:
+        index = distances.index(least)
         columns[index] += columns.pop(index + 1)
         del boundaries[index]
+        del distances[index]
+        for neighbour in range(max(index - 1, 0), min(index + 1, len(distances))):
+            distances[neighbour] = _distance_if_one(columns[neighbour], columns[neighbour + 1])
+    return boundaries
 
 
-def _distance(left: Sequence[Span], right: Sequence[Span]) -> float:
-    return min(span.left for span in right) - max(span.right for span in left) if left and right else 0.0
+def _distance_if_one(left: Sequence[Span], right: Sequence[Span]) -> float:
+    """Return the gap between two columns that may be one, and infinity for two that are not.
+
+    No line has both a header on the left and the numbers under it on the right. But no line has both a debit and a
+    credit either, so two columns of numbers stay apart.
+    """
+    if not (left and right):
+        return 0.0
+    if not all(span.text in CURRENCY_SIGNS for span in left):
+        if not {span.line for span in left}.isdisjoint([span.line for span in right]):
+            return inf
+        if all(any(is_number(span.text) and is_value(span.text) for span in column) for column in (left, right)):
+            return inf
+    return min([span.left for span in right]) - max([span.right for span in left])
+
+
+class _ColumnEdges:
+    """Where the spans that lie within one column begin and end."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self.lefts = sorted([span.left for span in spans])
+        self.rights = sorted([span.right for span in spans])
+        self.start = self.lefts[0] if spans else inf
+        self.end_of_values = max([span.right for span in spans if is_value(span.text)], default=-inf)
 
 
 def split_at_gaps(page: PageText, lines: Sequence[TextLine], boundaries: Sequence[float]) -> list[Span]:
@@ -147,45 +183,50 @@ def split_at_gaps(page: PageText, lines: Sequence[TextLine], boundaries: Sequenc
         index = bisect(boundaries, span.left)
         if index == bisect(boundaries, span.right):
             columns[index].append(span)
-        elif span.end - span.start > 1:
+        elif span.word_count > 1:
             crossing.add(span)
     if not crossing:
         return spans
+    edges = list(map(_ColumnEdges, columns))
     pieces = []
-    for span in spans:
-        starts = _cell_starts(page, span, boundaries, columns) if span in crossing else []
-        pieces += page.split(span, starts) if starts else [span]
+    for line in lines:
+        for span in line.spans:
+            is_alone = len(line.spans) == 1
+            starts = _cell_starts(page, span, boundaries, edges, is_alone=is_alone) if span in crossing else []
+            pieces += page.split(span, starts) if starts else [span]
     return pieces
 
 
-def _cell_starts(page: PageText, span: Span, boundaries: Sequence[float], columns: Sequence[list[Span]]) -> list[int]:
-    places = [bisect(boundaries, (page.lefts[word] + page.rights[word]) / 2) for word in range(span.start, span.end)]
-    starts = []
+def _cell_starts(
+    page: PageText, span: Span, boundaries: Sequence[float], edges: Sequence[_ColumnEdges], *, is_alone: bool
+) -> list[int]:
+    """Return the words that begin a cell. A span that is alone on its line is more likely a subheading."""
+    words = range(span.start, span.end)
+    columns = [bisect(boundaries, (page.lefts[word] + page.rights[word]) / 2) for word in words]
+    column_ends = {column: page.rights[word] for word, column in zip(words, columns, strict=True)}
+    is_short = span.word_count <= 2 * len(column_ends)
+    narrowest = min([page.lefts[word] - page.rights[word - 1] for word in words[1:]])
+    wide_gap = _WIDE_SPACE if is_short else max(_WIDE_SPACE, narrowest + _EDGE_TOLERANCE)
+    certain = []
     aligned = []
-    space = min([page.lefts[word] - page.rights[word - 1] for word in range(span.start + 1, span.end)])
-    for word, (before, after) in enumerate(pairwise(places), span.start + 1):
-        if before == after:
-            continue
+    for word, (previous, column) in enumerate(pairwise(columns), span.start + 1):
+        before = edges[previous]
+        after = edges[column]
         end = page.rights[word - 1]
         start = page.lefts[word]
-        is_clear = all(end < other.left for other in columns[after]) and all(
-            start > other.right for other in columns[before] if is_value(other.text)
-        )
-        last = span.start + len(places) - 1 - places[::-1].index(after)
-        is_aligned = any(
-            min(abs(other.left - start), abs(other.right - page.rights[last])) < _EDGE_TOLERANCE
-            for other in columns[after]
-        )
-        are_numbers = is_number(page.texts[word]) and is_number(page.texts[word - 1])
-        ends_aligned = any(abs(other.right - end) < _EDGE_TOLERANCE for other in columns[before])
-        starts_aligned = any(abs(other.left - span.left) < _EDGE_TOLERANCE for other in columns[before])
-        is_short = span.word_count <= 2 * len(set(places))
-        is_cell = is_value(page.texts[word]) or ends_aligned or (starts_aligned and is_short)
-        is_wide = start - end > (_WIDE_SPACE if is_short else max(_WIDE_SPACE, space + _EDGE_TOLERANCE))
-        if is_clear and (are_numbers or is_wide):
-            starts.append(word)
-        elif is_clear and is_aligned and is_cell:
-            aligned.append(word)
+        text = page.texts[word]
+        if previous == column or end >= after.start or start <= before.end_of_values:
+            continue
+        if start - end > wide_gap or (is_number(text) and is_number(page.texts[word - 1])):
+            certain.append(word)
+        elif _has_edge(after.lefts, start) or _has_edge(after.rights, column_ends[column]):
+            follows_cell = _has_edge(before.rights, end) or (is_short and _has_edge(before.lefts, span.left))
+            if is_value(text) or (follows_cell and not is_alone and not text[0].islower()):
+                aligned.append(word)
     # Words line up by chance too, so that only counts if it puts each word in a column.
-    is_divided = len(starts) + len(aligned) == bisect(boundaries, span.right) - bisect(boundaries, span.left)
-    return sorted(starts + aligned) if is_divided else starts
+    is_divided = len(certain) + len(aligned) == bisect(boundaries, span.right) - bisect(boundaries, span.left)
+    return sorted(certain + aligned) if is_divided else certain
+
+
+def _has_edge(edges: Sequence[float], x: float) -> bool:
+    return bisect(edges, x - _EDGE_TOLERANCE) < bisect(edges, x + _EDGE_TOLERANCE)

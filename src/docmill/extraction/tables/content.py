@@ -14,6 +14,7 @@ CURRENCY_SIGNS = frozenset("$€£¥₹")
 _AMOUNTS = re.compile(r"(?:[-$€£]{0,2}\d[\d.,]*[.,]\d+%? )+[-$€£]{0,2}\d[\d.,]*%?")
 _DECIMAL = re.compile(r"\d[.,]\d\d(?!\d)")
 _LEADER = re.compile(r"[.·…_]{4,}|(?:[.·] ){3,}[.·]|…{2,}")
+_TYPED_RULE_STARTS = ("----", "====", "____", "────")  # Fewer dashes may stand for a missing value.
 _MIN_TICKS = 4  # Fewer numbers fall in equal steps by chance.
 _MAX_TICKS = 16  # The first ones are enough to tell.
 _MAX_SIGN_GAP = 6  # An accountant's currency sign stands at the left of its column, this far from the amount.
@@ -69,6 +70,12 @@ def is_axis(texts: Sequence[str]) -> bool:
 def is_axis_line(line: TextLine) -> bool:
     """Tell whether a line is the numbers below a chart, which rise from zero."""
     return line.spans[0].text in ("0", "0%", "0.0") and is_axis([span.text for span in reversed(line.spans)])
+
+
+def is_typed_rule(line: TextLine) -> bool:
+    """Tell whether a line is only dashes or equals signs, as reports in a typewriter's font draw their lines."""
+    first = line.spans[0].text
+    return first.startswith(_TYPED_RULE_STARTS) and not any(span.text.strip("-=_─ ") for span in line.spans)
 
 
 def is_list_label(text: str) -> bool:

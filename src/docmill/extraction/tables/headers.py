@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from math import inf
 
-from docmill.extraction.tables.rows import Piece, PlacedLine, Row
+from docmill.extraction.tables.content import is_amount
+from docmill.extraction.tables.rows import MIN_PADDING, Piece, PlacedLine, Row
 from docmill.extraction.tables.rulings import Ruling
 
 _MAX_HEADER_LINES = 10  # If the first number comes later, the table is mostly text.
@@ -16,9 +18,10 @@ _CENTER_TOLERANCE = 1.0  # A header is centered over some columns if its center 
 def count_header_lines(bands: Sequence[Row], *, is_grid: bool) -> int:
     """The header ends at the first line of numbers, or at the last ruling before that."""
     lines = [line for band in bands for line in band]
-    first_data = next((index for index, line in enumerate(lines) if _is_data(line)), len(lines))
+    first_data = _first_line_of_data(lines)
     ends = list(accumulate(map(len, bands[: min(_MAX_RULED_LEVELS, len(bands) - 1)])))
-    if ends and 0 < first_data < ends[0] <= min(_MAX_HEADER_LINES, len(lines) / 2):
+    has_number_above_ruling = bool(ends) and 0 < first_data < ends[0] <= min(_MAX_HEADER_LINES, len(lines) / 2)
+    if has_number_above_ruling and not any(map(_is_row_of_body, lines[first_data : ends[0]])):
         return ends[0]  # A number in a header's later line is a unit or a date.
     for end in ends:
         # A few headers may look like numbers, as "(95% CI)" does. The line below the ruling has many more.
@@ -49,6 +52,33 @@ def count_header_lines(bands: Sequence[Row], *, is_grid: bool) -> int:
     return count
 
 
+def _first_line_of_data(lines: Sequence[PlacedLine]) -> int:
+    """Return where the first row with numbers begins. A wrapped cell may begin above the row's numbers."""
+    start = int(_names_ranges(lines))
+    first = next((index for index in range(start, len(lines)) if _is_data(lines[index])), len(lines))
+    if first == len(lines):
+        return first
+    widest_gap = -inf
+    for index in range(first - 1, 0, -1):
+        line = lines[index]
+        if len(line.pieces) > max(len(lines[first].pieces) // 2, 1):
+            break
+        widest_gap = max(widest_gap, lines[index + 1].top - line.bottom)
+        if line.top - lines[index - 1].bottom > widest_gap + MIN_PADDING and len(lines[index - 1].pieces) > 1:
+            return index
+    return first
+
+
+def _names_ranges(lines: Sequence[PlacedLine]) -> bool:
+    """Tell whether the first line's numbers are headers such as "10-99" or "100+", with amounts below them."""
+    header = lines[0]
+    row = next((line for line in lines[1:] if line.values), None)
+    if not (row and header.values) or any(is_amount(header.pieces[column].spans[0].text) for column in header.values):
+        return False
+    shared = header.values & row.values
+    return len(shared) > 1 and all(is_amount(row.pieces[column].spans[0].text) for column in shared)
+
+
 def _is_further_level(above: Sequence[PlacedLine], band: Sequence[PlacedLine], *, is_last: bool) -> bool:
     """Tell whether a band divides the headers above it. `is_last` says that the numbers begin below it."""
     if _is_subheading(band):
@@ -60,6 +90,12 @@ def _is_further_level(above: Sequence[PlacedLine], band: Sequence[PlacedLine], *
     if 0 in upper and 0 in lower:
         return is_divided and (has_spans or is_last)
     return has_spans or is_divided or is_last
+
+
+def _is_row_of_body(line: PlacedLine) -> bool:
+    """A header and the first row can share one shade, and then no ruling separates them."""
+    has_amount = any(is_amount(line.pieces[column].spans[0].text) for column in line.values)
+    return _has_many_values([line]) and (0 in line.pieces or has_amount)
 
 
 def _has_many_values(lines: Sequence[PlacedLine]) -> bool:
@@ -78,7 +114,7 @@ def header_pieces(lines: Sequence[PlacedLine], body: Sequence[PlacedLine], horiz
     """Join each header's lines. One that has no other below it reaches down to the body."""
     for index, line in enumerate(lines[:-1]):
         below = {column for lower in lines[index + 1 :] for column in lower.pieces}
-        if len(line.pieces.keys() - {0}) < len(below - {0}):
+        if len(line.pieces.keys() - {0}) < len(below - {0}) and not _span_repeated_headers(line, lines[index + 1 :]):
             extents = _column_extents([*lines[index + 1 :], *body[:_SAMPLE_ROWS]])
             for piece in line.pieces.values():
                 _widen(piece, line, {column: extents[column] for column in below & extents.keys()}, horizontal)
@@ -101,6 +137,27 @@ def header_pieces(lines: Sequence[PlacedLine], body: Sequence[PlacedLine], horiz
         if all(lowest[column] is piece for column in range(piece.first, piece.last + 1)):
             piece.last_row = last_row
     return cells
+
+
+def _span_repeated_headers(line: PlacedLine, below: Sequence[PlacedLine]) -> bool:
+    """If the headers below repeat once for each of the line's, let each span its set of them, and return True."""
+    uppers = [piece for piece in line.pieces.values() if piece.first]
+    lowers = [piece for lower in below for piece in lower.pieces.values() if piece.first]
+    if any(left.last >= right.first for left, right in pairwise(lowers)):
+        return False  # They are not on one line.
+    size = len(lowers) // len(uppers) if len(uppers) > 1 else 0
+    texts = [piece.spans[0].text for piece in lowers]
+    if size < 2 or len({piece.spans[0].text for piece in uppers}) < len(uppers) or texts != texts[:size] * len(uppers):
+        return False
+    ranges = [(lowers[index].first, lowers[index + size - 1].last) for index in range(0, len(lowers), size)]
+    if not all(
+        piece.first <= last and first <= piece.last for piece, (first, last) in zip(uppers, ranges, strict=True)
+    ):
+        return False
+    for piece, (first, last) in zip(uppers, ranges, strict=True):
+        piece.first = first
+        piece.last = last
+    return True
 
 
 def _is_same_header(upper: Piece, lower: Piece, line: PlacedLine, horizontal: Sequence[Ruling]) -> bool:

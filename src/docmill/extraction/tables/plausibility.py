@@ -56,14 +56,19 @@ def is_item(spans: Sequence[Span]) -> bool:
 
 def is_chart(layout: Layout, curves: Floats) -> bool:
     """Tell whether the cells are scattered labels with curves or slanted lines among them, or an axis."""
-    for column in (0, layout.column_count - 1):
-        if is_axis([piece.spans[0].text for piece in layout.pieces if piece.first == column]):
-            return True
-    if not curves.size or len(layout.pieces) >= _FULL_SHARE * layout.row_count * layout.column_count:
+    is_full = len(layout.pieces) >= _FULL_SHARE * layout.row_count * layout.column_count
+    sides = (0, layout.column_count - 1)
+    if axes := [
+        side for side in sides if is_axis([piece.spans[0].text for piece in layout.pieces if piece.first == side])
+    ]:
+        # A table's quantities or years may change in equal steps too, but it has other numbers beside each of them.
+        rows = {piece.row for piece in layout.pieces if piece.first not in axes and is_value(piece.spans[0].text)}
+        return not is_full or len(rows) < _FULL_SHARE * (layout.row_count - layout.header_rows)
+    if is_full or not curves.size:
         return False
-    sides = np.array([(span.left, span.top, span.right, span.bottom) for span in layout.spans]).T
-    least = sides[:2].min(axis=1, keepdims=True)
-    greatest = sides[2:].max(axis=1, keepdims=True)
+    boxes = np.array([(span.left, span.top, span.right, span.bottom) for span in layout.spans]).T
+    least = boxes[:2].min(axis=1, keepdims=True)
+    greatest = boxes[2:].max(axis=1, keepdims=True)
     shared = (np.minimum(curves[2:], greatest) - np.maximum(curves[:2], least)).clip(0).prod(axis=0)
     shares = shared / (greatest - least).prod()
     has_amounts = any(is_amount(piece.spans[0].text) for piece in layout.pieces)  # It may be under a watermark.

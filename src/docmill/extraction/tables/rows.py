@@ -1,14 +1,17 @@
 """Groups a table's lines into rows: by the lines between them, or else by what the cells hold."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from math import inf
 
 from docmill.extraction.layout.text_lines import PageText, Span
-from docmill.extraction.tables.content import continues_text, is_value
+from docmill.extraction.tables.content import continues_text, is_amount, is_value
 
 _MIN_RULED_ROWS = 4  # A header, a body and a total have lines between them even where the body's rows have none.
-_OVERLAP = 0.3  # Lines that overlap by more are one row, in which a cell is centered beside a wrapped one.
+OVERLAP = 0.3  # Lines that overlap by more are one row, in which a cell is centered beside a wrapped one.
 _TIGHTER = 0.2  # The lines of one cell are at least this much closer than rows are, if rows have any padding.
+MIN_PADDING = 0.1  # Gaps that differ by less are the same, but for rounding.
 _MAX_WRAP_GAP = 0.8  # The lines of one cell are never further apart.
 _SPACE = 0.3  # About the width of a space.
 _MIN_WRAPPED_WORDS = 2  # A single word is not wrapped for lack of room.
@@ -81,82 +84,135 @@ def _holds_several_rows(band: Row) -> bool:
     return len(with_values) >= _MIN_RULED_ROWS and all(len(line.values) > 1 for line in with_values)
 
 
+def _is_outdented(upper: Span, lower: Span) -> bool:
+    return lower.left < upper.left - _SPACE and abs(lower.center - upper.center) > _SPACE
+
+
+def _is_subheading(upper: PlacedLine, lower: PlacedLine) -> bool:
+    is_label = lower.pieces.keys() == {0} and 0 in upper.pieces
+    return is_label and _is_outdented(upper.pieces[0].spans[0], lower.pieces[0].spans[0])
+
+
+class _Row:
+    """A row that is being put together. `pieces` has the lowest piece of each column."""
+
+    def __init__(self, lines: Row) -> None:
+        self.lines: Row = []
+        self.pieces: dict[int, Piece] = {}
+        self.values: set[int] = set()
+        self.add(lines)
+
+    def add(self, lines: Row) -> None:
+        self.lines += lines
+        for line in lines:
+            self.pieces |= line.pieces
+            self.values |= line.values
+
+
 class _Splitter:
-    """Decides which lines start a row, where no ruling says so."""
+    """Decides which lines start a row, where no ruling says so: first by their spacing, and then by their wording."""
 
     def __init__(self, page: PageText, lines: Sequence[PlacedLine]) -> None:
         self._page = page
         self._has_values = 4 * sum(bool(line.values) for line in lines) >= len(lines) or any(
             len(line.values) > 1 for line in lines
         )
-        gaps = [lower.top - upper.bottom for upper, lower in pairwise(lines) if self._looks_like_row(lower)]
-        self._row_gap = sorted(gaps)[len(gaps) // 2] if gaps else 0.0
-        self._rights: dict[int, float] = {}
-        for line in lines:
-            for column, piece in line.pieces.items():
-                if piece.last == column:
-                    self._rights[column] = max(self._rights.get(column, piece.spans[-1].right), piece.spans[-1].right)
+        gaps = [lower.top - upper.bottom for upper, lower in pairwise(lines)]
+        # Wherever a row's cells are aligned, the widest gap between two rows' marks is the one between the rows.
+        widest = {(upper, lower): max(gaps[upper:lower]) for upper, lower in pairwise(self._row_marks(lines))}
+        self._row_gap = sorted(widest.values())[(len(widest) - 1) // 2] if widest else 0.0
+        line_gap = min([gap for gap in gaps if gap > -OVERLAP], default=0.0)
+        limits = [min(self._row_gap - MIN_PADDING, line_gap + _TIGHTER, _MAX_WRAP_GAP)] * len(gaps)
+        for (upper, lower), gap in widest.items() if self._has_values else ():
+            limits[upper:lower] = [min(limits[upper], gap - MIN_PADDING)] * (lower - upper)
+        self._close_to_previous = {
+            line for line, gap, limit in zip(lines[1:], gaps, limits, strict=True) if gap < limit
+        }
+        labels = [line.pieces[0] for line in lines if 0 in line.pieces]
+        self._label_right = max([label.spans[-1].right for label in labels if label.last == 0], default=-inf)
+
+    def _row_marks(self, lines: Sequence[PlacedLine]) -> list[int]:
+        """Return about one line of each row: that of its numbers or, in plain text, of the column that wraps least."""
+        counts = Counter([column for line in lines for column in line.pieces])
+        if self._has_values:
+            # A wrapped text may end in a number, so only the columns that mostly hold numbers count.
+            numbers = Counter([column for line in lines for column in line.values])
+            columns = {column for column, count in numbers.items() if 2 * count >= counts[column]}
+            return [index for index, line in enumerate(lines) if not columns.isdisjoint(line.values)]
+        column = min(counts, key=lambda column: (counts[column] == 1, counts[column]))
+        return [index for index, line in enumerate(lines) if column in line.pieces]
 
     def split(self, band: Row) -> list[Row]:
-        rows = [[band[0]]]
-        for index, line in enumerate(band[1:], 1):
-            if self._continues(rows[-1], line, band[index + 1] if index + 1 < len(band) else None):
-                rows[-1].append(line)
+        groups = self._close_lines(band)
+        rows = groups[:1]
+        for index, group in enumerate(groups[1:], 1):
+            following = groups[index + 1].lines[0] if index + 1 < len(groups) else None
+            if self._continues(rows[-1], group, following):
+                rows[-1].add(group.lines)
             else:
-                rows.append([line])
-        return rows
+                rows.append(group)
+        return [row.lines for row in rows]
 
-    def _looks_like_row(self, line: PlacedLine) -> bool:
-        return bool(line.values) if self._has_values else 0 in line.pieces and len(line.pieces) > 1
+    def _close_lines(self, band: Row) -> list[_Row]:
+        """Group the lines that overlap, or that are closer together than rows are."""
+        groups = [_Row(band[:1])]
+        for upper, lower in pairwise(band):
+            is_beside = lower.top - upper.bottom < -OVERLAP and lower.pieces.keys().isdisjoint(upper.pieces)
+            is_close = is_beside or (lower in self._close_to_previous and not _is_subheading(upper, lower))
+            if is_close and lower.values.isdisjoint(groups[-1].values):
+                groups[-1].add([lower])
+            else:
+                groups.append(_Row([lower]))
+        return groups
 
-    def _continues(self, row: Row, line: PlacedLine, following: PlacedLine | None) -> bool:
-        if any(line.values & other.values for other in row):
-            return False
-        gap = line.top - row[-1].bottom
-        if gap < -_OVERLAP and line.pieces.keys().isdisjoint(row[-1].pieces):
-            return True
+    def _continues(self, row: _Row, group: _Row, following: PlacedLine | None) -> bool:
+        line = group.lines[0]
+        gap = line.top - row.lines[-1].bottom
         if gap > _MAX_WRAP_GAP:
             return False
-        above = {column: piece for other in row for column, piece in other.pieces.items()}
-        has_values = any(other.values for other in row)
-        if line.values and has_values:
+        if row.values and group.values:
+            is_end_of_text = len(group.pieces) == 1 and group.values <= row.pieces.keys() - row.values
+            return is_end_of_text and not is_amount(line.pieces[min(line.pieces)].spans[0].text)
+        if self._close_to_previous and not self._has_values and len(group.pieces) > 1:
             return False
-        if 0 not in line.pieces:
-            return 0 not in above or len(above) > 1 or gap < self._row_gap + _TIGHTER
-        if 0 not in above:
-            return not has_values and not line.values and gap < self._row_gap - _TIGHTER
-        upper = above[0].spans[-1]
-        lower = line.pieces[0].spans[0]
+        if 0 not in group.pieces:
+            return 0 not in row.pieces or len(row.pieces) > 1 or gap < self._row_gap + _TIGHTER
+        if 0 not in row.pieces:
+            return False
+        upper = row.pieces[0].spans[-1]
+        lower = next(other.pieces[0].spans[0] for other in group.lines if 0 in other.pieces)
         if upper.text.endswith(":"):
             return False
         if continues_text(upper, lower):
             return True
-        is_tight = gap < self._row_gap - _TIGHTER
         next_label = following.pieces[0].spans[0] if following and 0 in following.pieces else None
-        if line.values or not has_values:
-            if len(above) > 1 and not line.values:
-                return is_tight or (len(line.pieces) < len(above) and self._is_full(upper, lower))
-            # A capital letter follows a subheading. It follows a label's first line only if that has a hanging indent.
-            is_hanging = (
-                lower.left > upper.left + _SPACE and next_label is not None and next_label.left < lower.left - _SPACE
-            )
-            is_open = upper.text.rpartition(" ")[2] in _CONNECTIVES
-            return is_open or (self._is_full(upper, lower) and (is_hanging or gap < self._row_gap - _MAX_WRAP_GAP / 2))
-        if 1 < len(line.pieces) <= len(above) - 2 and gap < self._row_gap + _TIGHTER:
+        if group.values or (not row.values and len(row.pieces) == 1):
+            return self._is_first_line_of_label(upper, lower, next_label, gap)
+        if not row.values:
+            return len(group.pieces) < len(row.pieces) and self._is_full(upper, lower)
+        if 1 < len(group.pieces) <= len(row.pieces) - 2 and gap < self._row_gap + _TIGHTER:
             return True  # Several of the row's cells are wrapped.
         # A label without numbers is the rest of the label above, the start of the one below, or a subheading.
-        gap_below = following.top - line.bottom if following else self._row_gap
-        is_outdented = lower.left < upper.left - _SPACE and abs(lower.center - upper.center) > _SPACE
-        if is_outdented or gap_below < gap - _TIGHTER or lower.text.endswith(":"):
+        gap_below = following.top - group.lines[-1].bottom if following else self._row_gap
+        if _is_outdented(upper, lower) or gap_below < gap - _TIGHTER or lower.text.endswith(":"):
             return False
         if gap < gap_below - _TIGHTER:
             return True
         if next_label and (continues_text(lower, next_label) or next_label.left > lower.left + _SPACE):
             return False
-        return len(line.pieces) > 1 or lower.left > upper.left + _SPACE or self._is_full(upper, lower)
+        return len(group.pieces) > 1 or lower.left > upper.left + _SPACE or self._is_full(upper, lower)
+
+    def _is_first_line_of_label(self, upper: Span, lower: Span, next_label: Span | None, gap: float) -> bool:
+        """Tell a wrapped label from a subheading, when the line below begins with a capital letter."""
+        if upper.text.rpartition(" ")[2] in _CONNECTIVES:
+            return True
+        has_hanging_indent = (
+            lower.left > upper.left + _SPACE and next_label is not None and next_label.left < lower.left - _SPACE
+        )
+        return self._is_full(upper, lower) and (has_hanging_indent or gap < self._row_gap - _MAX_WRAP_GAP / 2)
 
     def _is_full(self, upper: Span, lower: Span) -> bool:
         """Tell whether the lower line's first word would not have fitted on the upper line of the first column."""
         word_width = self._page.rights[lower.start] - lower.left
         is_long = upper.word_count >= _MIN_WRAPPED_WORDS
-        return is_long and upper.right + _SPACE + word_width > self._rights.get(0, upper.right)
+        return is_long and upper.right + _SPACE + word_width > self._label_right

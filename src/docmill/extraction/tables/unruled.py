@@ -14,8 +14,9 @@ from docmill.extraction.layout.text_lines import PageText, Span, TextLine, group
 from docmill.extraction.tables.captions import is_caption, is_note, is_table_caption
 from docmill.extraction.tables.cells import Layout, lay_out_cells
 from docmill.extraction.tables.columns import gap_boundaries, split_at_gaps, split_at_rulings
-from docmill.extraction.tables.content import has_values, is_axis_line, is_list_label, is_number
+from docmill.extraction.tables.content import has_values, is_amount, is_axis_line, is_list_label, is_number
 from docmill.extraction.tables.plausibility import is_chart, is_item, is_plausible
+from docmill.extraction.tables.rows import MIN_PADDING, OVERLAP
 from docmill.extraction.tables.rulings import Rulings
 
 _MAX_GAP = 2.6  # More white space ends a table.
@@ -201,14 +202,17 @@ class _Region:
             line = self._lines[index]
             widest_gap = max(widest_gap, self._gap_above(max(index, index - step)))
             filled, crossing = self._columns.compare(line)
-            is_data = has_values(line)
+            is_data = has_values(line) or self._is_centered_amount(index)
             is_alike = is_data and not crossing and filled >= max(_MANY_COLUMNS, len(self._columns.lefts) - 1)
             if widest_gap > _MAX_GAP_IF_ALIKE:
                 break
-            if filled > max(1, 2 * crossing) and _may_be_row(line):
+            if (filled > max(1, 2 * crossing) and _may_be_row(line)) or (filled and self._is_centered_amount(index)):
                 if widest_gap > _MAX_GAP and not is_alike:
                     break
-                is_set_apart = widest_gap > usual_gap + _MAX_HEADER_GAP or crossing_lines
+                has_title = (
+                    index - last > 1 and filled == len(self._columns.lefts) and widest_gap > usual_gap + _MAX_WRAP_GAP
+                )
+                is_set_apart = widest_gap > usual_gap + _MAX_HEADER_GAP or crossing_lines or has_title
                 if self._has_values and not is_data and (is_set_apart if step > 0 else not self._is_text_row(index)):
                     break
                 if crossing_lines and not (is_data and (crossing_lines == 1 or is_alike)) and filled < _MANY_COLUMNS:
@@ -226,6 +230,11 @@ class _Region:
             index += step
         return last
 
+    def _is_centered_amount(self, index: int) -> bool:
+        """An amount that is centered beside a wrapped cell has a line of its own, which overlaps that cell's."""
+        spans = self._lines[index].spans
+        return len(spans) == 1 and index > 0 and self._gap_above(index) < -OVERLAP and is_amount(spans[0].text)
+
     def _is_text_row(self, index: int) -> bool:
         """Tell a row without numbers from the header: another row with numbers stands close above it."""
         for above in range(index - 1, max(index - _NEIGHBOURS, -1), -1):
@@ -240,14 +249,22 @@ class _Region:
 
     def _add_header(self) -> None:
         columns = self._columns
-        has_header = not has_values(self._lines[self.first])
+        has_header = not has_values(self._lines[self.first]) and not self._is_part_of_first_row(self.first)
         index = self.first - 1
         while self._is_available(index) and self.first - index <= _NEIGHBOURS:
             line = self._lines[index]
-            is_level = len(line.spans) > 1 and line.left > columns.rights[0] and not has_values(line)
+            is_level = (
+                len(line.spans) > 1
+                and not has_values(line)
+                and max(line.left, self._lines[self.first].left) > columns.rights[0]
+            )
             if self._gap_above(index + 1) > (_MAX_HEADER_GAP if has_header and not is_level else _MAX_GAP):
                 return
-            if line.left < columns.lefts[0] - 2 * _MAX_OVERHANG or line.right > columns.rights[-1] + _MAX_OVERHANG:
+            overhangs = (
+                line.left < columns.lefts[0] - 2 * _MAX_OVERHANG or line.right > columns.rights[-1] + _MAX_OVERHANG
+            )
+            # The header may have further columns, in which every cell is empty.
+            if overhangs and (has_header or columns.compare(line)[0] < max(len(columns.lefts) - 1, _MANY_COLUMNS)):
                 return
             is_single = len(line.spans) == 1
             is_closed = has_header and self._has_rule_above(index + 1)
@@ -262,10 +279,17 @@ class _Region:
                 return
             if not is_single or not starts_in_stub:
                 self.first = index
-                has_header = True
+                has_header = has_header or not self._is_part_of_first_row(index)
             elif has_header and self._has_rule_above(index) and index + 1 == self.first and not is_closed:
                 self.first = index
             index -= 1
+
+    def _is_part_of_first_row(self, index: int) -> bool:
+        """Tell whether a line begins a wrapped cell: it has few cells, and is closer to numbers than rows are."""
+        if index + 2 > self.last or 2 * len(self._lines[index].spans) > len(self._columns.lefts):
+            return False
+        row_gap = self._gap_above(index + 2)
+        return has_values(self._lines[index + 1]) and self._gap_above(index + 1) < max(row_gap - MIN_PADDING, -OVERLAP)
 
     def _is_boxed(self, index: int) -> bool:
         """Tell whether a line above the header's upper rule is a further level of it, with a rule of its own."""
