@@ -83,3 +83,7 @@ def test_a_number_that_shares_its_cell_with_an_orders_is_the_last():
 def test_the_first_of_several_invoices_in_a_reminder_is_doubtful():
     text = "Fakturanummer   Belopp\n551902          100,00\n552114          200,00"
     assert field_of(text, "invoice_number") == ("551902", "doubtful")
+
+
+def test_a_number_may_have_a_labels_word_in_it():
+    assert field_of("INVOICE\n# inv_no_17", "invoice_number") == ("inv_no_17", "read")

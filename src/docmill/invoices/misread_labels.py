@@ -49,6 +49,6 @@ class Corrector:
             if meant := self._by_shortening.get((rest, index)):
                 return meant
         for index, rest in enumerate(shortened if len(word) >= _MIN_LETTERS_IF_LENGTH_DIFFERS else ()):
-            if meant := self._by_shortening.get((word, index)) or (rest in self._words and rest):
+            if meant := self._by_shortening.get((word, index)) or (rest if rest in self._words else None):
                 return meant
         return None

@@ -28,6 +28,7 @@ _MAX_LINE_HEIGHTS_BELOW = 3.5
 _MAX_WRAPPED_HEADER_LINES = 3
 _MAX_LABELS_IN_LINE = 60  # Labels are compared with each other, and a text file may be one endless line.
 _LEADER = re.compile(r"\.\.\.+")  # The dots that lead from a label to its value.
+_REST_OF_CODE = re.compile(r"_[^\W_]")  # A word before it is a part of a value, as in "invoice_17".
 _DIGIT = re.compile(r"\d")
 _MAX_HEADING_SPACES = 5  # A longer cell is a sentence, and not several headings that stand close together.
 
@@ -246,7 +247,7 @@ class InvoiceText:
             while start > line_end:
                 line = next(lines)
                 line_end = line.offset + len(line.text)
-            if len(line.labels) == _MAX_LABELS_IN_LINE:
+            if len(line.labels) == _MAX_LABELS_IN_LINE or _REST_OF_CODE.match(folded, end):
                 continue
             label = Label(line, start - line.offset, end - line.offset, term)
             line.labels.append(label)
