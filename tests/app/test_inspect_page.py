@@ -191,6 +191,15 @@ def test_fields_are_drawn_and_a_conflict_shows_both_values(browser, tmp_path):
     assert len(find(browser, "rect.is-conflict")) == 2
 
 
+def test_an_invoices_own_warnings_are_shown(browser, tmp_path):
+    result = extract(pdf(invoice()), words=True)
+    found = Invoice(fields={"total": InvoiceField("1.00", "read", "text")}, warnings=("The <b>XML is damaged.",))
+    (tmp_path / "a.html").write_text(render_page("a", result, {}, found), "utf-8")
+    browser.get((tmp_path / "a.html").as_uri())
+
+    assert texts(browser, ".warning") == ["The <b>XML is damaged."]
+
+
 def test_markup_in_a_cell_or_a_field_stays_text(browser, tmp_path):
     markup = '"><img src=x>'
     words = (Word(markup, 0, 0, 9, 9),)

@@ -5,6 +5,7 @@ A word's box, and its text, share the attribute `data-item`. So do those of ever
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 from itertools import groupby
@@ -48,7 +49,7 @@ def render_page(name: str, result: Extraction, images: dict[int, bytes], invoice
 <title>{escape(name)} - docmill</title>
 <style>{style}</style>
 {_header(name, result, fields, has_invoice=invoice is not None)}
-{_attachments_warning(result)}
+{_file_warnings(result, invoice)}
 {"".join(_section(page, images.get(page.number), fields.get(page.number, [])) for page in result.pages)}
 <aside id="close-up" hidden><canvas width="640" height="150"></canvas><p></p></aside>
 <script>{script}</script>
@@ -86,9 +87,18 @@ placeholder="Try a regular expression, such as Total\\s+(\\S+)">
 </header>"""
 
 
-def _attachments_warning(result: Extraction) -> str:
-    names = ", ".join([*(child.name for child in result.children), *result.skipped_attachments])
-    return f'<p class="warning">The files inside this one are not shown: {escape(names)}</p>' if names else ""
+def _file_warnings(result: Extraction, invoice: Invoice | None) -> str:
+    """An invoice repeats the warnings of its pages, which are shown with them. Other files need no word on fields."""
+    warnings = []
+    if names := [*(child.name for child in result.children), *result.skipped_attachments]:
+        warnings.append(f"The files inside this one are not shown: {', '.join(names)}")
+    if invoice and invoice.fields:
+        warnings += [warning for warning in invoice.warnings if warning not in result.warnings]
+    return _warnings(warnings)
+
+
+def _warnings(warnings: Iterable[str]) -> str:
+    return "".join(f'<p class="warning">{escape(warning)}</p>' for warning in warnings)
 
 
 def _section(page: Page, image: bytes | None, fields: list[ShownField]) -> str:
@@ -96,7 +106,7 @@ def _section(page: Page, image: bytes | None, fields: list[ShownField]) -> str:
     if page.method in ("ocr", "mixed"):
         facts += f" · {page.engine} · confidence {page.confidence:.0%}"
     heading = f"<h2>Page {page.number} <small>{escape(facts)}</small></h2>"
-    heading += "".join(f'<p class="warning">{escape(warning)}</p>' for warning in page.warnings)
+    heading += _warnings(page.warnings)
     heading += field_list(fields, has_image=image is not None)
     if page.method == "missing":
         return f"<section>{heading}</section>\n"
