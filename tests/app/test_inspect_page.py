@@ -203,9 +203,8 @@ def test_an_invoices_own_warnings_are_shown(browser, tmp_path):
 def test_markup_in_a_cell_or_a_field_stays_text(browser, tmp_path):
     markup = '"><img src=x>'
     words = (Word(markup, 0, 0, 9, 9),)
-    table = Table(
-        (Cell(TextLines(markup), row=0, column=0, row_span=2, box=(0, 0, 9, 9)), Cell(TextLines("b"), row=1, column=2))
-    )
+    spanning = Cell(TextLines(markup), row=0, column=0, row_span=2, box=(0, 0, 9, 9))
+    table = Table((spanning, Cell(TextLines("b"), row=1, column=2)), box=(0, 0, 30, 20))
     page = replace(extract(pdf(lines("a"))).pages[0], text=markup, words=words, blocks=(table,))
     field = InvoiceField(markup, "doubtful", "text", 1, (0, 0, 9, 9), markup)
     image = {1: saved(picture("a"), "JPEG")}
