@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from docmill.extraction import Word
 from docmill.extraction.blocks import ListItem, Table
 from docmill.extraction.layout.text_lines import PageText
-from docmill.extraction.page_structure import find_blocks, tables_from_words
+from docmill.extraction.page_structure import find_blocks
 from docmill.extraction.render.markdown import render_markdown
 from docmill.extraction.tables.rulings import NO_GRAPHICS
 from tests.extraction.tables.drawing import GRID, PROSE, parse, table
-from tests.support.files import INVOICE_ROWS, invoice, lines, together
+from tests.support.files import lines, together
 
 
 def styled(font, size, text, y):
@@ -77,13 +77,6 @@ def test_aligned_text_that_is_no_table_keeps_its_spaces():
 
     assert fence == "```"
     assert rows[0].index("Eastway") == rows[1].index("York")
-
-
-def test_a_finished_pages_words_are_enough_to_find_its_tables():
-    [found] = tables_from_words(parse(invoice(), words=True).pages[0].words)
-
-    assert list(found.rows[:4]) == INVOICE_ROWS
-    assert tables_from_words([]) == ()
 
 
 TEXTS = ["12", "4.50", "-", "$", "•", "1.", "Total", "and", "2019", "(a)", "....", "שלום", "0"]

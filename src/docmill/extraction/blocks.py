@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 
 from docmill.extraction.words import Word
 
@@ -122,11 +123,11 @@ class Table:
     box: Box | None = None
     row_pages: tuple[int, ...] = field(default=(), repr=False)
 
-    @property
+    @cached_property
     def row_count(self) -> int:
         return max((cell.row + cell.row_span for cell in self.cells), default=0)
 
-    @property
+    @cached_property
     def column_count(self) -> int:
         return max((cell.column + cell.column_span for cell in self.cells), default=0)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from docmill.extraction.blocks import Block, Table
+from docmill.extraction.blocks import Block
 from docmill.extraction.layout.arrays import Floats
 from docmill.extraction.layout.paragraphs import IsBold, text_blocks
 from docmill.extraction.layout.reading_order import reading_order
@@ -61,16 +61,6 @@ def scan_blocks(texts: Sequence[str], boxes: Floats, words: Sequence[Word], scan
 
     in_pixels = (source_boxes - np.array(scan.origin * 2)[:, None]) * scan.scale
     return find_blocks(page, NO_GRAPHICS._replace(lines=find_lines(scan.pixels, in_pixels, boxes, page.unit)))
-
-
-def tables_from_words(words: Sequence[Word]) -> tuple[Table, ...]:
-    """Find the tables among the words of a finished, upright page. Its lines are unknown, so only alignment counts."""
-    if not words:
-        return ()
-    boxes = np.array([word[1:5] for word in words], np.float64).T
-    page = PageText([word.text for word in words], boxes, boxes, words)
-    regions = _regions(page, NO_GRAPHICS)
-    return tuple(to_table(page, layout) for _, layouts in regions for layout in sorted(layouts, key=_top))
 
 
 def _top(layout: Layout) -> float:
@@ -133,14 +123,19 @@ def _outside(page: PageText, spans: list[Span], in_tables: Sequence[Span]) -> li
     return outside
 
 
+def _may_have_gutter(spans: Sequence[Span]) -> bool:
+    """Tell whether several lines of prose begin at one place, to the right of where several others end."""
+    prose = [span for span in spans if span.word_count >= _MIN_PROSE_WORDS]
+    if len(prose) < 2 * _MIN_PROSE_LINES:
+        return False
+    end = sorted([span.right for span in prose])[_MIN_PROSE_LINES - 1]
+    starts = sorted([span.left for span in prose if span.left >= end + _MIN_GUTTER])
+    return any(last - first < 1 for first, last in zip(starts, starts[_MIN_PROSE_LINES - 1 :], strict=False))
+
+
 def _prose_columns(page: PageText, spans: list[Span]) -> list[list[Span]]:
     """Split the text at the gutters between columns of prose. Most pages have none, which is quick to see."""
-    prose = [span for span in spans if span.end - span.start >= _MIN_PROSE_WORDS]
-    if len(prose) < 2 * _MIN_PROSE_LINES:
-        return [spans]
-    ends = sorted([span.right for span in prose])
-    starts = sorted([span.left for span in prose])
-    if ends[_MIN_PROSE_LINES - 1] + _MIN_GUTTER > starts[-_MIN_PROSE_LINES]:
+    if not _may_have_gutter(spans):
         return [spans]
     words = [word for span in spans for word in range(span.start, span.end)]
     indices = np.array(words)

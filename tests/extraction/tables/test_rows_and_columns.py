@@ -143,3 +143,11 @@ def test_typed_dashes_are_rulings_and_no_part_of_a_cell():
         ("Salary", "32 000,00", "144 400,10"),
         ("Sum", "30 751,00", ""),
     )
+
+
+def test_two_amounts_between_the_same_lines_are_two_rows_even_if_a_name_begins_in_lower_case():
+    rows = [("Item", "Amount"), ("Lamp", "95.00"), ("iPhone case", "40.00"), ("VAT", "33.75"), ("Total", "168.75")]
+    row_lines = [("LINEBELOW", (0, row), (-1, row), 0.5, "black") for row in (0, 2, 3)]
+    frame = [("BOX", (0, 0), (-1, -1), 1, "black"), ("LINEAFTER", (0, 0), (-1, -1), 1, "black")]
+
+    assert rows_of(table(rows, *frame, *row_lines, widths=(200, 80))) == [rows]

@@ -154,11 +154,11 @@ def _keeps_number(marker: str, previous: _OpenItem | None, *, is_first: bool) ->
 
 def _table(table: Table) -> str:
     """The first row is the header, which Markdown demands."""
-    cells = [cell for cell in table.cells if cell.text.strip()]
-    places = {column: place for place, column in enumerate(sorted({cell.column for cell in cells}))}
-    rows = {row: [""] * len(places) for row in sorted({cell.row for cell in cells})}
-    for cell in cells:
-        rows[cell.row][places[cell.column]] = _escaped(cell.text.strip()).replace("\n", "<br>")
+    texts = {(cell.row, cell.column): text for cell in table.cells if (text := cell.text.strip())}
+    places = {column: place for place, column in enumerate(sorted({column for _, column in texts}))}
+    rows = {row: [""] * len(places) for row in sorted({row for row, _ in texts})}
+    for (row, column), text in texts.items():
+        rows[row][places[column]] = _escaped(text).replace("\n", "<br>")
     header, *body = rows.values()
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, [_RULE] * len(places), *body])
 
@@ -166,7 +166,8 @@ def _table(table: Table) -> str:
 def _html_table(table: Table) -> str:
     """Only HTML can say that a cell spans others. Rows and columns in which no cell begins are left out."""
     table = without_empty_places(Table(tuple(cell for cell in table.cells if cell.text.strip())))
-    tags = ["th"] * table.header_rows + ["td"] * (table.row_count - table.header_rows)
+    header_rows = table.header_rows
+    tags = ["th"] * header_rows + ["td"] * (table.row_count - header_rows)
     width = table.column_count
     grid = [[f"<{tag}></{tag}>"] * width for tag in tags]
     for cell in table.cells:

@@ -57,14 +57,10 @@ def is_axis(texts: Sequence[str]) -> bool:
     if len(numbers) < _MIN_TICKS:
         return False
     step, count = Counter(round(upper - lower, 6) for upper, lower in pairwise(numbers)).most_common(1)[0]
+    if step <= 0 or count < max(_MIN_TICKS - 1, len(numbers) * 2 // 3):
+        return False
     # Years and ranks also fall in equal steps, but by one.
-    if step > 1 and all(step * tick in numbers for tick in range(_MIN_TICKS + 1)):
-        return True  # The chart's other numbers may stand between those of the axis.
-    return (
-        step > 0
-        and (0 in numbers or (step != 1 and len(numbers) > _MIN_TICKS and len(numbers) == len(digits)))
-        and count >= max(_MIN_TICKS - 1, len(numbers) * 2 // 3)
-    )
+    return 0 in numbers or (step != 1 and len(numbers) > _MIN_TICKS and len(numbers) == len(digits))
 
 
 def is_axis_line(line: TextLine) -> bool:

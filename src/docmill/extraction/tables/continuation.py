@@ -113,10 +113,12 @@ def _tables_with_boxes(page: "Page") -> list[Table]:
 
 
 def _continues(upper: Table, lower: Table, previous: "Page", page: "Page") -> bool:
-    if not (upper.box and lower.box) or not _column_places(*sorted((upper, lower), key=_column_count)):
-        return False
+    assert upper.box
+    assert lower.box
     is_repeated = _repeats_header(upper, lower)
-    if not is_repeated and (upper.box[3] < _LOWER_PART * previous.height or _has_other_header(upper, lower)):
+    if not is_repeated and (upper.box[3] < _LOWER_PART * previous.height or _has_header(lower)):
+        return False
+    if not _column_places(*sorted((upper, lower), key=_column_count)):
         return False
     before = [block for block in page.blocks if block.box and block.box[3] <= lower.box[1]]
     after = [block for block in previous.blocks if block.box and block.box[1] >= upper.box[3]]
@@ -133,11 +135,11 @@ def _repeats_header(upper: Table, lower: Table) -> bool:
     return bool(header := _header(lower)) and header == _header(upper)
 
 
-def _has_other_header(upper: Table, lower: Table) -> bool:
+def _has_header(lower: Table) -> bool:
     """In a table of plain text the first row passes for a header, so only one above numbers counts."""
-    last_column = [cell for cell in lower.cells if cell.column == lower.column_count - 1]
-    has_digits = [bool(_DIGITS.search(cell.text)) for cell in last_column]
-    return bool(lower.header_rows) and not _repeats_header(upper, lower) and not has_digits[0] and any(has_digits)
+    last = max([cell.column for cell in lower.cells])
+    has_digits = [bool(_DIGITS.search(cell.text)) for cell in lower.cells if cell.column == last]
+    return bool(lower.header_rows) and not has_digits[0] and any(has_digits)
 
 
 def _column_count(table: Table) -> int:

@@ -203,7 +203,7 @@ def _widen(piece: Piece, line: PlacedLine, below: dict[int, tuple[float, float]]
     is_over_one = (
         piece.first == piece.last and left - _CENTER_TOLERANCE / 2 < span.center < right + _CENTER_TOLERANCE / 2
     )
-    if piece.first == 0 or (is_over_one and not _is_level_of_years(line, len(below.keys() - {0}))):
+    if piece.first == 0 or is_over_one:
         return
     # Of two neighbouring headers, each gets the columns that are nearer to it.
     rivals = [
@@ -225,10 +225,3 @@ def _widen(piece: Piece, line: PlacedLine, below: dict[int, tuple[float, float]]
     ]
     if ranges:
         _, piece.first, piece.last = max(ranges)
-
-
-def _is_level_of_years(line: PlacedLine, column_count: int) -> bool:
-    """A few numbers that divide the columns evenly are a level of their own, and not the first lines of some."""
-    pieces = [piece for piece in line.pieces.values() if piece.first]
-    are_groups = all(piece.last > piece.first or piece.spans[0].text[-1].isdigit() for piece in pieces)
-    return len(pieces) > 1 and column_count % len(pieces) == 0 and are_groups

@@ -14,6 +14,7 @@ _TIGHTER = 0.2  # The lines of one cell are at least this much closer than rows 
 MIN_PADDING = 0.1  # Gaps that differ by less are the same, but for rounding.
 _MAX_WRAP_GAP = 0.8  # The lines of one cell are never further apart.
 _SPACE = 0.3  # About the width of a space.
+_MIN_VALUE_SHARE = 0.25  # A table with a number on fewer of its lines is one of plain text.
 _MIN_WRAPPED_WORDS = 2  # A single word is not wrapped for lack of room.
 # No label ends with one of these.
 _CONNECTIVES = frozenset(
@@ -79,9 +80,19 @@ def _holds_several_rows(band: Row) -> bool:
     for upper, lower in pairwise(with_values):
         shared = upper.values & lower.values
         labels = [column for column in upper.pieces.keys() & lower.pieces.keys() if column < min(shared, default=0)]
-        if labels and not continues_text(upper.pieces[max(labels)].spans[0], lower.pieces[max(labels)].spans[0]):
+        if not labels:
+            continue
+        if not continues_text(upper.pieces[max(labels)].spans[0], lower.pieces[max(labels)].spans[0]):
+            return True
+        if any(_has_plain_amount(upper, column) and _has_plain_amount(lower, column) for column in shared):
             return True
     return len(with_values) >= _MIN_RULED_ROWS and all(len(line.values) > 1 for line in with_values)
+
+
+def _has_plain_amount(line: PlacedLine, column: int) -> bool:
+    """A number in brackets may be a remark on the one above it, such as its standard error."""
+    text = line.pieces[column].spans[0].text
+    return is_amount(text) and text[0] not in "(["
 
 
 def _is_outdented(upper: Span, lower: Span) -> bool:
@@ -93,7 +104,7 @@ def _is_subheading(upper: PlacedLine, lower: PlacedLine) -> bool:
     return is_label and _is_outdented(upper.pieces[0].spans[0], lower.pieces[0].spans[0])
 
 
-class _Row:
+class _GrowingRow:
     """A row that is being put together. `pieces` has the lowest piece of each column."""
 
     def __init__(self, lines: Row) -> None:
@@ -114,24 +125,28 @@ class _Splitter:
 
     def __init__(self, page: PageText, lines: Sequence[PlacedLine]) -> None:
         self._page = page
-        self._has_values = 4 * sum(bool(line.values) for line in lines) >= len(lines) or any(
-            len(line.values) > 1 for line in lines
-        )
+        value_counts = [len(line.values) for line in lines if line.values]
+        self._has_values = len(value_counts) >= _MIN_VALUE_SHARE * len(lines) or max(value_counts, default=0) > 1
         gaps = [lower.top - upper.bottom for upper, lower in pairwise(lines)]
-        # Wherever a row's cells are aligned, the widest gap between two rows' marks is the one between the rows.
-        widest = {(upper, lower): max(gaps[upper:lower]) for upper, lower in pairwise(self._row_marks(lines))}
+        # However the cells are aligned, the widest gap from one row's main line to the next one's separates the rows.
+        widest = {(upper, lower): max(gaps[upper:lower]) for upper, lower in pairwise(self._main_lines(lines))}
         self._row_gap = sorted(widest.values())[(len(widest) - 1) // 2] if widest else 0.0
-        line_gap = min([gap for gap in gaps if gap > -OVERLAP], default=0.0)
-        limits = [min(self._row_gap - MIN_PADDING, line_gap + _TIGHTER, _MAX_WRAP_GAP)] * len(gaps)
-        for (upper, lower), gap in widest.items() if self._has_values else ():
-            limits[upper:lower] = [min(limits[upper], gap - MIN_PADDING)] * (lower - upper)
-        self._close_to_previous = {
-            line for line, gap, limit in zip(lines[1:], gaps, limits, strict=True) if gap < limit
-        }
+        limits = self._limits_within_cells(gaps, widest)
+        self._close_to_previous = {lines[index + 1] for index, gap in enumerate(gaps) if gap < limits[index]}
         labels = [line.pieces[0] for line in lines if 0 in line.pieces]
         self._label_right = max([label.spans[-1].right for label in labels if label.last == 0], default=-inf)
 
-    def _row_marks(self, lines: Sequence[PlacedLine]) -> list[int]:
+    def _limits_within_cells(self, gaps: Sequence[float], widest: dict[tuple[int, int], float]) -> list[float]:
+        """Return for each gap how narrow it must be to lie within a cell, and not between two rows."""
+        line_gap = min([gap for gap in gaps if gap > -OVERLAP], default=0.0)
+        limit = min(self._row_gap - MIN_PADDING, line_gap + _TIGHTER, _MAX_WRAP_GAP)
+        limits = [limit] * len(gaps)
+        if self._has_values:
+            for (upper, lower), gap in widest.items():
+                limits[upper:lower] = [min(limit, gap - MIN_PADDING)] * (lower - upper)
+        return limits
+
+    def _main_lines(self, lines: Sequence[PlacedLine]) -> list[int]:
         """Return about one line of each row: that of its numbers or, in plain text, of the column that wraps least."""
         counts = Counter([column for line in lines for column in line.pieces])
         if self._has_values:
@@ -153,19 +168,19 @@ class _Splitter:
                 rows.append(group)
         return [row.lines for row in rows]
 
-    def _close_lines(self, band: Row) -> list[_Row]:
+    def _close_lines(self, band: Row) -> list[_GrowingRow]:
         """Group the lines that overlap, or that are closer together than rows are."""
-        groups = [_Row(band[:1])]
+        groups = [_GrowingRow(band[:1])]
         for upper, lower in pairwise(band):
             is_beside = lower.top - upper.bottom < -OVERLAP and lower.pieces.keys().isdisjoint(upper.pieces)
             is_close = is_beside or (lower in self._close_to_previous and not _is_subheading(upper, lower))
             if is_close and lower.values.isdisjoint(groups[-1].values):
                 groups[-1].add([lower])
             else:
-                groups.append(_Row([lower]))
+                groups.append(_GrowingRow([lower]))
         return groups
 
-    def _continues(self, row: _Row, group: _Row, following: PlacedLine | None) -> bool:
+    def _continues(self, row: _GrowingRow, group: _GrowingRow, following: PlacedLine | None) -> bool:
         line = group.lines[0]
         gap = line.top - row.lines[-1].bottom
         if gap > _MAX_WRAP_GAP:
