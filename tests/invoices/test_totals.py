@@ -197,3 +197,9 @@ def test_a_word_that_can_mean_excluding_needs_a_tax_after_it(label):
 
 def test_ocr_may_lose_a_decimal_point():
     assert field_of("TOTAL     28 30", "total", ocr=True) == ("28.30", "read")
+
+
+@pytest.mark.parametrize(("chair", "status"), [("300.00", "verified"), ("310.00", "read")])
+def test_the_items_stand_in_for_a_net_amount_that_is_not_printed(chair, status):
+    text = f"Item     Amount\nLamp     500.00\nChair    {chair}\nVAT 25%  200.00\nTotal due  1,000.00"
+    assert field_of(text, "total") == ("1000.00", status)

@@ -18,7 +18,7 @@ from docmill.invoices.comparison import AMOUNTS, compare_with_codes, compare_wit
 from docmill.invoices.dates.fields import find_dates
 from docmill.invoices.document_type import find_type
 from docmill.invoices.hidden_text import compare_with_hidden, hidden_page
-from docmill.invoices.invoice_number import find_number, number_field
+from docmill.invoices.invoice_number import find_number
 from docmill.invoices.labels import Labels, load_labels
 from docmill.invoices.model import FIELD_NAMES, Invoice
 from docmill.invoices.pairs import find_pairs
@@ -75,20 +75,19 @@ def _read(text: InvoiceText) -> Invoice:
     headers = find_headers(text)
     figures = Figures(text, headers)
     totals = Totals(figures)
-    sums = {abs(figure.amount.value) for figure in figures.of("subtotal")[-1:]}
-    sums |= {abs(term.value) for term in (totals.net, totals.total and totals.total.amount) if term}
+    sums = totals.possible_item_sums()
     rows = find_rows(text, figures, headers, sums)
     rows_sum = sum_of(rows)
     is_sum = len(rows) > 1 or any(row.amount.span.source == "text" for row in rows)  # OCR may misread twice alike.
     document_type = find_type(text)
     is_credit_note = document_type is not None and document_type.value == "credit_note"
-    number = find_number(text, is_credit_note=is_credit_note)
+    number_span, number = find_number(text, is_credit_note=is_credit_note)
     found = {
         "document_type": document_type,
-        "invoice_number": number_field(text, number) if number else None,
+        "invoice_number": number,
         "currency": find_currency(text, totals.total.amount.span) if totals.total else None,
         "payment_reference": find_reference(text),
-        **find_dates(text, number.span if number else None, is_credit_note=is_credit_note),
+        **find_dates(text, number_span, is_credit_note=is_credit_note),
         **totals.fields(rows_sum if is_sum else None),
         "iban": find_iban(text),
         "bankgiro": find_giro(text, "bankgiro"),

@@ -30,17 +30,21 @@ class Number(NamedTuple):
     label: Label
 
 
-def find_number(text: InvoiceText, *, is_credit_note: bool) -> Number | None:
-    """A credit note also has the number of the invoice that it credits, which often has the clearer label."""
-    own = (number for number in _numbers(text) if is_credit_note and _is_credit_notes(text, number))
-    return next(own, None) or next(_numbers(text), None)
+def find_number(text: InvoiceText, *, is_credit_note: bool) -> tuple[Span, InvoiceField] | tuple[None, None]:
+    """Return where the number stands, and its field."""
+    labelled = labelled_numbers(text)
+    numbers = _numbers(text, labelled)
+    if is_credit_note:  # It also has the number of the invoice that it credits, which often has the clearer label.
+        numbers = iter(sorted(numbers, key=lambda number: not _is_credit_notes(text, number)))
+    number = next(numbers, None)
+    return (number.span, _field(text, number, labelled)) if number else (None, None)
 
 
-def number_field(text: InvoiceText, number: Number) -> InvoiceField:
+def _field(text: InvoiceText, number: Number, labelled: list[Number]) -> InvoiceField:
     field = number.span.field(number.span.text, number.label.span)
     others = {
         other.span.text: other.span.alternative(other.span.text)
-        for other in labelled_numbers(text)
+        for other in labelled
         if other.span.text.replace(" ", "") != field.value.replace(" ", "")
         and _is_credit_notes(text, other) >= _is_credit_notes(text, number)
     }
@@ -96,9 +100,9 @@ def labelled_numbers(text: InvoiceText) -> list[Number]:
     return numbers
 
 
-def _numbers(text: InvoiceText) -> Iterator[Number]:
+def _numbers(text: InvoiceText, labelled: list[Number]) -> Iterator[Number]:
     """Yield the candidates, the best first."""
-    yield from sorted(labelled_numbers(text), key=lambda number: number.span.line.index)
+    yield from sorted(labelled, key=lambda number: number.span.line.index)
     titles = [label for label in text.labels(*TITLES) if label.line.index < TITLE_LINES]
     bare_titles = [label for label in titles if label.begins_cell]
     for label in bare_titles:

@@ -43,6 +43,18 @@ class Totals:
             return None  # They may be the taxes at several rates, or a tax and what it is charged on.
         return terms[largest]
 
+    def possible_item_sums(self) -> set[Decimal]:
+        """Return the amounts that the line items may add up to."""
+        values = [figure.amount.value for figure in self._figures.of("subtotal")[-1:]]
+        values += [each.value for each in (self.net, self.total and self.total.amount) if each]
+        return {abs(value) for value in (*values, self._unprinted_net()) if value is not None}
+
+    def _unprinted_net(self) -> Decimal | None:
+        vat = self.vat
+        return (
+            abs(self.total.amount.value) - abs(vat.value) if self.total and vat and vat.value and not self.net else None
+        )
+
     def fields(self, items_sum: Decimal | None) -> dict[str, InvoiceField]:
         """`items_sum` is the sum of the line items, if that is evidence."""
         fields = {name: _addend_field(term) for name, term in (("net", self.net), ("vat", self.vat)) if term}
@@ -54,9 +66,13 @@ class Totals:
         is_sum_of_items = items_sum is not None and abs(items_sum) == abs(value)
         # With no tax, the equation says only that one number is printed twice.
         has_equation = self.equation is not None and bool(self.equation.vat.value)
+        sum_reason = "Net plus VAT is the total."
+        if items_sum is not None and abs(items_sum) == self._unprinted_net():
+            has_equation = True
+            sum_reason = "The items plus VAT are the total."
         if has_equation:
             for name in fields:
-                fields[name] = fields[name]._replace(status="verified", reason="Net plus VAT is the total.")
+                fields[name] = fields[name]._replace(status="verified", reason=sum_reason)
         if rivals:
             alternatives = tuple(rival.span.alternative(decimal_text(rival.value)) for rival in rivals)
             is_rounding = all(abs(rival.value - value) < MAX_ROUNDING for rival in rivals)
@@ -73,7 +89,7 @@ class Totals:
         elif self._is_paid_otherwise():
             total = total._replace(reason="The payment less the change is another amount.")
         elif has_equation and self.total.role in ("total", "amount_due", "sum"):
-            total = total._replace(status="verified", reason="Net plus VAT is the total.")
+            total = total._replace(status="verified", reason=sum_reason)
         elif is_sum_of_items and self._is_final(self.total):
             total = total._replace(status="verified", reason="The line items add up to it.")
         elif self._has_unclear_label():
