@@ -14,7 +14,7 @@ from tests.support import SHARED, corpora
 from tests.support.running import DOCMILL
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
-PASSES = 11
+PASSES = 6
 ANSWERS = SHARED / "corpus/invoices.json"
 PEER = [sys.executable, str(Path(__file__).with_name("peers") / "invoice2data_fields.py")]
 CONTENDERS = {
@@ -48,7 +48,6 @@ def cpu(folder):
     starts = {
         "text": [DOCMILL, "extract", "--ocr", "never", "--jobs", "1"],
         "fields": [DOCMILL, "invoice", "--ocr", "never", "--jobs", "1"],
-        "invoice2data": [*PEER, str(folder)],
     }
     inputs = {"one": files[:1], "all": files, "many": files * PASSES}
     commands = {(name, size): start + chosen for name, start in starts.items() for size, chosen in inputs.items()}
@@ -59,10 +58,10 @@ def cpu(folder):
         f"A command for {len(files)} invoices": {name: seconds[name, "all"] for name in starts},
         "Each further invoice": further,
     }
-    print("\n| CPU ms | docmill's text | docmill's fields | Ratio | invoice2data |\n|---|--:|--:|--:|--:|")
+    print("\n| CPU ms | docmill's text | docmill's fields | Ratio |\n|---|--:|--:|--:|")
     for title, row in rows.items():
-        text, fields, peer = (1000 * row[name] for name in starts)
-        print(f"| {title} | {text:.1f} | {fields:.1f} | {fields / text:.2f}× | {peer:.1f} |")
+        text, fields = (1000 * row[name] for name in starts)
+        print(f"| {title} | {text:.1f} | {fields:.1f} | {fields / text:.2f}× |")
 
 
 def main():

@@ -1,6 +1,7 @@
 """Writes invoice2data's fields as `docmill invoice` does. Usage: OUT FILE...
 
-It runs with its built-in templates, with its own choice of reader for a PDF, and with Tesseract for an image.
+It runs with its built-in templates, with pdftotext for a PDF, and with Tesseract for an image. Left to choose, it would
+run OCR on each PDF that no template matches.
 """
 
 import json
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from invoice2data import extract_data
 from invoice2data.extract.loader import read_templates
-from invoice2data.input import tesseract
+from invoice2data.input import pdftotext, tesseract
 
 NAMES = {
     "invoice_number": "invoice_number",
@@ -25,7 +26,7 @@ def main():
     out, *files = map(Path, sys.argv[1:])
     templates = read_templates()
     for file in files:
-        found = extract_data(str(file), templates, None if file.suffix == ".pdf" else tesseract) or {}
+        found = extract_data(str(file), templates, pdftotext if file.suffix == ".pdf" else tesseract) or {}
         texts = {name: str(found[key]).removesuffix(" 00:00:00") for key, name in NAMES.items() if found.get(key)}
         fields = {name: {"value": text, "status": "read"} for name, text in texts.items()}
         (out / f"{file.stem}.json").write_text(json.dumps({"fields": fields}))

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import groupby
 
 from docmill.extraction import Options
 from docmill.extraction.formats.pdf.document import open_pdf
@@ -45,6 +46,14 @@ def read_scans(out):
     for file in out.glob("*/*.json"):
         pages = json.loads(file.read_bytes())["pages"]
         file.with_suffix(".txt").write_text("\f".join(page["text"] for page in pages), encoding="utf-8")
+    return out
+
+
+def read_generated(out):
+    """A file's name begins with its language."""
+    images = sorted(file for file in (SHARED / "corpus/numbers").glob("*/*") if file.suffix != ".txt")
+    for (name, language), files in groupby(images, key=lambda file: (file.parent.name, file.name.split("-")[0])):
+        extract_json(files, out / name, "--lang", language)
     return out
 
 
