@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _FILES_AHEAD_PER_PROCESS = 8  # With this many, one long file rarely leaves the other processes idle.
 _PDFS_AHEAD_PER_PROCESS = 2  # A finished PDF waits in memory, and is as large as its source.
+# A further process takes as much CPU to start as 50 pages do to read, which a short run never gains back.
+_SERIAL_SECONDS = 2.0
 
 OnPage = Callable[[int, int, int], object]
 """Gets a file's index, the number of its pages that are done, and its page count."""
@@ -58,7 +60,12 @@ def _load_settings(config: Path | None, on_warning: Callable[[str], object]) -> 
 
 
 def extract_in_order(
-    pool: ExtractionPool, files: Sequence[Path], on_page: OnPage, pdf_options: PdfOptions | None = None
+    pool: ExtractionPool,
+    files: Sequence[Path],
+    on_page: OnPage,
+    pdf_options: PdfOptions | None = None,
+    *,
+    is_parallel_at_once: bool = False,
 ) -> Iterator[tuple[int, Callable[[], Extraction | SearchablePdf]]]:
     """Yield each file's index with a call that returns its result or raises its error.
 
@@ -75,4 +82,5 @@ def extract_in_order(
 
     threads = max(min(pool.options.processes, len(files)), 1)
     ahead = _FILES_AHEAD_PER_PROCESS if pdf_options is None else _PDFS_AHEAD_PER_PROCESS
-    return read_ahead(extract, range(len(files)), threads=threads, ahead=ahead * threads)
+    serial_seconds = 0 if is_parallel_at_once else _SERIAL_SECONDS
+    return read_ahead(extract, range(len(files)), threads=threads, ahead=ahead * threads, serial_seconds=serial_seconds)

@@ -1,5 +1,6 @@
 """Works on several items at once, and keeps their order."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -10,22 +11,30 @@ Result = TypeVar("Result")
 
 
 def read_ahead(
-    read: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int
+    read: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int, serial_seconds: float = 0
 ) -> Iterator[tuple[Item, Callable[[], Result]]]:
-    """Yield each item with a call that returns its result or raises its error. Up to `ahead` more are in progress."""
+    """Yield each item with a call that returns its result or raises its error. Up to `ahead` more are in progress.
+
+    For the first `serial_seconds`, the items are read one at a time.
+    """
     if threads == 1:
         yield from ((item, partial(read, item)) for item in items)
         return
-    from concurrent.futures import ThreadPoolExecutor  # Extracting a single file starts faster without this import.
+    from concurrent.futures import Future, ThreadPoolExecutor, wait  # A single file starts faster without this import.
 
+    parallel_at = time.monotonic() + serial_seconds
     executor = ThreadPoolExecutor(threads)
-    pending: deque[tuple[Item, Callable[[], Result]]] = deque()
+    pending: deque[tuple[Item, Future[Result]]] = deque()
     try:
         for item in items:
-            pending.append((item, executor.submit(read, item).result))
-            if len(pending) > ahead:
-                yield pending.popleft()
+            future = executor.submit(read, item)
+            pending.append((item, future))
+            seconds_left = parallel_at - time.monotonic()
+            if len(pending) > ahead or (seconds_left > 0 and wait([future], seconds_left).done):
+                oldest, future = pending.popleft()
+                yield oldest, future.result
         while pending:
-            yield pending.popleft()
+            oldest, future = pending.popleft()
+            yield oldest, future.result
     finally:
         executor.shutdown(wait=False, cancel_futures=True)

@@ -63,7 +63,8 @@ def render_files(
         if pdf_options is not None:
             _check_pdf_run(pool.options, files, targets)
         with _progress_bar(len(files), visible=bool(folder) and sys.stderr.isatty()) as on_page:
-            for index, extract in extract_in_order(pool, files, on_page, pdf_options):
+            results = extract_in_order(pool, files, on_page, pdf_options, is_parallel_at_once=bool(flags.get("jobs")))
+            for index, extract in results:
                 file = files[index]
                 try:
                     chunks, result, warnings = _rendered(extract(), output, file)
