@@ -110,3 +110,7 @@ def test_the_first_of_several_instalments_is_doubtful():
 @pytest.mark.parametrize(("label", "is_found"), [("Forfaltdato", True), ("Eräpåvå", True), ("Fraktdato", False)])
 def test_a_dates_label_may_have_several_letters_misread(label, is_found):
     assert bool(field_of(f"{label}   16.04.2025", "due_date", ocr=True)) == is_found
+
+
+def test_a_date_in_a_sentence_is_not_the_date_of_issue():
+    assert field_of("Invoice 118\nThank you, and see you on 29 December 2025", "issue_date") is None

@@ -61,11 +61,15 @@ def _unlabelled(text: InvoiceText) -> Iterator[list[Candidate]]:
     """A letter's date follows its place, and a till's has a time of day."""
     dates = [found for line in text.lines for found in dates_in(text, line) if not _has_other_label(text, found)]
     near_top = [found for found in dates if found.span.line.index < _HEADING_LINES]
-    after_place = [found for found in near_top if _PLACE.search(found.span.line.folded[: found.span.start])]
+    after_place = [found for found in near_top if _follows_place(found)]
     with_time = [found for found in dates if _has_time(found)]
     is_only_one = len({found.span.text for found in dates}) == 1
     for group in (after_place, with_time, dates if is_only_one else near_top):
         yield [Candidate(found, None) for found in group]
+
+
+def _follows_place(found: PrintedDate) -> bool:
+    return bool(_PLACE.search(found.span.line.folded, 0, found.span.start))
 
 
 def _has_time(found: PrintedDate) -> bool:
@@ -75,7 +79,7 @@ def _has_time(found: PrintedDate) -> bool:
 def _has_other_label(text: InvoiceText, found: PrintedDate) -> bool:
     line = found.span.line
     before = line.folded[: found.span.start].rstrip()
-    follows_word = found.span.start - len(before) == 1 and before[-1:].isalpha() and "," not in before
+    follows_word = found.span.start - len(before) == 1 and before[-1:].isalpha() and not _follows_place(found)
     if before.endswith((":", "-")) or (follows_word and not (_has_time(found) and _WEEKDAY.search(before))):
         return True
     labels = [label for each in (line, *text.preceding(line, 1)) for label in each.labels]
