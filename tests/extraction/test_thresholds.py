@@ -15,13 +15,16 @@ from docmill.extraction import compiled, thresholds
 from docmill.extraction.formats.pdf import code_points, glyphs, suspects
 from docmill.extraction.formats.pdf.batch_calls import (
     ALPHA,
+    BLENDED,
     BOUNDS,
     CLIP,
     CLIP_SEGMENTS,
+    CLIP_SHARE,
     COLOR,
     LAYERED,
     MODE,
     SEGMENTS,
+    STROKE_WIDTH,
     TYPE,
 )
 from docmill.extraction.formats.pdf.document import open_pdf
@@ -32,7 +35,7 @@ from docmill.extraction.layout import analyze, columns, lay_out
 from tests.extraction.layout.test_analysis import arguments
 from tests.extraction.layout.test_text import pages
 from tests.support import SHARED
-from tests.support.files import raw_pdf, shown
+from tests.support.files import raw_pdf, shown, stream
 
 TEXT = pdfium.FPDF_PAGEOBJ_TEXT
 PATH = pdfium.FPDF_PAGEOBJ_PATH
@@ -139,19 +142,23 @@ def random_objects(generator):
         row[COLOR] = generator.choice([0, 0, 0, 15, 30, 150, 225, 240, 255])
         row[ALPHA] = generator.choice([255] * 10 + [-1, 30, 50])
         row[CLIP] = (-np.inf, -np.inf, np.inf, np.inf)
+        row[CLIP_SHARE] = 1
         if kind == TEXT:
             left = generator.choice([0, 0, 900])
             size = generator.choice([10, 10, 2])
             row[BOUNDS] = (left, 0, left + 50, size)
             row[MODE] = generator.choice([0] * 30 + [pdfium.FPDF_TEXTRENDERMODE_INVISIBLE])
             row[LAYERED] = generator.random() < 0.03
+            row[BLENDED] = generator.random() < 0.02
             if generator.random() < 0.2:
+                row[CLIP_SHARE] = generator.choice([1, 1, 0.5])
                 row[CLIP_SEGMENTS] = generator.choice([5, 5, 10, 15, 30])
                 row[CLIP] = row[BOUNDS] + [generator.choice([0, 0, 2, 5]) * side for side in (1, 1, -1, -1)]
         else:
             bottom = generator.choice([-5, -5, 0, 5, 8])
             row[BOUNDS] = (-5, bottom, generator.choice([30, 1000]), bottom + generator.choice([1.5, 3, 30, 30]))
             row[MODE] = generator.choice([0, 1, 1, 1]) if kind == PATH else 0
+            row[STROKE_WIDTH] = generator.choice([0, 0, 0.3, 3, 8]) if kind == PATH else 0
             row[SEGMENTS] = generator.choice([5, 5, 5, 500])
     return PageObjects(np.zeros(len(kinds), np.uintp), rows.T.copy(), [])
 
@@ -189,8 +196,10 @@ def pdf_pages():
     contents = [random_content(generator) for _ in range(400)]
     contents += [b"3 Tc " + shown(text) for text in ("ABC", "INVOICE COPY")]
     contents.append(b"BT /F 10 Tf 100 400 Td [(AB) -180 (O) -180 (H) -180 (C)] TJ ET")
+    contents.append(shown("a 1~2"))
+    tilde_as_space = stream(b"begincmap 1 beginbfchar <7e> <0020> endbfchar endcmap")
     with ExitStack() as stack:
-        pdf = stack.enter_context(open_pdf(raw_pdf(*contents)))
+        pdf = stack.enter_context(open_pdf(raw_pdf(*contents, font=b"/ToUnicode 4 0 R", objects=[tilde_as_space])))
         yield [stack.enter_context(pdf.page(index)) for index in range(pdf.page_count)]
 
 

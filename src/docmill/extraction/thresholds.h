@@ -1,10 +1,10 @@
 /* The thresholds that Python passes in. thresholds.py has their values and their reasons, in the same order. */
 
 typedef struct {
-    double min_overlap, max_clipped, min_shape_side, max_text_width, max_level, min_contrast, min_alpha,
-        rectangle_segments, max_rounded_segments;
-    double max_glyph_size, overstrike_offset, run_max_gap, run_max_overlap, run_level_rise, run_max_rise, footnote_size,
-        superscript_size, min_font_size, max_font_size, min_divisor;
+    double min_overlap, max_clipped, min_shape_side, min_stroke_width, max_text_width, max_level, min_contrast,
+        min_alpha, rectangle_segments, max_rounded_segments, min_clip_share;
+    double max_glyph_size, min_ink_side, overstrike_offset, run_max_gap, run_max_overlap, run_level_rise, run_max_rise,
+        footnote_size, superscript_size, min_font_size, max_font_size, min_divisor;
     double word_gap, word_gap_at_guessed_space, word_gap_at_drawn_space, f_overhang, overprint_overlap,
         duplicate_offset, duplicate_offset_in_widths, letter_spaced_max_glyphs, letter_spaced_max_gap,
         letter_spaced_min_gaps, letter_spaced_max_pairs;

@@ -11,15 +11,18 @@ from functools import cache
 MIN_OVERLAP = 0.35  # In thicknesses. A shape that reaches less far into the text, such as a rule, hides no letter.
 MAX_CLIPPED = 0.35  # In thicknesses. A clip that cuts off less, such as the descenders, hides no letter.
 MIN_SHAPE_SIDE = 1 / 300  # In widths of the text on the page. A thinner shape is a rule.
+MIN_STROKE_WIDTH = 1 / 120  # In the same widths. A thinner line only strikes the text through.
 MAX_TEXT_WIDTH = 600  # In points. Letters are no larger on a poster than on A4.
 MAX_LEVEL = 255  # It is white as a level of red, green and blue, and opaque as an alpha.
 MIN_CONTRAST = 24  # In levels. Text that differs more from its background is plain to see.
 MIN_ALPHA = 40  # More transparent text may be too faint to see.
 RECTANGLE_SEGMENTS = 5
 MAX_ROUNDED_SEGMENTS = 20  # A rectangle with round corners has no more, and nearly fills its box.
+MIN_CLIP_SHARE = 0.8  # Of a clip's box. A triangle or a tilted rectangle lets less through.
 
 # Glyphs into runs (formats/pdf/glyphs.py).
 MAX_GLYPH_SIZE = 10  # In lengths of the page. A larger glyph comes from a broken matrix, and cannot be read.
+MIN_INK_SIDE = 0.03  # In glyph heights. A "space" with a thicker shape is a letter that its font misnames.
 OVERSTRIKE_OFFSET = 0.3  # In glyph sizes. Fake bold draws the same glyph again within this distance.
 RUN_MAX_GAP = 0.06  # Of two glyphs' summed widths. Glyphs that are closer than this touch.
 RUN_MAX_OVERLAP = 0.6  # Of a glyph's width. Kerning never moves the next glyph further back.

@@ -50,6 +50,51 @@ def test_an_unnamed_minus_sign_is_known_by_its_shape(read):
     assert "minus sign" in page.warnings[0]
 
 
+def test_a_hyphen_with_three_names_is_one_hyphen(read):
+    assert read(remapped(shown("5402-9681"), b"<2d> <2d> [<002d00ad2010>]")).text == "5402-9681\n"
+
+
+def test_a_hyphen_that_is_named_as_a_space_is_not_lost(read):
+    [page] = read(remapped(shown("Giro 5402-9681"), b"<2d> <2d> <0020>")).pages
+    assert page.text == "Giro 5402-9681\n"
+    assert "as spaces" in page.warnings[0]
+
+
+def test_a_rotated_space_is_a_space(read):
+    [page] = read(raw_pdf(PROSE + b"0.7 0.7 -0.7 0.7 0 0 cm " + shown("NOT PAID", x=300, y=0))).pages
+    assert (page.text.split()[-2:], page.warnings) == (["NOT", "PAID"], ())
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        remapped(shown("Total 738.62") + PROSE, b"<33> <33> <0020>"),
+        remapped(shown("Total 738.62") + PROSE, b"<33> <33> [<db80dc33>]"),
+        numbered_glyphs(glyphs("738.62") + PROSE),
+    ],
+    ids=["named as a space", "private code beyond U+FFFF", "no map"],
+)
+def test_an_amount_with_misnamed_digits_is_read_by_ocr(read, data):
+    assert "738.62" in read(data).text.split()
+
+
+def test_a_glyph_number_is_not_taken_for_a_mac_roman_sign(read):
+    content = b"BT /G 13 Tf 60 780 Td <0036004d00b800450048> Tj ET\n"  # The third glyph is an ö.
+    [page] = read(numbered_glyphs(content + PROSE, mappings=[b"<0003> <0061> <0020>"]), ocr_mode="never").pages
+    assert not any("Windows-1252" in warning for warning in page.warnings)
+
+
+@pytest.mark.parametrize("cover", [b"", b"1 g 55 690 400 30 re f"])
+def test_actual_text_stays_in_its_place_inside_a_moved_form(read, cover):
+    word = b"BT /F 11 Tf 60 780 Td (Of) Tj /Span << /ActualText (fi) >> BDC (\\256) Tj EMC (ce) Tj ET\n"
+    form = b"/Type /XObject /Subtype /Form /BBox [0 0 595 842] /Resources << /Font << /F 3 0 R >> >>"
+    objects = [stream(word + PROSE + cover, form)]
+    data = raw_pdf(b"0.8 0 0 0.8 90 -200 cm /X Do", resources=b"/XObject << /X 4 0 R >>", objects=objects)
+    [page] = read(data, words=True).pages
+    assert (page.words[0].text, page.words[0].left) == ("Office", pytest.approx(138))
+    assert ("Please" in page.text) != bool(cover)
+
+
 def test_only_the_words_with_unnamed_digits_are_read_by_ocr(read):
     data = remapped(shown("Invoice 4298 is overdue, and 886.50 remains") + PROSE, b"<30> <39> <e030>")
     [page] = read(data, words=True).pages

@@ -16,6 +16,8 @@ AMOUNT = shown("950.28", x=200)
 BOX = b"195 775 60 16 re f\n"  # It lies where the amount does.
 FORM = b"/Type /XObject /Subtype /Form /BBox [0 0 595 842] /Resources << /Font << /F 3 0 R >> >> "
 STATES = b"/ExtGState << /Clear << /ca 0 >> /Half << /ca 0.5 >> /Multiply << /BM /Multiply >> >>"
+STROKE = b"16 w 195 783 m 255 783 l S\n"  # It lies there too.
+GROUP = FORM + b"/Group << /S /Transparency /CS /DeviceGray >>"
 
 
 def parse(data, **options):
@@ -26,15 +28,32 @@ def page_with(content, **options):
     return raw_pdf(LABEL + b"q " + content + b" Q", resources=STATES, **options)
 
 
-def with_layer_off(content, resources, *objects):
+def with_layer_off(content, resources, *objects, page=b""):
     """Object 4 is the layer. The catalog grows, so PDFium has to find the objects without their table."""
-    data = raw_pdf(LABEL + content, resources=resources, objects=[b"<< /Type /OCG /Name (Dealer) >>", *objects])
+    data = raw_pdf(
+        LABEL + content, resources=resources, objects=[b"<< /Type /OCG /Name (Dealer) >>", *objects], page=page
+    )
     return data.replace(b"/Catalog", b"/Catalog /OCProperties << /OCGs [4 0 R] /D << /OFF [4 0 R] >> >>")
 
 
 def with_annotation(entries, appearance, content=AMOUNT):
     annotation = b"/Annots [<< /Rect [0 0 595 842] /AP << /N 4 0 R >> %s >>]" % entries
     return raw_pdf(LABEL + content, page=annotation, objects=[stream(appearance, FORM)])
+
+
+def with_bare_annotation(entries, content=AMOUNT):
+    """It has no appearance, so the viewer must draw it."""
+    return raw_pdf(LABEL + content, page=b"/Annots [<< /Rect [195 775 255 791] %s >>]" % entries)
+
+
+def with_layered_annotation(entries, appearance, content=b""):
+    annotation = b"/Annots [<< /Rect [0 0 595 842] /AP << /N 5 0 R >> %s >>]" % entries
+    return with_layer_off(content, b"", stream(appearance, FORM), page=annotation)
+
+
+def with_soft_mask(mask, content):
+    states = b"/ExtGState << /Mask << /SMask << /S /Luminosity /G 4 0 R >> >> /Clear << /ca 0 /SMask /None >> >>"
+    return raw_pdf(LABEL + b"/Mask gs " + content, resources=states, objects=[stream(mask, GROUP)])
 
 
 def hidden(page):
@@ -50,6 +69,30 @@ HIDDEN = {
     "image": (
         pdf(together(lines("Total"), lines("950.28", x=200), pasted(Image.new("L", (9, 9), 200), 195, 775, 60, 16))),
         "covered",
+    ),
+    "thick stroke": (page_with(AMOUNT + b"1 G " + STROKE), "covered"),
+    "ink annotation": (with_annotation(b"/Subtype /Ink", STROKE), "covered"),
+    "redaction": (with_annotation(b"/Subtype /Redact", BOX), "covered"),
+    "square with no appearance": (with_bare_annotation(b"/Subtype /Square /IC [1 1 1] /C [1 1 1]"), "covered"),
+    "black highlight": (
+        with_bare_annotation(b"/Subtype /Highlight /C [0 0 0] /QuadPoints [195 791 255 791 195 775 255 775]"),
+        "covered",
+    ),
+    "triangular clip": (page_with(b"0 0 m 595 0 l 595 842 l W n " + AMOUNT), "clipped"),
+    "white outline": (page_with(b"1 G 1 Tr " + AMOUNT), "no_contrast"),
+    "soft mask": (with_soft_mask(b"0 g " + BOX, AMOUNT), "no_contrast"),
+    "clip for nothing": (page_with(b"7 Tr " + AMOUNT), "invisible"),
+    "nearly transparent form": (
+        raw_pdf(
+            LABEL + b"/Faint gs /X Do",
+            resources=b"/XObject << /X 4 0 R >> /ExtGState << /Faint << /ca 0.01 >> >>",
+            objects=[stream(AMOUNT, GROUP)],
+        ),
+        "invisible",
+    ),
+    "note in a layer": (
+        with_layered_annotation(b"/Subtype /FreeText /Contents (950.28) /OC 4 0 R", AMOUNT),
+        "hidden_field",
     ),
     "clip": (page_with(b"0 0 150 842 re W n " + AMOUNT), "clipped"),
     "hole in a clip": (page_with(b"0 0 595 842 re 195 775 60 16 re W* n " + AMOUNT), "clipped"),
@@ -85,6 +128,20 @@ VISIBLE = {
         )
     ),
     "white with an outline": page_with(b"1 g 2 Tr " + AMOUNT),
+    "clip for a fill": page_with(b"1 g 4 Tr " + AMOUNT + b"0 g " + BOX),
+    "mask for a fill": with_soft_mask(b"1 g " + AMOUNT, BOX + b"/Clear gs " + AMOUNT),
+    "inside a thick frame": page_with(AMOUNT + b"8 w 180 760 90 46 re S"),
+    "yellow highlight": with_annotation(b"/Subtype /Highlight /C [1 1 0]", b"1 1 0 rg " + BOX),
+    "watermark annotation": with_annotation(b"/Subtype /Watermark", AMOUNT, b""),
+    "note with no appearance": with_bare_annotation(b"/Subtype /FreeText /Contents (950.28) /DA (/Helv 9 Tf 0 g)", b""),
+    "note with the flag for unknown kinds": with_annotation(b"/Subtype /FreeText /F 1", AMOUNT, b""),
+    "cover in a layer": with_layered_annotation(b"/Subtype /Square /OC 4 0 R", BOX, AMOUNT),
+    "note that shows if a layer is off": with_layered_annotation(
+        b"/Subtype /FreeText /OC << /Type /OCMD /OCGs 4 0 R /P /AllOff >>", AMOUNT
+    ),
+    "note with an expression": with_layered_annotation(
+        b"/Subtype /FreeText /OC << /Type /OCMD /VE [/Not [/And 4 0 R]] >>", AMOUNT
+    ),
     "pale grey": page_with(b"0.92 g " + AMOUNT),
     "transparent highlight": page_with(AMOUNT + b"/Half gs 1 1 0 rg " + BOX),
     "multiplied highlight": page_with(AMOUNT + b"/Multiply gs 1 1 0 rg " + BOX),
@@ -139,6 +196,22 @@ def test_a_word_that_a_stamp_partly_covers_stays_whole():
     page = parse(page_with(AMOUNT + b"1 0 0 rg 218 760 80 50 re f"))
     assert (page.text.split(), page.hidden_words) == (["Total", "950.28"], ())
     assert "covers a part of a word" in page.warnings[0]
+
+
+def test_the_redacted_part_of_a_number_is_left_out():
+    page = parse(raw_pdf(shown("54021055") + b"59 776 25.4 14 re f"))
+    assert (page.text, hidden(page)) == ("1055\n", [("5402", "covered")])
+
+
+def test_covered_text_does_not_pass_for_the_text_that_grazes_it():
+    veil = b"/Half gs 1 g 0 0 595 842 re f"  # It puts the new text in doubt too.
+    page = parse(page_with(shown("111.11", x=200, y=786) + b"1 g 190 770 70 40 re f 0 g " + AMOUNT + veil))
+    assert (page.text.split(), hidden(page)) == (["Total", "950.28"], [("111.11", "covered")])
+
+
+def test_only_the_last_of_many_corrections_is_the_text():
+    old = b"".join(shown(f"{digit}{digit}7.31", x=200) + b"1 g " + BOX + b"0 g " for digit in range(6))
+    assert parse(page_with(old + AMOUNT + b"/Half gs 1 1 0 rg " + BOX)).text.split() == ["Total", "950.28"]
 
 
 def test_the_clipped_end_of_a_cell_does_not_join_the_next():

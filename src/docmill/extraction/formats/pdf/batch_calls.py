@@ -5,6 +5,7 @@ does, through functions that skip ctypes' argument checks and keep the GIL. The 
 """
 
 import ctypes
+import math
 from collections import deque
 from ctypes import byref, c_double, c_float, c_int, c_uint, c_void_p
 from functools import cache
@@ -18,18 +19,25 @@ from numpy.typing import NDArray
 from docmill.extraction import compiled
 from docmill.extraction.compiled import address
 from docmill.extraction.layout.arrays import Floats, Ints
+from docmill.extraction.thresholds import MAX_LEVEL
 
 Addresses = NDArray[np.uintp]
 
-# The columns that `objects` returns. MODE is a text's render mode, or a path's fill mode. LAYERED says whether the
-# object is marked as optional content. CLIP is the box around its clipping paths, and CLIP_SEGMENTS is the length of
-# the longest. FONT_BYTES is 0 for a Type 3 font, since any other has a font program or a substitute. ALPHA is -1 if
-# the object has no color. Boxes are left, bottom, right and top.
-TYPE, SEGMENTS, MODE, LAYERED, CLIP_SEGMENTS, FONT_BYTES = range(6)
-COLOR = slice(6, 9)
-ALPHA = 9
-BOUNDS = slice(10, 14)
-CLIP = slice(14, 18)
+# These are the columns that `objects` returns. Boxes are left, bottom, right and top.
+TYPE = 0
+SEGMENTS = 1
+MODE = 2  # A text's render mode, or a path's fill mode.
+LAYERED = 3  # Whether the object is marked as optional content.
+CLIP_SEGMENTS = 4  # The length of its longest clipping path.
+CLIP_SHARE = 5  # The least share of its own box that one of those paths encloses.
+FONT_BYTES = 6  # It is 0 for a Type 3 font, since any other has a font program or a substitute.
+STROKE_WIDTH = 7  # It is 0 unless the object is a stroked path.
+BLENDED = 8  # Whether it is text in an opaque color that has a blend mode or a soft mask.
+HAS_ACTUAL_TEXT = 9  # Whether it is in a form, and marked with text that stands for its glyphs.
+COLOR = slice(10, 13)  # That of the fill, or that of the stroke for text that is only stroked.
+ALPHA = 13  # It is -1 if the object has no color.
+BOUNDS = slice(14, 18)
+CLIP = slice(18, 22)  # The box around its clipping paths.
 
 _CHUNK = 2048  # Pointers are prepared once for this many results, and reused.
 _BOX_BYTES = 16
@@ -68,7 +76,8 @@ _OBJECT_FUNCTION_NAMES = (  # This is the struct `ObjectFunctions` in batch_call
     *("PageObj_GetType", "PageObj_GetBounds", "PageObj_GetFillColor", "Path_CountSegments", "Path_GetDrawMode"),
     *("TextObj_GetTextRenderMode", "PageObj_CountMarks", "PageObj_GetMark", "PageObjMark_GetName"),
     *("PageObj_GetClipPath", "ClipPath_CountPaths", "ClipPath_CountPathSegments", "ClipPath_GetPathSegment"),
-    *("PathSegment_GetPoint", "TextObj_GetFont", "Font_GetFontData"),
+    *("PathSegment_GetPoint", "TextObj_GetFont", "Font_GetFontData", "PageObj_GetStrokeColor"),
+    *("PageObj_GetStrokeWidth", "PageObj_GetMatrix", "PageObj_HasTransparency", "PageObjMark_GetParamValueType"),
 )
 _OBJECT_FUNCTIONS = (c_void_p * len(_OBJECT_FUNCTION_NAMES))(
     *(ctypes.cast(getattr(pdfium, f"FPDF{name}"), c_void_p) for name in _OBJECT_FUNCTION_NAMES)
@@ -143,6 +152,10 @@ def fonts(text_page: Any, indices: NDArray[np.integer]) -> Addresses:
 def ink_boxes(text_page: Any, indices: Ints) -> Floats:
     """Return the tight box around each character's shape. The rows are left, bottom, right and top."""
     boxes = np.zeros((len(indices), 4))
+    if library := compiled.library:
+        which = indices.astype(np.int32)
+        library.ink_boxes(_ink_box, text_page, len(indices), address(which), address(boxes))
+        return boxes.T
     size = ctypes.sizeof(c_double)
     left, bottom, right, top = (_pointers(_INK_BOX_BYTES, side * size) for side in range(4))
     _fill(boxes, _ink_box, text_page, indices.tolist(), left, right, bottom, top)
@@ -156,11 +169,11 @@ def objects(parent: Any, *, is_form: bool) -> tuple[Addresses, NDArray[np.float3
     if library := compiled.library:
         addresses = np.empty(count, np.uintp)
         rows = np.empty((count, CLIP.stop), np.float32)
-        constants = (pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_FORM, _MAX_CLIP_SEGMENTS)
-        library.objects(_OBJECT_FUNCTIONS, child, parent, count, *constants, address(addresses), address(rows))
+        outputs = (address(addresses), address(rows))
+        library.objects(_OBJECT_FUNCTIONS, child, parent, count, is_form, _MAX_CLIP_SEGMENTS, *outputs)
         return addresses, rows
     found = list(map(child, repeat(_as_argument(parent)), range(count)))
-    rows = np.array([_describe(as_object(pointer)) for pointer in found], np.float32)
+    rows = np.array([_describe(as_object(pointer), is_form) for pointer in found], np.float32)
     return np.array(found, np.uintp), rows.reshape(count, CLIP.stop)
 
 
@@ -169,62 +182,82 @@ def as_object(pointer: int) -> Any:
     return ctypes.cast(int(pointer), pdfium.FPDF_PAGEOBJECT)
 
 
-def _describe(drawn: Any) -> list[float]:
+def _describe(drawn: Any, in_form: bool) -> NDArray[np.float32]:
+    row = np.zeros(CLIP.stop, np.float32)
     kind = pdfium.FPDFPageObj_GetType(drawn)
+    is_text = kind == pdfium.FPDF_PAGEOBJ_TEXT
     mode = c_int()
+    is_stroked = c_int()
     font_bytes = ctypes.c_size_t()
-    if kind == pdfium.FPDF_PAGEOBJ_TEXT:
+    if is_text:
         mode.value = pdfium.FPDFTextObj_GetTextRenderMode(drawn)
         pdfium.FPDFFont_GetFontData(pdfium.FPDFTextObj_GetFont(drawn), None, 0, font_bytes)
     else:
-        pdfium.FPDFPath_GetDrawMode(drawn, mode, c_int())
-    color = [c_uint() for _ in range(4)]
-    has_color = pdfium.FPDFPageObj_GetFillColor(drawn, *color)
+        pdfium.FPDFPath_GetDrawMode(drawn, mode, is_stroked)
+    is_outlined = is_text and mode.value == pdfium.FPDF_TEXTRENDERMODE_STROKE
+    *color, alpha = (c_uint() for _ in range(4))
+    get_color = pdfium.FPDFPageObj_GetStrokeColor if is_outlined else pdfium.FPDFPageObj_GetFillColor
+    has_color = get_color(drawn, *color, alpha)
     bounds = [c_float() for _ in range(4)]
     pdfium.FPDFPageObj_GetBounds(drawn, *bounds)
-    holds_text = kind in (pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_FORM)
-    clip_segments, clip = _clip(drawn) if holds_text else (0, _NO_CLIP)
-    head = [kind, pdfium.FPDFPath_CountSegments(drawn), mode.value, holds_text and _is_layered(drawn), clip_segments]
-    red, green, blue, alpha = (part.value for part in color)
-    return [
-        *head,
-        font_bytes.value,
-        red,
-        green,
-        blue,
-        alpha if has_color else -1,
-        *(side.value for side in bounds),
-        *clip,
-    ]
+    row[TYPE] = kind
+    row[SEGMENTS] = pdfium.FPDFPath_CountSegments(drawn)
+    row[MODE] = mode.value
+    row[CLIP_SHARE] = 1
+    row[FONT_BYTES] = font_bytes.value
+    row[STROKE_WIDTH] = _stroke_width(drawn) if is_stroked else 0
+    row[COLOR] = [part.value for part in color]
+    row[ALPHA] = alpha.value if has_color else -1
+    row[BLENDED] = is_text and row[ALPHA] in (-1, MAX_LEVEL) and pdfium.FPDFPageObj_HasTransparency(drawn)
+    row[BOUNDS] = [side.value for side in bounds]
+    row[CLIP] = _NO_CLIP
+    if is_text or kind == pdfium.FPDF_PAGEOBJ_FORM:
+        _read_marks(drawn, in_form, row)
+        _read_clip(drawn, row)
+    return row
 
 
-def _is_layered(drawn: Any) -> bool:
+def _stroke_width(path: Any) -> float:
+    width = c_float()
+    matrix = pdfium.FS_MATRIX()
+    pdfium.FPDFPageObj_GetStrokeWidth(path, width)
+    pdfium.FPDFPageObj_GetMatrix(path, matrix)
+    return width.value * math.sqrt(abs(matrix.a * matrix.d - matrix.b * matrix.c))
+
+
+def _read_marks(drawn: Any, in_form: bool, row: NDArray[np.float32]) -> None:
     for index in range(pdfium.FPDFPageObj_CountMarks(drawn)):
         name = (ctypes.c_ushort * len(_LAYER_TAG))()
         mark = pdfium.FPDFPageObj_GetMark(drawn, index)
         pdfium.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), ctypes.c_ulong())
         if list(name) == list(_LAYER_TAG):
-            return True
-    return False
+            row[LAYERED] = True
+        if in_form and pdfium.FPDFPageObjMark_GetParamValueType(mark, b"ActualText"):
+            row[HAS_ACTUAL_TEXT] = True
 
 
-def _clip(drawn: Any) -> tuple[int, tuple[float, ...]]:
+def _read_clip(drawn: Any, row: NDArray[np.float32]) -> None:
     clip = pdfium.FPDFPageObj_GetClipPath(drawn)
-    most_segments = 0
     left, bottom, right, top = _NO_CLIP
     for path in range(pdfium.FPDFClipPath_CountPaths(clip)):
         segments = pdfium.FPDFClipPath_CountPathSegments(clip, path)
-        most_segments = max(most_segments, segments)
-        if segments > _MAX_CLIP_SEGMENTS:
+        row[CLIP_SEGMENTS] = max(row[CLIP_SEGMENTS], segments)
+        if not 0 < segments <= _MAX_CLIP_SEGMENTS:
             continue
         points = [(c_float(), c_float()) for _ in range(segments)]
         for index, point in enumerate(points):
             pdfium.FPDFPathSegment_GetPoint(pdfium.FPDFClipPath_GetPathSegment(clip, path, index), *point)
-        left = max(left, min((x.value for x, _ in points), default=np.inf))
-        bottom = max(bottom, min((y.value for _, y in points), default=np.inf))
-        right = min(right, max((x.value for x, _ in points), default=-np.inf))
-        top = min(top, max((y.value for _, y in points), default=-np.inf))
-    return most_segments, (left, bottom, right, top)
+        xs = [x.value for x, _ in points]
+        ys = [y.value for _, y in points]
+        area = abs(sum((xs[i - 1] - xs[i]) * (ys[i - 1] + ys[i]) for i in range(segments))) / 2
+        box_area = (max(xs) - min(xs)) * (max(ys) - min(ys))
+        if area < float(row[CLIP_SHARE]) * box_area:
+            row[CLIP_SHARE] = area / box_area
+        left = max(left, min(xs))
+        bottom = max(bottom, min(ys))
+        right = min(right, max(xs))
+        top = min(top, max(ys))
+    row[CLIP] = left, bottom, right, top
 
 
 def _as_argument(handle: Any) -> Any:

@@ -36,6 +36,7 @@ for _kind, _ranges in _RANGES.items():
 
 _SPECIAL = re.compile("[\0-\t\v-\x1f\x7f-\x9f\xad\ud800-\udfff\uf0a7\uf0b7\ufb00-\ufdff\ufe70-\ufefc\ufffe\uffff]+")
 _HYPHENS = "\u2010\u2011\u2212"  # The hyphen, the non-breaking hyphen and the minus sign. Users' patterns expect "-".
+_EVERY_HYPHEN = "-\xad\u2010"  # macOS names one glyph by all the characters that it stands for.
 _PLAIN_BYTES = b"\n" + bytes(range(ord(" "), ord("~") + 1))
 # Symbol and Wingdings have their bullets among the private codes.
 _REPLACEMENTS = {"\xad": "-", "\ufffe": "-", "\uffff": "\ufffd", "\uf0a7": "▪", "\uf0b7": "•"}
@@ -52,6 +53,8 @@ def normalize(text: str) -> str:
     others = text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES).decode(errors="surrogatepass")
     if not others:
         return text
+    if "\xad" in others:
+        text = text.replace(_EVERY_HYPHEN, "-")
     for hyphen in _HYPHENS:
         if hyphen in others:
             text = text.replace(hyphen, "-")

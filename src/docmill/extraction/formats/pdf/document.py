@@ -3,18 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pypdfium2_raw as pdfium  # These are pypdfium2's bindings. Its helpers would double the start-up time.
 from numpy.typing import NDArray
 
 from docmill.core.errors import ExtractionError
+from docmill.extraction.formats.pdf.actual_text import has_misplaced_text, text_in_page_space
 from docmill.extraction.formats.pdf.annotations import Fields, prepare_annotations
 from docmill.extraction.formats.pdf.file_access import FileAccess
 from docmill.extraction.formats.pdf.oriented_words import transform
-from docmill.extraction.formats.pdf.page_objects import PageObjects, read_objects
+from docmill.extraction.formats.pdf.page_objects import read_objects
 from docmill.extraction.layout.arrays import Floats
+
+if TYPE_CHECKING:
+    from docmill.extraction.formats.pdf.annotation_layers import AnnotationLayers
 
 Box = tuple[float, float, float, float]
 
@@ -35,23 +39,25 @@ class PdfPage:
     def __init__(self, index: int, handle: Any, fields: Fields | None, access: FileAccess) -> None:
         self.index = index
         self.handle = handle
-        self.text = pdfium.FPDFText_LoadPage(handle)
         self.fields = fields
-        self._access = access
+        self.objects = read_objects(handle, forms_have_layers=access.may_have_layered_forms)
+        self.text = self._load_text()
         self.box = _visible_box(handle)
         left, bottom, right, top = self.box
         self.quarter_turns: int = pdfium.FPDFPage_GetRotation(handle) % 4
         self.width = top - bottom if self.quarter_turns % 2 else right - left
         self.height = right - left if self.quarter_turns % 2 else top - bottom
 
-    @cached_property
-    def objects(self) -> PageObjects:
-        return read_objects(self.handle, forms_have_layers=self._access.may_have_layered_forms)
-
     def reload_text(self) -> None:
         """Read the text page again after objects were changed. Characters get new indices."""
         pdfium.FPDFText_ClosePage(self.text)
-        self.text = pdfium.FPDFText_LoadPage(self.handle)
+        self.text = self._load_text()
+
+    def _load_text(self) -> Any:
+        if not has_misplaced_text(self.objects):
+            return pdfium.FPDFText_LoadPage(self.handle)
+        with text_in_page_space(self.objects):
+            return pdfium.FPDFText_LoadPage(self.handle)
 
     def shown(self, boxes: Floats) -> Floats:
         """Map boxes from page space to the page as shown."""
@@ -109,10 +115,11 @@ class PdfPage:
 class Pdf:
     """An open document. Get one from `open_pdf`."""
 
-    def __init__(self, handle: Any, forms: Any, access: FileAccess) -> None:
+    def __init__(self, handle: Any, forms: Any, access: FileAccess, password: str | None) -> None:
         self.handle = handle
         self.access = access
         self._forms = forms
+        self._password = password
         self.page_count: int = pdfium.FPDF_GetPageCount(handle)
         has_valid_table = pdfium.FPDF_DocumentHasValidCrossReferenceTable(handle)
         self.is_truncated = not has_valid_table and b"%%EOF" not in access.tail()
@@ -131,7 +138,9 @@ class Pdf:
         if handle and pdfium.FPDFPage_GetAnnotCount(handle) > 0:
             if on_annotations:
                 on_annotations(handle)
-            fields = prepare_annotations(handle, self._forms, include_hidden=include_hidden)
+            fields = prepare_annotations(
+                handle, self._forms, lambda: self._layers.hidden(index), include_hidden=include_hidden
+            )
         if fields:
             self._flatten(handle)
             handle = pdfium.FPDF_LoadPage(self.handle, index)
@@ -143,6 +152,12 @@ class Pdf:
         finally:
             pdfium.FPDFText_ClosePage(page.text)
             pdfium.FPDF_ClosePage(handle)
+
+    @cached_property
+    def _layers(self) -> "AnnotationLayers":
+        from docmill.extraction.formats.pdf.annotation_layers import AnnotationLayers  # Few files need pikepdf.
+
+        return AnnotationLayers(self.access.as_file(), self._password)
 
     def _flatten(self, page: Any) -> None:
         """Make the annotations part of the page, and close it: they show when it is loaded again."""
@@ -168,6 +183,7 @@ def open_pdf(source: bytes | IO[bytes], password: str | None = None) -> Iterator
         handle = stack.enter_context(access.load(password.encode(errors="replace") if password else None))
         if not handle and password and pdfium.FPDF_GetLastError() == pdfium.FPDF_ERR_PASSWORD:
             # A file that only restricts printing or copying opens with no password, and not with a wrong one.
+            password = None
             handle = stack.enter_context(access.load(None))
         if not handle:
             raise _open_error(pdfium.FPDF_GetLastError())
@@ -177,7 +193,7 @@ def open_pdf(source: bytes | IO[bytes], password: str | None = None) -> Iterator
             callbacks = pdfium.FPDF_FORMFILLINFO(version=1)  # With none set, no script runs and no link is followed.
             forms = pdfium.FPDFDOC_InitFormFillEnvironment(handle, callbacks)
             stack.callback(pdfium.FPDFDOC_ExitFormFillEnvironment, forms)
-        pdf = Pdf(handle, forms, access)
+        pdf = Pdf(handle, forms, access, password)
         if pdf.page_count < 1:
             raise _open_error(pdfium.FPDF_ERR_FORMAT)
         yield pdf

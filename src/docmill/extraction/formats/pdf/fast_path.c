@@ -28,9 +28,17 @@ typedef struct {
     int (*origin)(void *, int, double *, double *);
     int (*matrix)(void *, int, Matrix *);
     double (*size)(void *, int);
+    int (*ink_box)(void *, int, double *, double *, double *, double *);
     const unsigned char *kinds; /* The kind of each code point. */
     size_t last_kind;           /* The last index of that table. */
 } Lookups;
+
+static bool has_ink(const Thresholds *t, const Lookups *lookups, void *page, Glyph glyph)
+{
+    double left = 0, right = 0, bottom = 0, top = 0;
+    lookups->ink_box(page, glyph.index, &left, &right, &bottom, &top);
+    return MIN(right - left, top - bottom) > t->min_ink_side * HEIGHT(glyph);
+}
 
 static int read_glyphs(const Thresholds *t, const Lookups *lookups, void *page, int count, Box visible, Glyph *glyphs)
 {
@@ -43,6 +51,8 @@ static int read_glyphs(const Thresholds *t, const Lookups *lookups, void *page, 
         lookups->box(page, i, &glyph.box);
         Box box = glyph.box;
         int kind = lookups->kinds[MIN(glyph.code, lookups->last_kind)];
+        if (glyph.code == ' ' && box.top > box.bottom && has_ink(t, lookups, page, glyph))
+            return GIVE_UP; /* The font may misname a letter. */
         if (kind == WHITE_SPACE && n) {
             int space = box.top > box.bottom ? DRAWN_SPACE : glyph.code == ' ' ? GUESSED_SPACE : NO_SPACE;
             glyphs[n - 1].space = MAX(glyphs[n - 1].space, space);

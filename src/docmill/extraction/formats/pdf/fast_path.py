@@ -11,8 +11,8 @@ from docmill.extraction.formats.pdf import code_points
 from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords
 
-_FUNCTIONS = ("GetUnicode", "GetLooseCharBox", "GetCharOrigin", "GetMatrix", "GetFontSize")
-_LOOKUPS = (ctypes.c_void_p * 7)(  # This is the struct `Lookups` in fast_path.c.
+_FUNCTIONS = ("GetUnicode", "GetLooseCharBox", "GetCharOrigin", "GetMatrix", "GetFontSize", "GetCharBox")
+_LOOKUPS = (ctypes.c_void_p * 8)(  # This is the struct `Lookups` in fast_path.c.
     *(ctypes.cast(getattr(pdfium, f"FPDFText_{name}"), ctypes.c_void_p) for name in _FUNCTIONS),
     code_points.KINDS.ctypes.data,
     len(code_points.KINDS) - 1,

@@ -55,6 +55,9 @@ class FileAccess:
         source = self._source
         return not isinstance(source, bytes) or b"/ObjStm" in source or name in source
 
+    def as_file(self) -> IO[bytes]:
+        return io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source
+
     def tail(self) -> bytes:
         if isinstance(self._source, bytes):
             return self._source[-_TAIL_BYTES:]

@@ -4,10 +4,13 @@ import re
 from typing import Any
 
 import numpy as np
+import pypdfium2_raw as pdfium
 
+from docmill.extraction import thresholds
 from docmill.extraction.formats.pdf import batch_calls, code_points
-from docmill.extraction.formats.pdf.glyphs import Glyphs
+from docmill.extraction.formats.pdf.glyphs import Characters, Glyphs
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords
+from docmill.extraction.layout.arrays import Flags
 
 # A hyphen or a minus sign is a low bar in the middle of the line. Lengths are in font sizes.
 _MIN_DASH_HEIGHT = 0.01
@@ -19,8 +22,12 @@ _MIN_DASH_RISE = 0.15  # An underscore lies lower, and a macron higher.
 _MAX_DASH_RISE = 0.45
 _MAX_UNNAMED_SHARE = 0.3  # If more glyphs have no letter, OCR has to read them anyway.
 
+_SPACE = ord(" ")
+_LINE_END_HYPHEN = 2  # This is PDFium's code for it.
+
 # These are Windows' accented letters as Mac Roman reads them, in places where no language has them.
 _MAC_SIGNS = "‰ˆ¸¯˘˙˚˝ÂÊÁËÈÍÓÔÒÚÛÙ≈÷∆ƒ"
+_MAC_SIGN_CODES = frozenset(map(ord, _MAC_SIGNS))
 _MISREAD_WORD = re.compile(
     "[a-z][ÂÊÁËÈÍÓÔÒÚÛÙ](?:[a-z.,]|$)|[A-Za-z][‰ˆ¸¯˘˙˚˝][a-z]|^[‰ˆ¯≈÷∆ƒ][a-z]{2}|[A-Z][≈÷∆ƒ][A-Z]{2}"
 )
@@ -32,6 +39,40 @@ _MAC_TO_WINDOWS = {
     for mac in bytes([code]).decode("mac_roman")
     if mac not in "ÅÆÃ°·"  # PDFium has no Mac sign for these Windows codes, so they are right already.
 }
+
+
+def unname_false_spaces(
+    text_page: Any, characters: Characters, chosen: Flags | None, warnings: list[str]
+) -> Characters:
+    """Mark as unnamed the glyphs that have a shape, stand in a word, and pass for white space.
+
+    That is how "information" loses its ligature and becomes "informa on". The font must have a true space too, or else
+    use control codes for other glyphs, since a tab or a space that a font lacks has the shape of its missing glyph.
+    """
+    codes, boxes, _ = characters
+    left, top, right, bottom = boxes.T
+    low = ((codes <= _SPACE) & (top > bottom)).nonzero()[0]  # These are drawn spaces and control codes.
+    ink = batch_calls.ink_boxes(text_page, low)
+    if not (np.isfinite(ink).all() and np.isfinite(boxes).all()):
+        return characters
+    has_ink = np.minimum(ink[2] - ink[0], ink[3] - ink[1]) > thresholds.MIN_INK_SIDE * (top - bottom)[low]
+    if not (has_ink & (codes[low] != _LINE_END_HYPHEN)).any():
+        return characters
+    kinds = code_points.kinds(codes)
+    is_letter = (kinds == code_points.ORDINARY) & (True if chosen is None else chosen)
+    touches_next = abs(left[1:] - right[:-1]) < thresholds.WORD_GAP * (top - bottom)[1:]
+    in_word = np.append(touches_next & is_letter[1:], False) | np.append(False, touches_next & is_letter[:-1])
+    fonts = batch_calls.fonts(text_page, low)
+    is_space = codes[low] == _SPACE
+    is_false = is_space & np.isin(fonts, fonts[is_space & ~has_ink])
+    is_false |= np.isin(fonts, fonts[has_ink & (kinds[low] == code_points.MEANINGLESS)])
+    false = low[is_false & has_ink & in_word[low] & (kinds[low] == code_points.WHITE_SPACE)]
+    false = false[batch_calls.styles(text_page, false)[1][:, 1] == 0]  # A rotated space has a box of some size.
+    if (codes[false] == _SPACE).any():  # PDFium keeps only the first of several spaces in a row.
+        warnings.append("A font names some characters as spaces, so some may be missing. --ocr always reads them all.")
+    codes = codes.copy()
+    codes[false] = 0
+    return characters._replace(codes=codes)
 
 
 def infer_dashes(text_page: Any, glyphs: Glyphs) -> bool:
@@ -61,6 +102,9 @@ def repair_encoding(text_page: Any, groups: list[OrientedWords], text: str) -> b
     """
     if text.isascii() or not any(sign in text for sign in _MAC_SIGNS):
         return False
+    unmapped = batch_calls.unmapped(text_page).tolist()
+    if any(pdfium.FPDFText_GetUnicode(text_page, index) in _MAC_SIGN_CODES for index in unmapped):
+        return False  # That sign is only a glyph's number.
     repaired = False
     for group in groups:
         if not any(map(_MISREAD_WORD.search, group.texts)):

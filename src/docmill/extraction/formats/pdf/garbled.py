@@ -35,8 +35,8 @@ def _all_but(characters: str) -> bytes:
     return bytes(set(range(256)).difference(characters.encode()))
 
 
-_MEANINGLESS = re.compile("[\ue000-\uf8ff\ufffd]")
-_MEANINGLESS_IN_WORD = re.compile("[\ue000-\uf8ff\ufffd](?:[^ ]|(?<=[^ ].))")
+_MEANINGLESS = re.compile("[\ue000-\uf8ff\ufffd\U000f0000-\U0010fffd]")
+_MEANINGLESS_IN_WORD = re.compile(_MEANINGLESS.pattern + "(?:[^ ]|(?<=[^ ].))")
 _SWAPPED = re.compile("[" + "".join(chr(code << 8) for code in range(ord("!"), ord("~"))) + "]{4,}")
 _NOT_LOWER_CASE = _all_but(string.ascii_lowercase)
 _NOT_LETTERS = _all_but(string.ascii_letters)
@@ -74,6 +74,11 @@ def find_garbled(page: PdfPage, groups: list[OrientedWords], text: str, *, is_re
     misnamed = unmapped_characters[np.isin(code_points.kinds(codes), (code_points.ORDINARY, code_points.MARK))]
     # A word's characters nearly always follow its first one in the text page.
     has_misnamed = misnamed.searchsorted(characters + lengths) > misnamed.searchsorted(characters)
+    # Unnamed glyphs all become U+FFFD, but their codes tell a number from a row of dots.
+    changes = unmapped_characters[1:][(np.diff(unmapped_characters) == 1) & (codes[1:] != codes[:-1])]
+    is_varied = (
+        changes.searchsorted(characters + lengths) - changes.searchsorted(characters + 1) >= _MIN_WORD_LENGTH - 1
+    )
     lacking = _may_lack_letters(page, groups, characters, lengths)
     fonts = batch_calls.fonts(text_page, characters)
     garbled = np.zeros(len(texts), np.bool_)
@@ -89,7 +94,7 @@ def find_garbled(page: PdfPage, groups: list[OrientedWords], text: str, *, is_re
             is_certain = True
         elif _is_font_garbled(own, unmapped[words], has_misnamed[words]):
             garbled[words] = True
-        elif (broken := _find_broken_words(own, has_misnamed[words])).any():
+        elif (broken := _find_broken_words(own, has_misnamed[words], is_varied[words])).any():
             garbled[words] = broken
             is_certain = True
     if not garbled.any():
@@ -132,11 +137,12 @@ def _may_lack_letters(page: PdfPage, groups: list[OrientedWords], characters: In
     return is_small & np.isin(batch_calls.owners(page.text, characters), type_3)
 
 
-def _find_broken_words(texts: list[str], unmapped: Flags) -> Flags:
+def _find_broken_words(texts: list[str], unmapped: Flags, is_varied: Flags) -> Flags:
     """Flag the words with an unnamed letter or digit, in a font that is otherwise right."""
     is_mostly_mapped = int(unmapped.sum()) <= len(texts) / 2
     pairs = zip(texts, unmapped.tolist(), strict=True)
     broken = np.array([_is_broken(word, no_map and is_mostly_mapped) for word, no_map in pairs])
+    broken |= is_varied & np.array([set(word) == {"\ufffd"} for word in texts])
     if broken.any():  # Then the same glyphs are no bullets in other words either.
         unnamed = set(_MEANINGLESS.findall("".join(compress(texts, broken))))
         broken |= np.array([not unnamed.isdisjoint(word) for word in texts])

@@ -1,6 +1,7 @@
 """Renders a page with and without some of its text objects, to see which pixels they change."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +17,8 @@ from docmill.extraction.layout.arrays import Flags, Ints
 _PIXELS_PER_THICKNESS = 10  # A line of text is rendered this high, which gives a full stop a pixel of its own.
 _SMALL_TEXT_QUANTILE = 0.25  # The smaller text sets the scale, but not the full stops that are objects of their own.
 _MAX_PIXELS = 4_000_000
-_MAX_LEVELS = 4  # Each level costs a rendering, and text is seldom stacked higher.
+_MAX_LEVELS = 8  # Each level costs a rendering, and text is seldom stacked higher.
+_MIN_GRAZE = 0.1  # In thicknesses. Text that reaches further into a hidden word's box could pass for its ink.
 _MIN_CHANGE = 6  # In levels of red, green or blue. Nobody can read fainter text.
 _MIN_VISIBLE_SHARE = 0.3  # A glyph can be seen if this share of its height and of its width show.
 _MIN_TRIMMED_PIXELS = 4  # A smaller box has too few pixels to spare those at its ends.
@@ -119,11 +121,23 @@ def _strongest_channel(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _stack(boxes: Sides) -> Ints:
-    """Give each box a level above those of the earlier boxes that it lies on."""
+    """Give each box a level above those of the earlier boxes that it lies on, and unlike those that it grazes."""
     levels = [0] * boxes.shape[1]
-    one, other = overlapping_pairs(boxes, boxes)
-    apart = one != other
-    pairs = zip(np.maximum(one, other)[apart].tolist(), np.minimum(one, other)[apart].tolist(), strict=True)
-    for later, earlier in sorted(pairs):
-        levels[later] = min(max(levels[later], levels[earlier] + 1), _MAX_LEVELS - 1)
+    under = _earlier_neighbors(*overlapping_pairs(boxes, boxes))
+    for index, grazed in sorted(_earlier_neighbors(*overlapping_pairs(boxes, boxes, _MIN_GRAZE)).items()):
+        level = max((levels[other] + 1 for other in under[index]), default=0)
+        taken = {levels[other] for other in grazed}
+        while level in taken:
+            level += 1
+        levels[index] = min(level, _MAX_LEVELS - 1)
     return np.array(levels)
+
+
+def _earlier_neighbors(one: Ints, other: Ints) -> defaultdict[int, list[int]]:
+    apart = one != other
+    neighbors = defaultdict(list)
+    for later, earlier in zip(
+        np.maximum(one, other)[apart].tolist(), np.minimum(one, other)[apart].tolist(), strict=True
+    ):
+        neighbors[later].append(earlier)
+    return neighbors

@@ -38,7 +38,11 @@ def _find_copies(glyphs: Glyphs) -> Flags:
     cell_size = float(np.median(glyphs.boxes[1] - glyphs.boxes[3])) or 1.0
     cells = np.floor(glyphs.boxes[1] / cell_size).tolist()
     kept: dict[tuple[int, float], list[int]] = defaultdict(list)
-    for index, (code, cell, box) in enumerate(zip(glyphs.codes.tolist(), cells, boxes, strict=True)):
+    codes = glyphs.codes.tolist()
+    for index in _may_be_copied(glyphs).nonzero()[0].tolist():
+        code = codes[index]
+        cell = cells[index]
+        box = boxes[index]
         in_ligature = index and box == boxes[index - 1] and characters[index] == characters[index - 1] + 1
         if in_ligature and not copies[index - 1]:
             continue
@@ -51,6 +55,22 @@ def _find_copies(glyphs: Glyphs) -> Flags:
         if original is not None and original == index - 1:
             glyphs.spaces[original] = glyphs.spaces[index]
     return copies
+
+
+def _may_be_copied(glyphs: Glyphs) -> Flags:
+    """Flag the glyphs that overlap one with the same code, and the later letters of ligatures. Most do neither."""
+    left, top, right, bottom = glyphs.boxes
+    order = np.lexsort((top, glyphs.codes))
+    height = (top - bottom)[order]
+    apart = np.diff(top[order]) > thresholds.OVERSTRIKE_OFFSET * np.maximum(height[1:], height[:-1])
+    rows = group_starts(apart | (np.diff(glyphs.codes[order]) != 0)).cumsum()
+    order = order[np.lexsort((left[order], rows))]
+    width = (right - left)[order]
+    overlaps = (rows[1:] == rows[:-1]) & (np.diff(left[order]) < _MAX_SHADOW_WIDTHS * np.maximum(width[1:], width[:-1]))
+    found: Flags = np.append(False, (glyphs.boxes[:, 1:] == glyphs.boxes[:, :-1]).all(axis=0))
+    found[order[1:][overlaps]] = True
+    found[order[:-1][overlaps]] = True
+    return found
 
 
 def _first_original(box: list[float], candidates: list[int], boxes: list[list[float]]) -> int | None:

@@ -1,5 +1,6 @@
 """Lists everything that a page draws, in the order in which it is drawn."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
@@ -11,8 +12,19 @@ import pypdfium2_raw as pdfium
 from numpy.typing import NDArray
 
 from docmill.extraction.formats.pdf import batch_calls
-from docmill.extraction.formats.pdf.batch_calls import ALPHA, BOUNDS, CLIP, CLIP_SEGMENTS, LAYERED, TYPE, Addresses
+from docmill.extraction.formats.pdf.batch_calls import (
+    ALPHA,
+    BOUNDS,
+    CLIP,
+    CLIP_SEGMENTS,
+    CLIP_SHARE,
+    LAYERED,
+    STROKE_WIDTH,
+    TYPE,
+    Addresses,
+)
 from docmill.extraction.formats.pdf.oriented_words import transform
+from docmill.extraction.thresholds import MAX_LEVEL
 
 Matrix = tuple[float, ...]
 
@@ -21,7 +33,7 @@ _FAR = 1e12  # In points. It stands in for the infinite sides of a missing clip,
 
 
 class PageObjects(NamedTuple):
-    """A page's objects, each form followed by those in it. They have the clip, layer and alpha 0 of their forms."""
+    """A page's objects, each form followed by those in it. They have the clip, layer and alpha of their forms."""
 
     addresses: Addresses
     columns: NDArray[np.float32]  # A row for each of the properties that batch_calls.py lists. Boxes are in page space.
@@ -63,10 +75,11 @@ def _expand(
         np.maximum(clip[:, :2], rows[index, CLIP][:2], out=clip[:, :2])
         np.minimum(clip[:, 2:], rows[index, CLIP][2:], out=clip[:, 2:])
         np.maximum(inner[:, CLIP_SEGMENTS], rows[index, CLIP_SEGMENTS], out=inner[:, CLIP_SEGMENTS])
+        np.minimum(inner[:, CLIP_SHARE], rows[index, CLIP_SHARE], out=inner[:, CLIP_SHARE])
         if forms_have_layers or rows[index, LAYERED]:
             inner[:, LAYERED] = True
-        if rows[index, ALPHA] == 0:
-            inner[:, ALPHA] = 0
+        if 0 <= (alpha := rows[index, ALPHA]) < MAX_LEVEL:
+            inner[(inner[:, ALPHA] < 0) | (inner[:, ALPHA] > alpha), ALPHA] = alpha
         yield from _expand(inner_addresses, inner, inner_matrix, forms_have_layers)
     yield addresses[start:], rows[start:], matrix
 
@@ -77,6 +90,8 @@ def _move_to_page(rows: NDArray[np.float32], matrix: Matrix) -> None:
     moved = transform(np.concatenate((rows[:, BOUNDS], clips), dtype=np.float64).T, matrix).T
     rows[:, BOUNDS] = moved[: len(rows)]
     rows[:, CLIP] = moved[len(rows) :]
+    a, b, c, d, _, _ = matrix
+    rows[:, STROKE_WIDTH] *= math.sqrt(abs(a * d - b * c))
 
 
 def matrix_on_page(drawn: Any, outer: Matrix) -> Matrix:

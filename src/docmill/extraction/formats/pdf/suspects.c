@@ -12,15 +12,14 @@
 
 #define THICKNESS(box) MIN((box).right - (box).left, (box).top - (box).bottom)
 
-enum { UNKNOWN, TEXT, PATH, IMAGE, SHADING };  /* As PDFium's FPDF_PAGEOBJ constants. */
-enum { FILL, STROKE, FILL_STROKE, INVISIBLE }; /* As PDFium's FPDF_TEXTRENDERMODE constants. */
-
 static bool is_clipped(const Thresholds *t, const Object *text, Bounds page)
 {
+    if (!text->clip_segments)
+        return false;
     Bounds box = text->bounds;
     Bounds clip = text->clip;
     float limit = (float)t->max_clipped * THICKNESS(box);
-    return text->clip_segments > t->max_rounded_segments ||
+    return text->clip_segments > t->max_rounded_segments || text->clip_share < (float)t->min_clip_share ||
            text->clip_segments == t->rectangle_segments + t->rectangle_segments ||
            clip.left - MAX(box.left, page.left) > limit || clip.bottom - MAX(box.bottom, page.bottom) > limit ||
            MIN(box.right, page.right) - clip.right > limit || MIN(box.top, page.top) - clip.top > limit;
@@ -39,7 +38,7 @@ static bool is_covered_or_faint(const Thresholds *t, const Object *text, const O
             continue;
         if (shape > text)
             return true;
-        if (shape->type != PATH)
+        if (shape->type != PATH || !shape->mode)
             continue;
         float contrast = MAX(fabsf(shape->red - text->red), fabsf(shape->green - text->green));
         bool paints_all = shape->segments <= t->rectangle_segments && area.left <= box.left &&
@@ -66,11 +65,13 @@ static int find_shapes(const Thresholds *t, const Object *objects, int count, co
             right = MAX(right, box.right);
         }
     }
-    float min_side = (float)t->min_shape_side * MIN(right - left, (float)t->max_text_width);
+    float text_width = MIN(right - left, (float)t->max_text_width);
+    float min_side = (float)t->min_shape_side * text_width;
+    float min_stroke = (float)t->min_stroke_width * text_width;
     int found = 0;
     for (const Object *object = objects; object < objects + count; object++) {
         bool is_filled = (object->type != TEXT && object->mode > 0) || object->type == IMAGE || object->type == SHADING;
-        if (is_filled && THICKNESS(object->bounds) >= min_side)
+        if ((is_filled && THICKNESS(object->bounds) >= min_side) || object->stroke_width > min_stroke)
             shapes[found++] = object;
     }
     return found;
@@ -84,8 +85,9 @@ int is_plainly_visible(const Thresholds *t, const Object *objects, int count, co
     for (const Object *text = objects; is_plain && text < objects + count; text++) {
         if (text->type != TEXT || THICKNESS(text->bounds) <= 0)
             continue;
-        bool is_unpainted = (text->alpha >= 0 && text->alpha < t->min_alpha) || text->mode == INVISIBLE;
-        is_plain = !(is_unpainted || text->layered || is_clipped(t, text, *page) ||
+        bool is_unpainted = (text->alpha >= 0 && text->alpha < t->min_alpha) || text->mode == INVISIBLE ||
+                            text->mode == CLIP_ONLY;
+        is_plain = !(is_unpainted || text->layered || text->blended || is_clipped(t, text, *page) ||
                      is_covered_or_faint(t, text, shapes, shape_count));
     }
     free(shapes);

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from docmill.extraction import compiled, thresholds
 from docmill.extraction.formats.pdf.batch_calls import (
     ALPHA,
+    BLENDED,
     BOUNDS,
     CLIP,
     CLIP_SEGMENTS,
+    CLIP_SHARE,
     COLOR,
     LAYERED,
     MODE,
     SEGMENTS,
+    STROKE_WIDTH,
     TYPE,
 )
 from docmill.extraction.formats.pdf.page_objects import PageObjects
@@ -60,7 +63,9 @@ def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, flo
         sizes = thickness(boxes)
         # PDFium gives -1 for the alpha of text that has the default color, which is opaque black.
         unpainted = (texts[ALPHA] >= 0) & (texts[ALPHA] < thresholds.MIN_ALPHA)
-        unpainted |= texts[MODE] == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
+        unpainted |= (texts[MODE] == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE) | (
+            texts[MODE] == pdfium.FPDF_TEXTRENDERMODE_CLIP
+        )
         faint = texts[COLOR].min(axis=0) > thresholds.MAX_LEVEL - thresholds.MIN_CONTRAST
         layered = texts[LAYERED] > 0
         clipped = texts[CLIP_SEGMENTS] > 0
@@ -72,11 +77,13 @@ def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, flo
         covered = np.zeros(len(indices), np.bool_)
         if len(shapes):
             _compare_with_shapes(objects, indices, texts, shapes, covered, faint)
+    faint |= texts[BLENDED] > 0
     chosen = unpainted | clipped | covered | faint | layered
     if not np.count_nonzero(chosen):
         return None
-    # Text that serves as a clipping path shows through what is drawn after it.
-    chosen &= (sizes > 0) & (sizes < np.inf) & (texts[MODE] != pdfium.FPDF_TEXTRENDERMODE_CLIP)
+    # Text that serves as a clipping path shows through what is drawn over it.
+    chosen &= ~(covered & (texts[MODE] >= pdfium.FPDF_TEXTRENDERMODE_FILL_CLIP))
+    chosen &= (sizes > 0) & (sizes < np.inf)
     return Suspects(indices, unpainted, clipped, covered, faint, layered).select(chosen) if chosen.any() else None
 
 
@@ -90,23 +97,26 @@ def _is_plainly_visible_in_c(objects: PageObjects, page_box: tuple[float, float,
 
 
 def find_shapes(objects: PageObjects, is_text: Flags) -> Ints:
-    """Return the indices of the filled paths, images and shadings that are thick enough to hide a letter."""
+    """Return the indices of the fills, strokes, images and shadings that are thick enough to hide a letter."""
     columns = objects.columns
     is_filled = (columns[MODE] > 0) & ~is_text
     is_filled |= (columns[TYPE] == pdfium.FPDF_PAGEOBJ_IMAGE) | (columns[TYPE] == pdfium.FPDF_PAGEOBJ_SHADING)
-    shapes: Ints = is_filled.nonzero()[0]
+    shapes: Ints = (is_filled | (columns[STROKE_WIDTH] > 0)).nonzero()[0]
     if not len(shapes):
         return shapes
     left, _, right, _ = columns[BOUNDS]
     text_width = min(right[is_text].max() - left[is_text].min(), thresholds.MAX_TEXT_WIDTH)
-    is_rule: Flags = thickness(columns[BOUNDS].take(shapes, axis=1)) < thresholds.MIN_SHAPE_SIDE * text_width
-    return shapes[~is_rule]
+    is_rule = thickness(columns[BOUNDS].take(shapes, axis=1)) < thresholds.MIN_SHAPE_SIDE * text_width
+    is_thick: Flags = columns[STROKE_WIDTH, shapes] > thresholds.MIN_STROKE_WIDTH * text_width
+    is_thick |= is_filled[shapes] & ~is_rule
+    return shapes[is_thick]
 
 
 def has_odd_clip(columns: NDArray[np.float32]) -> Flags:
-    """Tell whether each object's clip may have holes, so that its box does not say what it lets through."""
+    """Tell whether each object's clip may have holes or slanted sides, and so hide a part of its own box."""
     segments = columns[CLIP_SEGMENTS]
     is_odd: Flags = (segments > thresholds.MAX_ROUNDED_SEGMENTS) | (segments == 2 * thresholds.RECTANGLE_SEGMENTS)
+    is_odd |= (segments > 0) & (columns[CLIP_SHARE] < thresholds.MIN_CLIP_SHARE)
     return is_odd
 
 
@@ -115,9 +125,12 @@ def thickness(boxes: Sides) -> Sides:
     return shorter
 
 
-def overlapping_pairs(boxes: Sides, others: Sides) -> tuple[Ints, Ints]:
-    """Return the pairs of indices, in order, where the other box reaches far enough into the box to matter."""
-    margin = thresholds.MIN_OVERLAP * thickness(boxes)
+def overlapping_pairs(boxes: Sides, others: Sides, depth: float | None = None) -> tuple[Ints, Ints]:
+    """Return the pairs of indices, in order, where the other box reaches far enough into the box to matter.
+
+    `depth` says how far, in the box's thicknesses, if `MIN_OVERLAP` does not.
+    """
+    margin = (depth or thresholds.MIN_OVERLAP) * thickness(boxes)
     left, bottom = boxes[:2] + margin
     right, top = boxes[2:] - margin
     step = max(1, _MAX_PAIRS // max(1, others.shape[1]))
@@ -140,8 +153,8 @@ def _compare_with_shapes(
     shape = shapes[shape]
     is_above = shape > indices[text]
     shapes_of_pairs = objects.columns.take(shape, axis=1)
-    is_path = shapes_of_pairs[TYPE] == pdfium.FPDF_PAGEOBJ_PATH
-    is_alike = is_path & (
+    is_fill = (shapes_of_pairs[TYPE] == pdfium.FPDF_PAGEOBJ_PATH) & (shapes_of_pairs[MODE] > 0)
+    is_alike = is_fill & (
         abs(shapes_of_pairs[COLOR] - texts[COLOR].take(text, axis=1)).max(axis=0) < thresholds.MIN_CONTRAST
     )
     matters = is_above | is_alike | faint[text]
@@ -152,9 +165,9 @@ def _compare_with_shapes(
     bounds = shapes_of_pairs[BOUNDS]
     segments = shapes_of_pairs[SEGMENTS]
     paints_all = (bounds[:2] <= boxes[:2]).all(axis=0) & (bounds[2:] >= boxes[2:]).all(axis=0)
-    paints_all &= is_path & (segments <= thresholds.RECTANGLE_SEGMENTS)
+    paints_all &= is_fill & (segments <= thresholds.RECTANGLE_SEGMENTS)
     paints_none = np.zeros(len(text), np.bool_)
-    is_traced = matters & (segments > thresholds.RECTANGLE_SEGMENTS) & (segments <= _MAX_TRACED_SEGMENTS)
+    is_traced = matters & is_fill & (segments > thresholds.RECTANGLE_SEGMENTS) & (segments <= _MAX_TRACED_SEGMENTS)
     for path in sorted(set(shape[is_traced].tolist()))[:_MAX_TRACED_PATHS]:
         pairs = shape == path
         paints_all[pairs], paints_none[pairs] = fills(objects, path, boxes[:, pairs])

@@ -9,7 +9,7 @@ from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_p
 from docmill.extraction.formats.pdf.drawings import Drawings
 from docmill.extraction.formats.pdf.fast_path import simple_page_words
 from docmill.extraction.formats.pdf.fields import add_fields, hidden_field_words
-from docmill.extraction.formats.pdf.font_repair import infer_dashes, repair_encoding
+from docmill.extraction.formats.pdf.font_repair import infer_dashes, repair_encoding, unname_false_spaces
 from docmill.extraction.formats.pdf.garbled import find_garbled
 from docmill.extraction.formats.pdf.glyphs import Characters, find_glyphs, read_characters
 from docmill.extraction.formats.pdf.integrity import check_content
@@ -86,7 +86,8 @@ def read_words(
     page: PdfPage, warnings: list[str], characters: Characters | None = None, chosen: Flags | None = None
 ) -> list[OrientedWords]:
     """Find the words of any page. `simple_page_words` gives the same words, on the pages that it accepts."""
-    if not (glyphs := find_glyphs(characters or read_characters(page.text), chosen, page.box, warnings)):
+    characters = unname_false_spaces(page.text, characters or read_characters(page.text), chosen, warnings)
+    if not (glyphs := find_glyphs(characters, chosen, page.box, warnings)):
         return []
     if infer_ligatures(page.text, glyphs):
         warnings.append("A font does not name its ligatures, so fi, fl and ff were recognized by their shape.")

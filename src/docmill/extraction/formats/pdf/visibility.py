@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pypdfium2_raw as pdfium
 
+from docmill.extraction import thresholds
 from docmill.extraction.formats.pdf import batch_calls, code_points
-from docmill.extraction.formats.pdf.batch_calls import BOUNDS, CLIP, MODE, SEGMENTS, TYPE
+from docmill.extraction.formats.pdf.batch_calls import BOUNDS, CLIP, MODE, SEGMENTS, STROKE_WIDTH, TYPE
 from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.drawings import MIN_LETTER_SEGMENTS
 from docmill.extraction.formats.pdf.glyphs import Characters, read_characters
@@ -21,6 +22,7 @@ from docmill.extraction.formats.pdf.suspects import (
     find_suspects,
     has_odd_clip,
     overlapping_pairs,
+    thickness,
 )
 from docmill.extraction.layout.arrays import Flags, Ints, group_bounds, group_starts
 from docmill.extraction.words import HiddenReason
@@ -39,6 +41,8 @@ _MIN_SCANNED_SHARE = 0.5  # Text on or under images is a scanner's if it is this
 _MIN_PRINTED_SHARE = 0.5  # An image shows the text that lies on it if this share of it has strokes under it.
 _MIN_VISIBLE_PART = 1 / 3  # A word under a stamp is kept whole if this share of its letters can be seen.
 _MAX_SIZE_RATIO = 1.6  # A correction is printed at about the size of the text that it replaces. A stamp is larger.
+_MIN_BAR_HEIGHT = 0.5  # In line heights. These bound the bar of a redaction.
+_MAX_BAR_HEIGHT = 2
 _FIRST_CODE_BEYOND_LATIN = 0x250  # PDFium has its own fonts for the letters before this one.
 
 
@@ -176,7 +180,7 @@ class _Check:
         if self._share_of_page(on_image) < _MIN_SCANNED_SHARE:
             on_image &= suspects.unpainted  # A few words under an image are simply covered.
         is_outline = (columns[SEGMENTS] >= MIN_LETTER_SEGMENTS) & (columns[MODE] > 0)
-        on_outlines = unseen & suspects.unpainted & self._lies_on(is_outline)
+        on_outlines = unseen & suspects.unpainted & self._lies_on(is_outline | self._is_masked_fill())
         if on_image.any() or on_outlines.any():
             printed = ink.looks_printed(self._boxes)
             states[on_outlines & printed] = VISIBLE
@@ -187,6 +191,15 @@ class _Check:
             if not self._draws_anything(suspect):
                 states[suspect] = VISIBLE
         return states
+
+    def _is_masked_fill(self) -> Flags:
+        """Flag the objects that may be a fill in the shape of letters, as a browser draws text with a gradient."""
+        columns = self._page.objects.columns
+        is_fill: Flags = (columns[TYPE] == pdfium.FPDF_PAGEOBJ_PATH) & (columns[MODE] > 0)
+        is_fill |= columns[TYPE] == pdfium.FPDF_PAGEOBJ_SHADING
+        left, bottom, right, top = columns[BOUNDS]
+        is_wide: Flags = right - left > top - bottom  # The bars of a barcode look printed too.
+        return is_wide & is_fill
 
     def _draws_anything(self, suspect: int) -> bool:
         text = self._page.objects.handle(self._suspects.indices[suspect])
@@ -244,7 +257,7 @@ class _Check:
     def _restore_words(self, ink: Ink, states: Ints) -> bool:
         """Make whole the words that are partly hidden by chance. Return whether a stamp or the like is the cause.
 
-        A cover that looks like the paper, or that has a correction on it, is meant to change the word.
+        A cover that looks like the paper, fits the line or has a correction on it is meant to change the word.
         """
         is_cut = (states == COVERED) | (states == CLIPPED)
         if not is_cut.any():
@@ -267,10 +280,21 @@ class _Check:
             is_legible = is_visible[first:after].mean() >= _MIN_VISIBLE_PART
             if self._is_cut_lengthwise(cut, is_inside=cut[0] > first and cut[-1] < after - 1):
                 states[cut] = VISIBLE
-            elif COVERED in states[cut] and is_legible and not ink.is_one_color(word):
+            elif COVERED in states[cut] and is_legible and not (ink.is_one_color(word) or self._is_under_bar(cut)):
                 states[cut] = VISIBLE
                 has_stamp = True
         return has_stamp
+
+    def _is_under_bar(self, cut: Ints) -> bool:
+        """Tell whether those characters are under a box or a stroke of about their own height, as in a redaction."""
+        columns = self._page.objects.columns
+        boxes = self._characters.boxes[cut].T[[0, 3, 2, 1]]
+        size = np.maximum(boxes[2] - boxes[0], boxes[3] - boxes[1]).max()
+        is_box = (columns[TYPE] == pdfium.FPDF_PAGEOBJ_PATH) & (columns[SEGMENTS] <= thresholds.RECTANGLE_SEGMENTS)
+        is_bar = is_box & (columns[MODE] > 0) & (thickness(columns[BOUNDS]) < _MAX_BAR_HEIGHT * size)
+        is_bar |= columns[STROKE_WIDTH] > _MIN_BAR_HEIGHT * size
+        is_bar[: self._suspects.indices[self._owners[cut[0]]]] = False
+        return len(overlapping_pairs(boxes, columns[BOUNDS, is_bar])[0]) > 0
 
     def _is_cut_lengthwise(self, cut: Ints, *, is_inside: bool) -> bool:
         """Tell whether those characters are hidden only because they are low or small, as a decimal point is."""
