@@ -95,6 +95,11 @@ def test_actual_text_stays_in_its_place_inside_a_moved_form(read, cover):
     assert ("Please" in page.text) != bool(cover)
 
 
+def test_actual_text_with_a_combining_accent_does_not_split_its_word(read):
+    word = b"BT /F 11 Tf 60 780 Td /Span << /ActualText <feff0041030a> >> BDC (A) Tj EMC (sa Berg) Tj ET"
+    assert read(raw_pdf(word)).text == "Åsa Berg\n"
+
+
 def test_only_the_words_with_unnamed_digits_are_read_by_ocr(read):
     data = remapped(shown("Invoice 4298 is overdue, and 886.50 remains") + PROSE, b"<30> <39> <e030>")
     [page] = read(data, words=True).pages

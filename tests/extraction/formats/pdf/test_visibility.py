@@ -81,6 +81,7 @@ HIDDEN = {
     "triangular clip": (page_with(b"0 0 m 595 0 l 595 842 l W n " + AMOUNT), "clipped"),
     "white outline": (page_with(b"1 G 1 Tr " + AMOUNT), "no_contrast"),
     "soft mask": (with_soft_mask(b"0 g " + BOX, AMOUNT), "no_contrast"),
+    "a speck": (page_with(b"BT /F 0.3 Tf 200 780 Td (950.28) Tj ET"), "invisible"),
     "clip for nothing": (page_with(b"7 Tr " + AMOUNT), "invisible"),
     "nearly transparent form": (
         raw_pdf(
@@ -142,6 +143,7 @@ VISIBLE = {
     "note with an expression": with_layered_annotation(
         b"/Subtype /FreeText /OC << /Type /OCMD /VE [/Not [/And 4 0 R]] >>", AMOUNT
     ),
+    "small print": page_with(b"BT /F 1.5 Tf 200 780 Td (950.28) Tj ET"),
     "pale grey": page_with(b"0.92 g " + AMOUNT),
     "transparent highlight": page_with(AMOUNT + b"/Half gs 1 1 0 rg " + BOX),
     "multiplied highlight": page_with(AMOUNT + b"/Multiply gs 1 1 0 rg " + BOX),
@@ -218,6 +220,12 @@ def test_the_clipped_end_of_a_cell_does_not_join_the_next():
     page = parse(raw_pdf(b"q 0 0 108 842 re W n " + shown("Desk lamp 6095450") + b"Q " + shown("91.60", x=150)))
     assert page.text.split()[-1] == "91.60"
     assert hidden(page)[-1] == ("6095450", "clipped")
+
+
+@pytest.mark.parametrize("edge", [89, 90, 91])
+def test_a_clipped_number_does_not_join_the_one_that_it_touches(edge):
+    page = parse(raw_pdf(b"q 0 0 %d 842 re W n " % edge + shown("6095450") + b"Q " + shown("12", x=edge + 1)))
+    assert page.text.split() == ["60954", "12"]
 
 
 def test_invisible_text_on_a_background_image_is_no_scan():

@@ -108,11 +108,22 @@ def _attach_marks(glyphs: Glyphs) -> Glyphs:
         if combining:
             codes[mark] = ord(combining)
             codes[base] = ord("i") if codes[base] == ord("ı") else codes[base]
+        elif base == mark - 1 and _shares_glyph(boxes, mark):
+            right[base] = right[mark]
         spaces[mark] = spaces[max(mark, base)]
         spaces[base] = NO_SPACE
         positions[mark] = base + 1 / 2  # It sorts between its letter and the next glyph.
         boxes[:, mark] = boxes[:, base]
     return glyphs.select(positions.argsort(kind="stable"))
+
+
+def _shares_glyph(boxes: NDArray[np.float32], mark: int) -> bool:
+    """Tell whether the accent has the right half of its letter's box, as PDFium divides it among ActualText."""
+    left, _, right, _ = boxes
+    width = right[mark] - left[mark]
+    tolerance = thresholds.RUN_MAX_GAP * width
+    is_half = abs(left[mark] - right[mark - 1]) < tolerance and abs(left[mark] - left[mark - 1] - width) < tolerance
+    return bool(is_half and not (abs(left[mark + 1 : mark + 2] - left[mark]) < width / 2).any())
 
 
 def find_runs(text_page: Any, glyphs: Glyphs) -> GlyphRuns:

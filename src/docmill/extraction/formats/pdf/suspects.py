@@ -81,8 +81,11 @@ def find_suspects(objects: PageObjects, page_box: tuple[float, float, float, flo
     chosen = unpainted | clipped | covered | faint | layered
     if not np.count_nonzero(chosen):
         return None
-    # Text that serves as a clipping path shows through what is drawn over it.
-    chosen &= ~(covered & (texts[MODE] >= pdfium.FPDF_TEXTRENDERMODE_FILL_CLIP))
+    if (is_clip := covered & (texts[MODE] >= pdfium.FPDF_TEXTRENDERMODE_FILL_CLIP)).any():
+        # Text that serves as a clipping path shows through what is drawn over it, but it may be a scanner's too.
+        images = objects.columns[BOUNDS, objects.columns[TYPE] == pdfium.FPDF_PAGEOBJ_IMAGE]
+        under_image = np.isin(np.arange(len(indices)), overlapping_pairs(boxes, images)[0])
+        chosen &= ~is_clip | (unpainted & under_image)
     chosen &= (sizes > 0) & (sizes < np.inf)
     return Suspects(indices, unpainted, clipped, covered, faint, layered).select(chosen) if chosen.any() else None
 

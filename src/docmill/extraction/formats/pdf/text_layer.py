@@ -26,6 +26,9 @@ from docmill.settings.extraction import Options
 
 UNCHECKED_LAYER = "The text comes from a scanner's OCR and was not checked against the image, so it may be wrong."
 
+_MIN_FONT_SIZE = 0.7  # In points. Smaller text is a speck on paper and on a screen.
+_MIN_FONT_SHARE = 1 / 800  # Of the page's shorter side. It lowers that limit where a page has a large unit.
+
 
 class TextLayer(NamedTuple):
     """The words that a page holds as text, and the parts of it that need OCR."""
@@ -133,7 +136,28 @@ def _read_visible_words(
             warnings.append("A stamp or a drawing covers a part of a word. The word was kept whole.")
     else:
         groups = [simple] if (simple := simple_page_words(page)) else read_words(page, warnings)
+    if not options.include_hidden_text:
+        groups = _without_tiny_words(page, groups, hidden)
     return list(map(join_ordinals, groups)), scanned, tuple(hidden)
+
+
+def _without_tiny_words(page: PdfPage, groups: list[OrientedWords], hidden: list[HiddenWord]) -> list[OrientedWords]:
+    """Move the words that are only specks on the page to `hidden`."""
+    min_size = min(_MIN_FONT_SIZE, _MIN_FONT_SHARE * min(page.width, page.height))
+    legible = []
+    for group in groups:
+        is_tiny = group.boxes[3] - group.boxes[1] < min_size
+        if not np.count_nonzero(is_tiny):
+            legible.append(group)
+            continue
+        tiny = group.select(is_tiny)
+        for text, (left, top, right, bottom) in zip(
+            tiny.texts, shown_boxes(page, [tiny]).round(2).T.tolist(), strict=True
+        ):
+            hidden.append(HiddenWord(text, left, top, right, bottom, "invisible"))
+        if not is_tiny.all():
+            legible.append(group.select(~is_tiny))
+    return legible
 
 
 def _hidden_words(page: PdfPage, visibility: Visibility, visible: list[OrientedWords]) -> list[HiddenWord]:

@@ -136,6 +136,7 @@ class _Check:
         elif not states.any():
             return None
         restored = self._restore_words(ink, states)
+        self._keep_cells_apart(states)
         return Visibility(self._characters, states, restored)
 
     def _read_again(self, shifts: Sides) -> None:
@@ -272,18 +273,33 @@ class _Check:
         is_partly_cut = np.logical_or.reduceat(is_cut, firsts) & np.logical_or.reduceat(is_visible, firsts)
         for first, after in zip(firsts[is_partly_cut], afters[is_partly_cut], strict=True):
             cut = first + is_cut[first:after].nonzero()[0]
+            if self._is_clipped_lengthwise(cut):
+                states[cut] = VISIBLE
+                continue
             is_similar = (height < _MAX_SIZE_RATIO * height[first]) & (_MAX_SIZE_RATIO * height > height[first])
             is_similar[first:after] = False
             if len(overlapping_pairs(boxes[:, cut], boxes[:, is_visible & is_similar])[0]):
                 continue  # Other text stands in their place.
             word = np.concatenate((boxes[:2, first:after].min(axis=1), boxes[2:, first:after].max(axis=1)))
             is_legible = is_visible[first:after].mean() >= _MIN_VISIBLE_PART
-            if self._is_cut_lengthwise(cut, is_inside=cut[0] > first and cut[-1] < after - 1):
-                states[cut] = VISIBLE
+            is_inside = cut[0] > first and cut[-1] < after - 1
+            if is_inside and not any(chr(code).isalnum() for code in self._characters.codes[cut].tolist()):
+                states[cut] = VISIBLE  # A decimal point is hidden only because it is low and small.
             elif COVERED in states[cut] and is_legible and not (ink.is_one_color(word) or self._is_under_bar(cut)):
                 states[cut] = VISIBLE
                 has_stamp = True
         return has_stamp
+
+    def _keep_cells_apart(self, states: Ints) -> None:
+        """Take the width from a clipped cell's last glyph if it touches the next cell, so that they do not join."""
+        left, top, right, bottom = self._characters.boxes.T
+        is_visible = self._is_drawn & (states == VISIBLE)
+        last = (is_visible[:-1] & (states[1:] == CLIPPED) & (self._owners[:-1] == self._owners[1:])).nonzero()[0]
+        for index in last.tolist():
+            reach = right[index] + thresholds.WORD_GAP * (top[index] - bottom[index])
+            middle = (top[index] + bottom[index]) / 2
+            if (is_visible & (left > left[index]) & (left < reach) & (bottom < middle) & (top > middle)).any():
+                right[index] = left[index]
 
     def _is_under_bar(self, cut: Ints) -> bool:
         """Tell whether those characters are under a box or a stroke of about their own height, as in a redaction."""
@@ -296,10 +312,8 @@ class _Check:
         is_bar[: self._suspects.indices[self._owners[cut[0]]]] = False
         return len(overlapping_pairs(boxes, columns[BOUNDS, is_bar])[0]) > 0
 
-    def _is_cut_lengthwise(self, cut: Ints, *, is_inside: bool) -> bool:
-        """Tell whether those characters are hidden only because they are low or small, as a decimal point is."""
-        if is_inside and not any(chr(code).isalnum() for code in self._characters.codes[cut].tolist()):
-            return True
+    def _is_clipped_lengthwise(self, cut: Ints) -> bool:
+        """Tell whether a clip takes the top or the foot of the line, so that only the taller letters show."""
         left, top, right, bottom = self._characters.boxes[cut].T
         clip = self._columns[CLIP, self._owners[cut]]
         return bool(((left >= clip[0]) & (right <= clip[2]) & ((bottom < clip[1]) != (top > clip[3]))).all())
