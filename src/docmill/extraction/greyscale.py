@@ -8,10 +8,13 @@ _LIGHTEST_PRINT = 200  # A page with no pixel darker than this looks blank.
 
 
 def to_greyscale(image: Image.Image) -> Image.Image:
+    """An image that is grey already is returned itself, since a copy of a large scan is costly."""
     if image.mode.startswith(("I", "F")):
         return _scale_to_8_bits(image)
     if image.has_transparency_data:
         return _add_background(image)
+    if image.mode == "L":
+        return image
     return image.getchannel("L") if image.mode == "LAB" else image.convert("L")
 
 

@@ -56,6 +56,7 @@ class ImageFormat(Format):
             _seek_page(image, number)
             _check_size(image, options.max_pixels)
             image.draft("L", None)
+            image.load()  # The page must not need the file once that is closed.
             ImageOps.exif_transpose(image, in_place=True)
             page = to_greyscale(image)
         if longest_side:

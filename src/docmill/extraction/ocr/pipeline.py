@@ -63,8 +63,7 @@ def _source_boxes(corners: Array, pixels: Array, image: Image.Image) -> list[Box
 
 def _square_pixels(image: Image.Image) -> Array:
     """Return the image in grey, stretched so that its resolution is the same in both directions."""
-    is_grey = image.mode == "L" and not image.has_transparency_data
-    pixels = np.asarray(image if is_grey else to_greyscale(image))  # Converting would copy a large sheet once more.
+    pixels = np.asarray(to_greyscale(image))
     width, height = map(float, image.size)
     x_dpi, y_dpi = map(float, image.info.get("dpi", (1, 1)))
     if x_dpi > 0 and y_dpi > 0 and _MIN_PIXEL_ASPECT < max(x_dpi / y_dpi, y_dpi / x_dpi) < _MAX_PIXEL_ASPECT:
