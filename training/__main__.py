@@ -10,6 +10,7 @@ import onnx
 
 from docmill.extraction.ocr.model_files import BUILT_IN_DETECTOR, BUILT_IN_FOLDER, BUILT_IN_RECOGNIZER, original_models
 from training.adapter import Adapter
+from training.detector_head import simplify_head
 from training.graph import Graph
 from training.images import FONT_PACKAGES, Generator
 from training.quantization import INPUTS, quantize
@@ -23,7 +24,7 @@ _SAMPLE_LINES = 200
 def build_detector(fonts: list[Path]) -> onnx.ModelProto:
     generator = Generator(fonts, seed=3)
     graph = quantize(Graph.load(original_models()[0]), [generator.page(_PAGE_SIDE) for _ in range(_SAMPLE_PAGES)])
-    return graph.to_model(INPUTS, graph.nodes[-1].output)
+    return graph.to_model(INPUTS, [simplify_head(graph)])
 
 
 def build_recognizer(fonts: list[Path], lines: int, epochs: int) -> onnx.ModelProto:

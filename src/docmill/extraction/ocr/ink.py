@@ -18,6 +18,7 @@ _MAX_CONTRAST = 70
 # Smaller components are dust.
 _MIN_AREA = 4
 _MIN_LETTER_SIDE = 3
+_MAX_LETTER_ASPECT = 2.5  # A longer component is taken for letters that touch, so its shorter side is their height.
 _MAX_WEIGHTED_SIDE = 12  # The cap keeps a frame or a photograph from outweighing the letters.
 
 
@@ -27,7 +28,8 @@ class InkAnalysis:
     `mask` is 1 where there is ink, at `scale` times the page's size. All the rest is in the page's pixels.
     `components` has a row of left, top, width and height for each component, and `solidity` the share of that box
     which it fills. `letter_size` is the shorter side of a typical one, which is about half the font size in any
-    orientation, and 0 on a blank page. `small_letter_size` is the same for the page's small text.
+    orientation, and 0 on a blank page. `small_letter_size` is the same for the page's small text, and
+    `small_letter_height` is the longer side of that text's letters.
     """
 
     def __init__(self, pixels: Array) -> None:
@@ -51,14 +53,18 @@ class InkAnalysis:
         stats = stats[stats[:, cv2.CC_STAT_AREA] >= _MIN_AREA]
         self.components = stats[:, :4] / self.scale
         self.solidity = stats[:, cv2.CC_STAT_AREA] / stats[:, 2:4].prod(axis=1)
-        sides = np.sort(stats[:, 2:4].min(axis=1))
-        sides = sides[sides >= _MIN_LETTER_SIDE]
+        letters = stats[stats[:, 2:4].min(axis=1) >= _MIN_LETTER_SIDE, 2:4]
+        sides = letters.min(axis=1)
+        lengths = letters.max(axis=1)
         self.letter_size = 0.0
         self.small_letter_size = 0.0
+        self.small_letter_height = 0.0
         if sides.size:
             weights = np.minimum(sides, _MAX_WEIGHTED_SIDE) ** 2
             self.letter_size = weighted_quantile(sides, weights, quantile=0.5) / self.scale
             self.small_letter_size = weighted_quantile(sides, weights, quantile=0.25) / self.scale
+            heights = np.where(lengths > _MAX_LETTER_ASPECT * sides, sides, lengths)
+            self.small_letter_height = weighted_quantile(heights, weights, quantile=0.25) / self.scale
 
     @property
     def centres(self) -> Array:

@@ -20,7 +20,7 @@ class LineBox(NamedTuple):
 
     @classmethod
     def from_corners(cls, corners: Array) -> "LineBox":
-        """The corners must run clockwise from the top left."""
+        """The corners must run clockwise. The first two are the top edge."""
         along = (corners[1] - corners[0] + corners[2] - corners[3]) / 2
         across = (corners[3] - corners[0] + corners[2] - corners[1]) / 2
         x, y = corners.mean(axis=0).tolist()

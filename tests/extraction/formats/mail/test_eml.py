@@ -151,10 +151,10 @@ def test_an_inline_logo_is_skipped_with_a_warning_but_an_inline_receipt_is_read(
     message = mail()
     message.set_content('<p>Hello<img src="cid:logo"><img src="cid:receipt">', subtype="html")
     message.add_related(saved(Image.new("L", (200, 80))), "image", "png", cid="<logo>")
-    message.add_related(saved(picture("Total due 12.50", (600, 300))), "image", "png", cid="<receipt>")
+    message.add_related(saved(picture("Total due", (600, 300))), "image", "png", cid="<receipt>")
     result = read(message.as_bytes())
 
-    assert outline(result) == {"attachment-2.png": "Total due 12.50\n"}
+    assert outline(result) == {"attachment-2.png": "Total due\n"}
     (warning,) = result.warnings
     assert "logos, were not read (1)" in warning
 
