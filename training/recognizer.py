@@ -17,7 +17,10 @@ from training.texts import CHARACTERS
 
 _IDEOGRAPHIC = re.compile("[\u2e80-\ua4cf\uf900-\ufaff\ufe30-\uffef\U00020000-\U0003ffff]")
 _SYMBOLS = re.compile("[\u2190-\u2bff\U0001f000-\U0001ffff]")
+# Phonetic, Coptic and rare Latin letters are in no supported language, and each class costs time in every frame.
+_RARE_LETTERS = re.compile("[\u0180-\u02af\u03d0-\u03ff]")
 _USEFUL_SYMBOLS = "←↑→↓−√∞≈≠≤≥⌀■□▪▲▶▼◆○●★☐☑☒✓✔✘"
+_ALL_CLASSES = 1 << 30
 _ACCURATE_SHARE = 0.35  # One model serves both passes, so it learns from both sizes.
 _WIDTH_JITTER = (0.8, 1.05)
 # At full strength, the adapter misreads more of real receipts than the original model does. At this one, fewer.
@@ -42,21 +45,23 @@ class LatinRecognizer:
         self._logits = bias.output[0]
         self._probabilities = softmax.output[0]
         classes = ["", *graph.metadata["character"].splitlines(), " "]
-        kept = [index for index, text in enumerate(classes) if _is_needed(text)]
+        # The trained classes begin with the blank and end with the space. Keeping them together saves copying.
+        trained = [index for index, text in enumerate(classes) if text in CHARACTERS or not text]
+        untrained = [index for index, text in enumerate(classes) if _is_needed(text) and index not in trained]
         for name in (projection.input[1], bias.input[1]):
-            graph.constants[name] = graph.constants[name][..., kept]
-        self._classes = [classes[index] for index in kept]
-        graph.metadata = {"character": "\n".join(self._classes[1:-1])}
-        self._trained = np.array([index for index, text in enumerate(self._classes) if text in CHARACTERS or not text])
-        self._trained_logits = graph.add("Gather", self._logits, self._trained, axis=2)
+            graph.constants[name] = graph.constants[name][..., untrained + trained]
+        graph.metadata = {"character": "\n".join(classes[index] for index in untrained + trained[1:-1])}
+        self._labels = {classes[index]: label for label, index in enumerate(trained)}
+        self._untrained_count = len(untrained)
+        self._trained_logits = self._classes_of(self._logits, start=len(untrained))
         self._features = graph.add("Concat", *self._average_all_rows(), projection.input[0], axis=2)
 
     def examples(self, lines: Iterable[tuple[str, Array]]) -> Iterator[Example]:
-        label_of = {self._classes[index]: label for label, index in enumerate(self._trained)}
         session = self._graph.session(INPUTS, [self._features, self._trained_logits])
         for text, pixels in lines:
             features, logits = session.run(None, {INPUT: pixels[None, :, :, None]})
-            yield Example(features[0].astype(np.float16), logits[0].astype(np.float16), [label_of[c] for c in text])
+            labels = [self._labels[character] for character in text]
+            yield Example(features[0].astype(np.float16), logits[0].astype(np.float16), labels)
 
     def add_adapter(self, adapter: Adapter) -> str:
         """Let the adapter share out the probability that the trained classes have together, and return the output.
@@ -68,13 +73,15 @@ class LatinRecognizer:
         strengths = np.array([_GENERAL_STRENGTH, 1], np.float32)[:, None, None]
         corrections = add("Mul", adapter.add_to(self._graph, self._features), strengths)
         corrected = add("Softmax", add("Add", self._trained_logits, corrections), axis=2)
-        total = add("ReduceSum", add("Gather", self._probabilities, self._trained, axis=2), axes=[2])
-        original = add("Concat", self._probabilities, self._probabilities, axis=0)
-        both = add("Concat", original, add("Mul", corrected, total), axis=2)
-        sources = np.arange(len(self._classes))
-        sources[self._trained] = len(self._classes) + np.arange(len(self._trained))
-        indices = add("Expand", sources, add("Shape", original))
-        return add("Unsqueeze", add("GatherElements", both, indices, axis=2), axes=[0])
+        total = add("ReduceSum", self._classes_of(self._probabilities, start=self._untrained_count), axes=[2])
+        trained = add("Mul", corrected, total)
+        untrained = self._classes_of(self._probabilities, end=self._untrained_count)
+        blank = self._classes_of(trained, end=1)
+        both = add("Concat", blank, add("Concat", untrained, untrained, axis=0), self._classes_of(trained, 1), axis=2)
+        return add("Unsqueeze", both, axes=[0])
+
+    def _classes_of(self, frames: str, start: int = 0, end: int = _ALL_CLASSES) -> str:
+        return self._graph.add("Slice", frames, np.array([start]), np.array([end]), np.array([2]))
 
     def _average_all_rows(self) -> list[str]:
         """Lines had to be 48 pixels high only because one layer averaged exactly three rows. Make it average them all.
@@ -92,4 +99,5 @@ class LatinRecognizer:
 
 
 def _is_needed(text: str) -> bool:
-    return not _IDEOGRAPHIC.match(text) and (text in _USEFUL_SYMBOLS or not _SYMBOLS.match(text))
+    is_left_out = any(pattern.match(text) for pattern in (_IDEOGRAPHIC, _SYMBOLS, _RARE_LETTERS))
+    return not is_left_out or text in _USEFUL_SYMBOLS

@@ -9,7 +9,9 @@ from docmill.extraction.ocr.model_files import original_models
 from docmill.extraction.ocr.recognizer import FAST, model_input
 from docmill.extraction.ocr.sessions import run
 from tests.extraction.ocr.lines import crop_of
+from tests.support.files import picture
 from training.adapter import Adapter, ctc_posteriors
+from training.detector_head import simplify_head
 from training.graph import Graph
 from training.quantization import INPUTS, quantize
 from training.recognizer import LatinRecognizer, model_inputs
@@ -34,6 +36,16 @@ def test_ctc_posteriors_agree_with_the_sum_over_all_paths():
     np.testing.assert_allclose(posteriors, np.concatenate(expected), atol=1e-5)
 
 
+def test_the_detector_s_simplified_head_gives_the_same_output():
+    graph = Graph.load(original_models()[0])
+    pixels = np.asarray(picture("Total due 67.80", (320, 128)))
+    inputs = {"x": [np.repeat(pixels[None, None] / np.float32(127.5) - 1, 3, axis=1)]}
+    [[before]] = graph.evaluate(inputs, graph.nodes[-1].output)
+    [[after]] = graph.evaluate(inputs, [simplify_head(graph)])
+    assert before.min() < 0.1 < 0.9 < before.max()
+    np.testing.assert_allclose(after, before, atol=1e-4)
+
+
 def test_a_newly_built_recognizer_learns_the_letters_that_the_original_misreads():
     lines = [(text, crop_of(text)) for text in ("ÆRØ TRÆ 13,45", "Total due 67.80", "quick jumps 2-9")]
     samples = list(model_inputs(lines * 2, seed=0))
@@ -46,4 +58,4 @@ def test_a_newly_built_recognizer_learns_the_letters_that_the_original_misreads(
     decoder = CtcDecoder(["", *graph.metadata["character"].splitlines(), " "], ["dan"], BUILT_IN_PRIORS)
     for text, crop in lines:
         output = run(session, model_input(crop, FAST, crop.left, crop.right)[0])
-        assert "".join(each.text for each in decoder.decode(decoder.blend(*output), 0, 1)) == text.replace(" ", "")
+        assert "".join(each.text for each in decoder.decode(output, 0, 1)) == text.replace(" ", "")

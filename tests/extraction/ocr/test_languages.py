@@ -3,12 +3,13 @@
 import re
 
 import pytest
+from PIL import ImageDraw, ImageFont
 
 from docmill.extraction.ocr.engines import choose_engine
 from docmill.extraction.ocr.languages import ALPHABETS, IDEOGRAPHIC, KNOWN, MISREAD
 from tests.extraction.ocr.sentences import SENTENCES
 from tests.support import PROJECT
-from tests.support.files import dejavu, image_file, system_font
+from tests.support.files import dejavu, image_file, picture, saved, system_font
 
 CLAIMED = sorted(KNOWN - set(MISREAD))
 
@@ -47,6 +48,19 @@ def test_nordic_and_central_european_capitals_keep_their_accents(read, language)
 
 def test_swedish_letters_are_read_under_the_default_language_too(read):
     assert read(image_file(SENTENCES["swe"], font=dejavu())).text.split() == SENTENCES["swe"].split()
+
+
+def test_a_speck_does_not_make_a_letter_of_another_language(read):
+    font = ImageFont.truetype(dejavu(), 30)
+    image = picture("WESTERN STATIONERY", font=dejavu())
+    x = 40 + font.getlength("WES") + font.getlength("T") / 2
+    ImageDraw.Draw(image).line((x, 71, x + 2, 76), 60, 2)
+    assert read(saved(image)).text == "WESTERN STATIONERY\n"
+
+
+@pytest.mark.parametrize("text", ["Supplier Škoda Auto", "Sent to Dvořák in Łódź", "Paid in Malmö"])
+def test_a_clearly_printed_foreign_name_keeps_its_accents(read, text):
+    assert read(image_file(text, font=dejavu())).text.split() == text.split()
 
 
 def test_capitals_stay_capitals_and_mixed_words_stay_mixed(read):

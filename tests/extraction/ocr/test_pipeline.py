@@ -112,6 +112,27 @@ def test_monospaced_single_spaces_stay_single_and_its_gaps_stay_gaps(read):
     assert re.split(r"\s{2,}|\n", found.strip()) == re.split(r"\s{2,}|\n", text)
 
 
+@pytest.mark.parametrize("stretch", [0.8, 1, 1.25])
+def test_a_monospaced_space_between_digits_stays_single(read, stretch):
+    text = "Att betala      1 234,50\nTel 08-123 456 78\nKort 4571 2200 1134\nMoms 25%  246,90  987,60"
+    till = picture(text, font=system_font("DejaVuSansMono.ttf"))
+    found = read(saved(till.resize((round(till.width * stretch), till.height)))).text
+    assert re.split(r"\s{2,}|\n", found.strip()) == re.split(r"\s{2,}|\n", text)
+
+
+def test_amounts_in_narrow_cells_of_a_proportional_font_stay_apart(read):
+    text = "Paper 12.50  340.00\nStaples 7.25  118.00"
+    found = read(saved(picture(text, font=system_font("DejaVuSans.ttf")))).text
+    assert re.split(r"\s{2,}|\n", found.strip()) == re.split(r"\s{2,}|\n", text)
+
+
+@pytest.mark.parametrize("text", ["Total due", "Thank you", "Amount paid", "Net 12"])
+def test_two_words_alone_on_a_page_keep_their_space_and_their_height(read, text):
+    [page] = read(saved(picture(text, (600, 300))), words=True).pages
+    assert page.text == f"{text}\n"
+    assert all(word.bottom - word.top < 40 for word in page.words)
+
+
 def test_every_frame_is_a_page(read):
     assert read(tiff("First page", "", "Third page")).text == "First page\n\f\fThird page\n"
     first, second = (picture(text, (300, 110)) for text in ("First page", "Second page"))

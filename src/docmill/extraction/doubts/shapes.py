@@ -33,9 +33,9 @@ _BROKEN_FORMS = (
     r"(?<![\w.,:])\d\d?(?::\d\d[.,]|[.,]\d\d:)\d\d(?![\d.,:])",
     # A space between the decimals.
     r"(?<![\d.,])\d+[.,]\d \d(?!\S)",
-    # A speck among the digits, or where a minus sign would be.
+    # A speck among the digits, or where a minus sign would be. A slash there is a faded 7.
     r"(?<!\d)\d+[;_·`´\"^~\ufffd]\d\d+",
-    r"(?<!\S)[~_·`´\"^]\d[\d.,]*[.,]\d\d",
+    r"(?<!\S)[/~_·`´\"^]\d[\d.,]*[.,]\d\d",
 )
 _BROKEN = re.compile("|".join(_BROKEN_FORMS))
 _DECIMALS_AFTER_SPACE = re.compile(r" {1,2}\d\d(?= [A-Z*](?!\w)|  |$)")  # A tax code may follow.

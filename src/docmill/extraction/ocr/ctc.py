@@ -3,7 +3,7 @@
 import string
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ _EPSILON = 1e-9  # This avoids a division by zero.
 MARKS = ".,"
 _LETTERS_WITH_APOSTROPHE = "ďťľĽ"  # Their caron looks like an apostrophe, and the model may write it twice.
 _COMMON_IN_NAMES = "åäæçéñöøüß"
+_CLEAR_FOREIGN_LETTER = 0.9  # The output that was not trained for accents seldom gives a speck this probability.
 _SYMBOL_PRIOR = 0.2  # Symbols outside ASCII, such as · and ×, often stand for specks or for plainer ones.
 # The weight of the output for accents in the frames around one. It reaches so far because Æ replaces both A and E.
 _ACCENT_REACH = np.array([1.5, 2, 2, 2, 1.5], np.float32)
@@ -47,6 +48,9 @@ class Character(NamedTuple):
     uppercase: float  # The probability of the capital against the small letter.
     marks: tuple[float, float] = (0, 0)  # The probabilities of a point and of a comma in this place.
     marks_before: tuple[float, float] = (0, 0)  # The same in the gap before it.
+    accent: float = 0  # The probability of a letter outside ASCII in this place.
+    is_foreign: bool = False  # It is a letter that none of the configured languages has.
+    instead: str = ""  # For a foreign letter that is not clearly printed, the likeliest character that is not foreign.
 
 
 class CtcDecoder:
@@ -58,19 +62,21 @@ class CtcDecoder:
 
     def __init__(self, classes: Sequence[str], languages: Sequence[str], priors: Priors) -> None:
         self._classes = classes
-        self._digits = [index for index, text in enumerate(classes) if text in set(string.digits)] or [0]
+        self._digits = np.array([index for index, text in enumerate(classes) if text in set(string.digits)] or [0])
         self._prior = np.ones(len(classes), np.float32)
+        self._is_foreign = np.zeros(len(classes), bool)
         if all(code in ALPHABETS for code in languages):
             native = "".join(ALPHABETS[code] + ALPHABETS[code].upper() for code in languages)
             for index, text in enumerate(classes):
                 if not text.isascii() and unicodedata.category(text) != "Sc":  # Currency signs have no language.
                     self._prior[index] = _prior(text, native, priors)
+                    self._is_foreign[index] = text.isalpha() and unicodedata.normalize("NFC", text) not in native
         self._is_accented = np.array([text.isalpha() and not text.isascii() for text in classes], np.float32)
         index_of = {text: index for index, text in enumerate(classes)}
-        self._marks = [index_of.get(mark, 0) for mark in MARKS]
+        self._marks = np.array([index_of.get(mark, 0) for mark in MARKS])
         self._cases = [(index_of.get(text.lower(), i), index_of.get(text.upper(), i)) for i, text in enumerate(classes)]
 
-    def blend(self, general: Array, accented: Array) -> Array:
+    def _blend(self, general: Array, accented: Array) -> Array:
         """Merge the built-in model's two outputs. The one that was trained for accents counts only near an accent.
 
         That output has seen generated text alone, so the general one is better at real print's digits and plain words.
@@ -84,31 +90,42 @@ class CtcDecoder:
         blended: Array = general + weights[:, None] * (accented - general)
         return blended
 
-    def decode(self, probabilities: Array, left: int, right: int) -> list[Character]:
-        """Take the best path through frames that cover the crop's columns from `left` to `right`."""
+    def decode(self, output: Array, left: int, right: int) -> list[Character]:
+        """Take the best path through frames that cover the crop's columns from `left` to `right`.
+
+        `output` is an array of frames, or the built-in model's two.
+        """
+        is_single = output.ndim == 2
+        general = output if is_single else output[0]
+        probabilities = output if is_single else self._blend(*output)
         # The prior decides which character a frame has, but not whether it has one.
         weighted = probabilities[:, 1:-1] * self._prior[1:-1]
         likeliest = weighted.argmax(axis=1) + 1
         any_character = 1 - probabilities[:, 0] - probabilities[:, -1]
-        path = np.where(any_character > probabilities[:, [0, -1]].max(axis=1), likeliest, 0)
-        shares = weighted[np.arange(len(path)), likeliest - 1] / (weighted.sum(axis=1) + _EPSILON)
-        confidences = np.clip(shares * any_character, 0, 1).tolist()
+        path = np.where(any_character > np.maximum(probabilities[:, 0], probabilities[:, -1]), likeliest, 0)
+        totals = weighted.sum(axis=1) + _EPSILON
+        shares = weighted[np.arange(len(path)), likeliest - 1] / totals
+        accents = (weighted @ self._is_accented[1:-1] / totals).tolist()
+        confidences = np.minimum(np.maximum(shares * any_character, 0), 1).tolist()
         points, commas = probabilities[:, self._marks].T.tolist()
         spaces = probabilities[:, -1].tolist()
         missed = any_character.tolist()
         digits = probabilities[:, self._digits]
-        likeliest_digits = digits.argmax(axis=1).tolist()
+        likeliest_digits = self._digits[digits.argmax(axis=1)].tolist()
         digit_confidences = digits.max(axis=1).tolist()
         characters: list[Character] = []
         previous_end = 0
-        for start, end in pairwise([0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)]):
-            text = self._classes[path[start]]
-            if not path[start] or text.isspace():
+        end = 0
+        for label, frames in groupby(path.tolist()):
+            start = end
+            end += len(list(frames))
+            text = self._classes[label]
+            if not label or text.isspace():
                 continue
             if text in "'’" and characters and characters[-1].text in _LETTERS_WITH_APOSTROPHE:
                 continue
             peak = max(range(start, end), key=confidences.__getitem__)
-            lower, upper = (float(probabilities[peak, case]) + _EPSILON for case in self._cases[path[start]])
+            lower, upper = (probabilities.item(peak, case) + _EPSILON for case in self._cases[label])
             gap = slice(previous_end, start)
             character = Character(
                 text=text,
@@ -116,15 +133,25 @@ class CtcDecoder:
                 confidence=confidences[peak],
                 space_before=max(spaces[gap], default=0.0),
                 missed_before=max(missed[previous_end + 1 : start - 1] if previous_end else (), default=0.0),
-                digit=self._classes[self._digits[likeliest_digits[peak]]],
+                digit=self._classes[likeliest_digits[peak]],
                 digit_confidence=digit_confidences[peak],
                 uppercase=upper / (lower + upper),
                 marks=(points[peak], commas[peak]),
                 marks_before=(max(points[gap], default=0.0), max(commas[gap], default=0.0)),
+                accent=accents[peak],
             )
+            if self._is_foreign[label]:
+                character = character._replace(is_foreign=True, instead=self._instead(label, general[start:end]))
             characters.append(character)
             previous_end = end
         return characters
+
+    def _instead(self, letter: int, frames: Array) -> str:
+        """Return what stands in these frames if a foreign letter does not, or nothing if that letter is clear."""
+        frame = frames[frames[:, letter].argmax()]
+        if frame[letter] > _CLEAR_FOREIGN_LETTER * frame[1:-1].sum():
+            return ""
+        return self._classes[1 + int((frame * self._prior * ~self._is_foreign)[1:-1].argmax())]
 
 
 def _prior(text: str, native: str, priors: Priors) -> float:

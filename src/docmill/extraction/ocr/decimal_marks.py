@@ -1,6 +1,6 @@
 """Decide between a point, a comma and a space in an amount, where the recognizer was unsure.
 
-These rules never touch a digit, and choose only what the recognizer itself thought possible.
+These rules never touch a digit, and choose only what the recognizer or the gaps in the ink make possible.
 """
 
 import re
@@ -8,10 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from docmill.extraction.ocr.ctc import MARKS, Character
-from docmill.extraction.ocr.segmentation import WordSpan
+from docmill.extraction.ocr.line_crop import LineCrop
+from docmill.extraction.ocr.segmentation import WordSpan, gaps_between
 
 # The last mark before two decimals. A date such as 19.04.25 and an address such as 10.0.0.12 do not match.
 _AMOUNT = re.compile(r"(?<![\d.,:/])(?:\d+|\d{1,3}(?:([.,])\d{3})+)(?P<mark>[.,])\d\d(?![\d:/]|[.,]\d)")
+_DECIMALS = 2
+_MIN_MARK_ROOM = 0.3  # In cap heights. Digits with no mark between them stand closer.
+_MIN_LOST_MARK = 0.01  # In a column of amounts, this probability of a mark or a space is enough.
 _MAX_GAP = 0.9  # In cap heights. A monospaced mark has this much room around it, and a gap between cells has more.
 _MIN_FADED_MARK = 0.1  # The recognizer must give a mark that it did not write this probability.
 _MAX_SPACE_AFTER_MARK = 0.9  # Above this probability, "5, 10" is a list and not an amount.
@@ -62,6 +66,25 @@ def prefer_mark(line: Sequence[Character], mark: str) -> list[Character]:
                 text=mark, confidence=sum(character.marks) * for_mark / (for_mark + against)
             )
     return characters
+
+
+def ends_in_amount(line: Sequence[Character]) -> bool:
+    return len(line) - _DECIMALS - 1 in _decimal_marks(line)
+
+
+def with_lost_mark(line: Sequence[Character], crop: LineCrop, mark: str) -> list[Character] | None:
+    """If the line is only digits, with room for a decimal mark before the last two, return it with that mark."""
+    if not re.fullmatch(r"-?\d{3,6}", "".join(character.text for character in line)):
+        return None
+    *others, (start, end), last = gaps_between(line, crop)
+    after = line[-_DECIMALS]
+    widest_other = max(right - left for left, right in [*others, last])
+    has_room = max(_MIN_MARK_ROOM * crop.cap_height, widest_other) < end - start < _MAX_GAP * crop.cap_height
+    # The gap after a narrow 1 is wide too, but there the recognizer sees neither a space nor a mark.
+    if not has_room or max(after.space_before, *after.marks_before) < _MIN_LOST_MARK:
+        return None
+    restored = _faded_mark(after, column=(start + end) / 2)._replace(text=mark)
+    return [*line[:-_DECIMALS], restored, after._replace(space_before=0), line[-1]]
 
 
 def _decimal_marks(line: Sequence[Character]) -> Iterator[int]:

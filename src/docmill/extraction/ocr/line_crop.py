@@ -5,6 +5,7 @@ neighbouring lines. The recognizer's cost grows with the area of its input, and 
 """
 
 import math
+import statistics
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,7 @@ _MIN_CAP_HEIGHT = 0.33  # Letters that measure less are too broken to be measure
 _BOX_MARGIN = 0.2  # The detector usually leaves this much above the capitals.
 
 _GREY_QUANTILES = np.array((0.04, 0.5, 0.96))  # These give the darkest, usual and lightest grey, ignoring specks.
+_MAX_LIGHT_STROKE_RATIO = 1.3  # In very bold print, the strokes can cover a little more than the gaps.
 _MAX_INK_LEVEL = 240  # On a blank crop, Otsu's threshold would pick out the paper's grain.
 _MIN_SLOPE_ASPECT = 4  # A shorter line has too few letters to show its slope.
 _MIN_SLOPE_GAIN = 1.15  # A slope must fit this much better than none.
@@ -36,6 +38,7 @@ class LineCrop(NamedTuple):
     box: LineBox
     pixels: Array
     has_ink: Array  # One flag for each column.
+    ink_edges: list[int]  # The first column of each run of inked columns, and then the one after its last.
     left: int
     right: int
     top: int
@@ -67,7 +70,8 @@ def crop_line(box: LineBox, image: Array) -> LineCrop | None:
     has_ink[right:] = False
     body = ink[midline:baseline, left:right]
     strokes = float(np.count_nonzero(body[:, 1:] > body[:, :-1])) / len(body) + 1
-    return LineCrop(padded, pixels, has_ink, left, right, top, baseline, strokes)
+    ink_edges = np.flatnonzero(np.append(has_ink, False) != np.append(False, has_ink)).tolist()
+    return LineCrop(padded, pixels, has_ink, ink_edges, left, right, top, baseline, strokes)
 
 
 def _binarize(pixels: Array, padding: int) -> tuple[Array, Array]:
@@ -76,10 +80,12 @@ def _binarize(pixels: Array, padding: int) -> tuple[Array, Array]:
     inner = np.s_[padding:-padding, padding:-padding]
     histogram = np.bincount(pixels[inner][::2, ::3].ravel()).cumsum()
     dark, usual, light = histogram.searchsorted(histogram[-1] * _GREY_QUANTILES).tolist()
-    if light - usual > usual - dark and light - np.median(pixels[::3, ::3]) > (light - dark) / 2:
+    wider_than_strokes = kernel(height // 3 | 1, height // 3 | 1)
+    is_mostly_dark = light - usual > usual - dark and light - np.median(pixels[::3, ::3]) > (light - dark) / 2
+    if is_mostly_dark and _has_light_strokes(pixels, wider_than_strokes):
         pixels = 255 - pixels
     # Closing removes whatever is thinner than its kernel, which leaves the paper.
-    paper = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, kernel(height // 3 | 1, height // 3 | 1))
+    paper = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, wider_than_strokes)
     pixels = cv2.divide(pixels, np.maximum(paper, 1), scale=255)
     otsu = cv2.threshold(pixels[inner], 0, 1, cv2.THRESH_OTSU)[0]
     ink = cv2.threshold(pixels, min(otsu, _MAX_INK_LEVEL), 1, cv2.THRESH_BINARY_INV)[1]
@@ -87,8 +93,16 @@ def _binarize(pixels: Array, padding: int) -> tuple[Array, Array]:
     for rule in (kernel(1, height | 1), kernel(height * 3 // 4 | 1, 1)):
         rules = cv2.morphologyEx(ink, cv2.MORPH_OPEN, rule, borderValue=(0,))
         if cv2.countNonZero(rules):
-            ink[cv2.dilate(rules, kernel(3, 3)) > 0] = 0
+            cv2.subtract(ink, cv2.dilate(rules, kernel(3, 3)), dst=ink)
     return pixels, ink
+
+
+def _has_light_strokes(pixels: Array, wider_than_strokes: Array) -> bool:
+    """Tell white print from dark print in a shadow. Strokes cover less of a line than the gaps between them do."""
+    light, dark = (
+        cv2.morphologyEx(pixels, thin, wider_than_strokes) for thin in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
+    )
+    return cv2.mean(light)[0] < _MAX_LIGHT_STROKE_RATIO * cv2.mean(dark)[0]
 
 
 def _slope(ink: Array, padding: int) -> float:
@@ -96,10 +110,11 @@ def _slope(ink: Array, padding: int) -> float:
     height, width = ink.shape
     if width < _MIN_SLOPE_ASPECT * height:
         return 0.0
-    halves = np.array_split(ink[padding:-padding], 2, axis=1)
-    left, right = (np.diff(half.sum(axis=1, dtype=np.float32)) for half in halves)
+    middle = (width + 1) // 2
+    left = np.diff(_row_sums(ink[padding:-padding, :middle])[:, 0])
+    right = np.diff(_row_sums(ink[padding:-padding, middle:])[:, 0])
     max_shift = len(left) // 6
-    correlation = np.correlate(np.pad(right, max_shift), left)
+    correlation = np.correlate(right, left, "full")[len(left) - 1 - max_shift : len(left) + max_shift]
     shift = int(correlation.argmax()) - max_shift
     return shift / (width / 2) if correlation.max() > _MIN_SLOPE_GAIN * max(correlation[max_shift], 0) else 0.0
 
@@ -109,14 +124,13 @@ def _vertical_metrics(ink: Array, padding: int) -> tuple[int, int, int, int] | N
     height = len(ink)
     box_height = height - 2 * padding
     # Closing bridges the white rows that run through dot-matrix and worn thermal print.
-    profile = ink.sum(axis=1, dtype=np.float32)[:, None]
-    profile = cv2.morphologyEx(profile, cv2.MORPH_CLOSE, kernel(box_height // 12 | 1, 1))[:, 0]
+    profile = cv2.morphologyEx(_row_sums(ink), cv2.MORPH_CLOSE, kernel(box_height // 12 | 1, 1))[:, 0]
     start = height * 3 // 8
     middle = profile[start : height * 5 // 8 + 1]
     if not middle.any():
         return None
     densest = start + int(middle.argmax())
-    in_body = profile > _MIN_BODY_DENSITY * np.median(middle[middle > 0])
+    in_body = profile > _MIN_BODY_DENSITY * statistics.median(middle[middle > 0].tolist())
     midline = densest - _leading_run(in_body[padding:densest][::-1])
     baseline = densest + max(_leading_run(in_body[densest:-padding]), 1)
     x_height = baseline - midline
@@ -141,7 +155,7 @@ def _erase_neighbours(pixels: Array, ink: Array, top: int, baseline: int) -> Non
     is_neighbour[labels[[upper, lower]]] = 1
     is_neighbour[labels[top + cap_height // 5 : baseline]] = 0
     is_neighbour[0] = 0  # Label 0 is the paper.
-    mask = cv2.dilate(is_neighbour[labels], kernel(3, 3)) > 0
+    mask = cv2.dilate(is_neighbour.take(labels), kernel(3, 3)) > 0
     pixels[mask] = 255
     ink[mask] = 0
 
@@ -154,6 +168,10 @@ def _horizontal_extent(has_ink: Array, padding: int) -> tuple[int, int]:
     left = int(inside[0])
     right = int(inside[-1])
     return left - _leading_run(has_ink[:left][::-1]), right + _leading_run(has_ink[right:])
+
+
+def _row_sums(ink: Array) -> Array:
+    return cv2.reduce(ink, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)
 
 
 def _leading_run(flags: Array) -> int:

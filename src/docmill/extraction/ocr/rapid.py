@@ -22,8 +22,9 @@ from docmill.extraction.ocr.line_box import LineBox
 from docmill.extraction.ocr.line_reader import LineReader, crop_origin
 from docmill.extraction.ocr.model_files import model_files
 from docmill.extraction.ocr.orientation import align, find_page_angle, is_rotated
+from docmill.extraction.ocr.page_context import apply_page_context
 from docmill.extraction.ocr.pixels import Array
-from docmill.extraction.ocr.recognizer import RecognizedLine, Recognizer, unify_decimal_marks
+from docmill.extraction.ocr.recognizer import RecognizedLine, Recognizer
 from docmill.extraction.ocr.separation import Cut, centres_of, part_numbers
 from docmill.extraction.ocr.show_through import find_show_through, is_faint
 from docmill.extraction.ocr.surface import Surface, fit_surface
@@ -37,6 +38,7 @@ _MIN_ROTATED_LINES = 2
 _MAX_UPSIDE_DOWN_CONFIDENCE = 0.92
 _MIN_SAMPLE_CHARACTERS = 4
 _UPSIDE_DOWN_SAMPLES = 2
+_UPSIDE_DOWN_NEIGHBOURS = 4
 
 _DOUBTFUL_ROWS = "The paper is curled or creased, and some amounts may stand on the wrong row. Check them in the image."
 _SHOW_THROUGH = "Faint mirrored text, which shows through from the other side of the paper, was left out."
@@ -173,8 +175,14 @@ def _other_direction(reader: LineReader, lines: dict[LineBox, RecognizedLine], a
         return angle + most * math.pi / 2
     long_enough = [box for box, line in lines.items() if len(line.characters) >= _MIN_SAMPLE_CHARACTERS]
     doubtful = [box for box in long_enough if lines[box].confidence < _MAX_UPSIDE_DOWN_CONFIDENCE]
-    for box in sorted(doubtful, key=lambda box: lines[box].confidence)[:_UPSIDE_DOWN_SAMPLES]:
-        if separation.lead(reader.confidence_of(box.rotated(2)), lines[box].confidence) > separation.CLEAR_LEAD:
+
+    def is_upside_down(box: LineBox) -> bool:
+        return separation.lead(reader.confidence_of(box.rotated(2)), lines[box].confidence) > separation.CLEAR_LEAD
+
+    for box in filter(is_upside_down, sorted(doubtful, key=lambda box: lines[box].confidence)[:_UPSIDE_DOWN_SAMPLES]):
+        # One worn line can read better upside down by chance, and reading the whole page that way doubles its cost.
+        distances = {other: math.dist(other[:2], box[:2]) for other in long_enough if other != box}
+        if any(map(is_upside_down, sorted(distances, key=distances.__getitem__)[:_UPSIDE_DOWN_NEIGHBOURS])):
             return angle + math.pi
     return None
 
@@ -190,9 +198,11 @@ def _place_lines(region: _Region, lines: list[RecognizedLine], page: DeskewedPag
             missed = [line for line in missed if not is_faint(line.crop.box, region.reader.pixels)]
         horizontal += missed
     placed = []
-    for line in unify_decimal_marks(horizontal):
+    origins = [crop_origin(line.crop, page) for line in horizontal]
+    ends = [(x + line.crop.right, y) for line, (x, y) in zip(horizontal, origins, strict=True)]
+    for line, (x, baseline) in zip(apply_page_context(horizontal, ends), origins, strict=True):
         crop = line.crop
-        x, y = crop_origin(crop, page)
+        y = baseline
         if surface:
             y = float(surface.to_level(np.array([(x + (crop.left + crop.right) / 2, y)]))[0, 1])
         placed.append(page.place(line.words(0, crop.baseline), crop.box, x, y - crop.baseline))

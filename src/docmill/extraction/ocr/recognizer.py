@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from docmill.extraction.ocr.confusables import resolve_confusables
 from docmill.extraction.ocr.ctc import BUILT_IN_PRIORS, ORIGINAL_PRIORS, Character, CtcDecoder, mean_confidence
-from docmill.extraction.ocr.decimal_marks import join_split_amounts, page_decimal_mark, prefer_mark
+from docmill.extraction.ocr.decimal_marks import join_split_amounts
 from docmill.extraction.ocr.line_crop import LineCrop
 from docmill.extraction.ocr.model_files import BUILT_IN_RECOGNIZER
 from docmill.extraction.ocr.pixels import Array, resize
@@ -25,9 +24,16 @@ from docmill.extraction.ocr.sessions import load_model, recognizer_classes, run
 _FRAME_WIDTH = 8  # The model gives one CTC frame for this many columns, and needs about two frames for a character.
 _MIN_FRAMES = 3
 _NUMBER_EDGES = "-OoIlSB"  # Next to a number, these may be its sign, or a digit that was read as a letter.
-# A word with a weaker character gets the accurate pass. That seldom changes a plain word, but may a digit or an accent.
+# A word with a weaker character gets the accurate pass. That seldom corrects a plain word, and hardly ever its
+# punctuation, but often a digit or an accent.
 _MIN_NUMBER_CONFIDENCE = 0.93
-_MIN_WORD_CONFIDENCE = 0.9
+_MIN_LETTER_CONFIDENCE = 0.8
+# A word may have an accent, a digit or one more letter if the first pass gives one this probability.
+_POSSIBLE_ACCENT = 0.03
+_POSSIBLE_DIGIT = 0.05
+_POSSIBLE_MISSED_LETTER = 0.1
+_MAX_MISREAD_NUMBER = 3  # A longer number is not read as letters alone.
+_MIN_RULE_CHARACTERS = 4
 _MIN_LINE_CONFIDENCE = 0.8  # A line with a lower mean gets it as a whole, since even its spaces may be wrong.
 _MAX_CONTEXT_CHARACTERS = 4  # A word this short is read again with an unsure neighbour, to give that some context.
 # These are in cap heights.
@@ -71,7 +77,7 @@ class RecognizedLine(NamedTuple):
             OcrWord(
                 span.text, x + span.left, top, x + span.right, bottom, mean_confidence(span.characters), *_weakest(span)
             )
-            for span in narrow_monospaced_spaces(spans, self.crop.cap_height)
+            for span in narrow_monospaced_spaces(spans, self.crop)
         ]
 
 
@@ -101,7 +107,7 @@ class Recognizer:
             any(unsure[max(i - 1, 0) : i + 2]) if len(word.characters) <= _MAX_CONTEXT_CHARACTERS else unsure[i]
             for i, word in enumerate(words)
         ]
-        if line.confidence < _MIN_LINE_CONFIDENCE or all(selected):
+        if (line.confidence < _MIN_LINE_CONFIDENCE and not _is_rule(line)) or all(selected):
             return RecognizedLine(crop, self._recognize(crop, ACCURATE, crop.left, crop.right) or line.characters)
         characters: list[Character] = []
         for is_selected, pairs in groupby(zip(selected, words, strict=True), key=lambda pair: pair[0]):
@@ -119,14 +125,7 @@ class Recognizer:
     def _recognize(self, crop: LineCrop, size: InputSize, left: float, right: float) -> list[Character]:
         """Return the characters between two columns of a crop."""
         pixels, start, end = model_input(crop, size, left, right)
-        output = run(self._session, pixels)
-        return self._decoder.decode(self._decoder.blend(*output) if self._is_built_in else output, start, end)
-
-
-def unify_decimal_marks(lines: list[RecognizedLine]) -> list[RecognizedLine]:
-    """Let a page's other amounts decide where the recognizer was unsure between a point and a comma."""
-    mark = page_decimal_mark([line.characters for line in lines])
-    return [line._replace(characters=prefer_mark(line.characters, mark)) for line in lines] if mark else lines
+        return self._decoder.decode(run(self._session, pixels), start, end)
 
 
 def model_input(crop: LineCrop, size: InputSize, left: float, right: float) -> tuple[Array, int, int]:
@@ -154,17 +153,37 @@ def _weakest(word: WordSpan) -> tuple[float, float]:
     return min(confidences), min(confidences[start:end])
 
 
+def _is_rule(line: RecognizedLine) -> bool:
+    """Say whether a line is only a row of stars or dashes."""
+    characters = line.characters
+    return len(characters) >= _MIN_RULE_CHARACTERS and not any(character.text.isalnum() for character in characters)
+
+
 def _is_unsure(word: WordSpan, crop: LineCrop, *, is_broken: bool) -> bool:
     has_digit = any(character.text.isdigit() for character in word.characters)
-    if _weakest(word)[0] < (_MIN_NUMBER_CONFIDENCE if has_digit or not word.text.isascii() else _MIN_WORD_CONFIDENCE):
+    if _weakest(word)[0] < _MIN_NUMBER_CONFIDENCE and (has_digit or _may_have_accent_or_digit(word)):
+        return True
+    letters = [character for character in word.characters if character.text.isalpha()]
+    if any(
+        each.confidence < _MIN_LETTER_CONFIDENCE or each.missed_before > _POSSIBLE_MISSED_LETTER for each in letters
+    ):
         return True
     # With too few frames, the model confidently drops a character, such as one 1 of 111. So the ink is counted too.
-    # In broken print that count says little, and only a number is worth a second pass for it.
-    return (has_digit or not is_broken) and _extra_ink_runs(word, crop) > 0
+    # In broken print that count says little, and only a number is worth a second pass for it. Capitals are
+    # wide enough to get their frames, except for I.
+    has_narrow_letters = not word.text.isupper() or "I" in word.text
+    return (has_digit or (has_narrow_letters and not is_broken)) and _extra_ink_runs(word, crop) > 0
+
+
+def _may_have_accent_or_digit(word: WordSpan) -> bool:
+    is_short = len(word.characters) <= _MAX_MISREAD_NUMBER
+    return any(
+        character.accent > _POSSIBLE_ACCENT or (is_short and character.digit_confidence > _POSSIBLE_DIGIT)
+        for character in word.characters
+    )
 
 
 def _extra_ink_runs(word: WordSpan, crop: LineCrop) -> int:
     """Return how many more separate runs of inked columns a word has than its characters account for."""
-    has_ink = crop.has_ink[int(word.left) : int(word.right)]
-    ink_runs = int(np.count_nonzero(has_ink[1:] > has_ink[:-1])) + 1
+    ink_runs = sum(word.left < start < word.right for start in crop.ink_edges[::2]) + 1
     return max(ink_runs - len(word.characters) - word.text.count('"'), 0)

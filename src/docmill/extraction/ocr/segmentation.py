@@ -19,7 +19,12 @@ _POSSIBLE_SPACE = 0.02  # Above this, it counts if the gap is wide as well.
 _WIDE_EXCESS = 0.35
 _CERTAIN_EXCESS = 0.8  # Such a gap is a space, whatever the recognizer says.
 _SPACE_WIDTH = 0.6  # The layout takes a gap of this width for a single space.
+_SPACE_WIDTH_IN_NUMBER = 0.4  # Between digits, its limit is lower.
 _MIN_PITCH_SAMPLES = 3
+_MIN_GRID_FIT = 0.8  # This is 1 if all letters stand exactly on a grid, and 0 if they stand anywhere.
+# These are in pitches.
+_MAX_GRID_OFFSET = 0.2
+_MIN_EMPTY_CELL = 0.9
 _MAX_SINGLE_SPACE_ADVANCE = 2.5  # In a monospaced font, letters are 2 pitches apart across one space, and 3 across two.
 
 
@@ -39,7 +44,7 @@ def split_words(characters: Sequence[Character], crop: LineCrop) -> list[WordSpa
     """Split a line at its spaces. The recognizer often leaves one out, so the gaps in the ink count too."""
     if not characters:
         return []
-    gaps = _gaps_between(characters, crop)
+    gaps = gaps_between(characters, crop)
     widths = [(end - start) / crop.cap_height for start, end in gaps]
     usual = sorted(widths)[round(_USUAL_GAP_QUANTILE * (len(widths) - 1))] if len(widths) > 2 else _DEFAULT_GAP
     words = []
@@ -53,7 +58,7 @@ def split_words(characters: Sequence[Character], crop: LineCrop) -> list[WordSpa
     return [*words, WordSpan(characters[first:], left, max(crop.right, left + 1))]
 
 
-def narrow_monospaced_spaces(line: Sequence[WordSpan], cap_height: float) -> list[WordSpan]:
+def narrow_monospaced_spaces(line: Sequence[WordSpan], crop: LineCrop) -> list[WordSpan]:
     """Widen the words on each side of a monospaced space, which the layout would take for a gap between cells."""
     words = list(line)
     advances = sum(len(word.characters) - 1 for word in line)
@@ -64,20 +69,41 @@ def narrow_monospaced_spaces(line: Sequence[WordSpan], cap_height: float) -> lis
         gap = after.left - before.right
         advance = after.characters[0].column - before.characters[-1].column
         between_digits = before.characters[-1].text.isdigit() and after.characters[0].text.isdigit()
-        is_single_space = advance < _MAX_SINGLE_SPACE_ADVANCE * pitch and _SPACE_WIDTH * cap_height < gap < 2 * pitch
-        if is_single_space and not between_digits:
-            growth = (gap - _SPACE_WIDTH * cap_height) / 2
+        space = (_SPACE_WIDTH_IN_NUMBER if between_digits else _SPACE_WIDTH) * crop.cap_height
+        if not space < gap < 2 * pitch:
+            continue
+        # Two amounts in neighbouring cells must not become one, so a space between digits needs stronger evidence.
+        is_one_advance = not between_digits and advance < _MAX_SINGLE_SPACE_ADVANCE * pitch
+        if is_one_advance or _fill_a_grid(before, after, crop):
+            growth = (gap - space) / 2
             words[index] = words[index]._replace(right=before.right + growth)
             words[index + 1] = after._replace(left=after.left - growth)
     return words
 
 
-def _gaps_between(characters: Sequence[Character], crop: LineCrop) -> list[tuple[float, float]]:
+def _fill_a_grid(before: WordSpan, after: WordSpan, crop: LineCrop) -> bool:
+    """Say whether the ink of two words stands in the middles of equal cells, with one empty cell between the words."""
+    runs = np.reshape(crop.ink_edges, (-1, 2))
+    runs = runs[(runs[:, 0] >= before.left) & (runs[:, 1] <= after.right)]
+    advances = len(before.characters) + len(after.characters)
+    if len(runs) < _MIN_PITCH_SAMPLES:
+        return False
+    centres = runs.mean(axis=1)
+    pitch = (centres[-1] - centres[0]) / advances
+    # Letters that touch share a run, whose middle lies between two cells if they are an even number.
+    letters = np.ceil((runs[:, 1] - runs[:, 0]) / pitch - _MAX_GRID_OFFSET)
+    cells = (centres - centres[0]) / pitch + (np.maximum(letters, 1) - 1) / 2
+    fit = abs(np.exp(2j * np.pi * cells).mean())
+    return bool(fit > _MIN_GRID_FIT and after.left - before.right > _MIN_EMPTY_CELL * pitch)
+
+
+def gaps_between(characters: Sequence[Character], crop: LineCrop) -> list[tuple[float, float]]:
     """Return the widest run of blank columns between each pair of characters. It is empty where the two touch."""
-    edges = np.flatnonzero(np.diff(crop.has_ink, prepend=False, append=False)).tolist()
+    edges = crop.ink_edges
     blanks = list(zip(edges[1:-1:2], edges[2:-1:2], strict=True))
     # A blank run lies before a character if its middle does.
-    blanks_before = [bisect(blanks, 2 * character.column, key=sum) for character in characters]
+    middles = [(start + end) / 2 for start, end in blanks]
+    blanks_before = [bisect(middles, character.column) for character in characters]
     gaps = []
     for (one, first), (other, last) in pairwise(zip(characters, blanks_before, strict=True)):
         middle = (one.column + other.column) / 2

@@ -1,0 +1,27 @@
+"""Let the rest of a page decide where the recognizer was unsure of a line."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from docmill.extraction.ocr.decimal_marks import ends_in_amount, page_decimal_mark, prefer_mark, with_lost_mark
+from docmill.extraction.ocr.foreign_letters import without_false_accents
+from docmill.extraction.ocr.recognizer import RecognizedLine
+
+# A line is in a column of amounts if enough of them end within these distances of its end, in cap heights.
+_MIN_COLUMN_AMOUNTS = 2
+_COLUMN_REACH = np.array([0.7, 12])  # To the sides, and up or down.
+
+
+def apply_page_context(lines: Sequence[RecognizedLine], ends: Sequence[tuple[float, float]]) -> list[RecognizedLine]:
+    """Correct accents and decimal marks. `ends` has the point of the page at which each line's baseline ends."""
+    readings = without_false_accents([line.characters for line in lines])
+    if mark := page_decimal_mark(readings):
+        readings = [prefer_mark(characters, mark) for characters in readings]
+        amounts = np.array(ends)[[ends_in_amount(characters) for characters in readings]]
+        for index, (line, end) in enumerate(zip(lines, ends, strict=True)):
+            if restored := with_lost_mark(readings[index], line.crop, mark):
+                is_near = (abs(amounts - end) < _COLUMN_REACH * line.crop.cap_height).all(axis=1)
+                if is_near.sum() >= _MIN_COLUMN_AMOUNTS:
+                    readings[index] = restored
+    return [line._replace(characters=characters) for line, characters in zip(lines, readings, strict=True)]
