@@ -1,5 +1,7 @@
 """Read the detected lines of one image, and decide which readings are text."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
@@ -46,39 +48,46 @@ class LineReader:
         self._lines: dict[LineBox, RecognizedLine | None] = {}
 
     def _first_pass(self, box: LineBox) -> RecognizedLine | None:
-        if box not in self._first_passes:
-            crop = crop_line(box, self.pixels)
-            line = self._recognizer.first_pass(crop) if crop else None
+        self._run_first_pass([box])
+        return self._first_passes[box]
+
+    def _run_first_pass(self, boxes: Sequence[LineBox]) -> None:
+        new = [box for box in boxes if box not in self._first_passes]
+        crops = {box: crop for box in new if (crop := crop_line(box, self.pixels))}
+        lines = dict(zip(crops, self._recognizer.first_pass(list(crops.values())), strict=True))
+        for box in new:
+            line = lines.get(box)
             confidence = line.confidence if line else 0.0
             if confidence < _MAX_CONFIDENCE_TO_RELIGHT and (crop := crop_without_shadow(box, self.pixels)):
-                relit = self._recognizer.first_pass(crop)
+                [relit] = self._recognizer.first_pass([crop])
                 line = relit if relit.confidence > confidence else line
             self._first_passes[box] = line
-        return self._first_passes[box]
 
     def confidence_of(self, box: LineBox) -> float:
         line = self._first_pass(box)
         return line.confidence if line else 0.0
 
     def confidence_in(self, crop: LineCrop) -> float:
-        return self._recognizer.first_pass(crop).confidence
+        return self._recognizer.first_pass([crop])[0].confidence
 
     def text_of(self, box: LineBox) -> str:
         line = self._first_pass(box)
         return "".join(character.text for character in line.characters) if line else ""
 
-    def read(self, box: LineBox) -> RecognizedLine | None:
-        """Return None if the box is not legible in any direction."""
-        if box not in self._lines:
-            line = self._recognize(box)
+    def read(self, boxes: Sequence[LineBox]) -> dict[LineBox, RecognizedLine]:
+        """Return the lines of the boxes that are legible in some direction. Many boxes at once cost less."""
+        new = [box for box in boxes if box not in self._lines]
+        lengthwise = [box for box in new if box.height <= _LINE_ASPECT * box.length]
+        self._run_first_pass(lengthwise)
+        first = {box: line for box in lengthwise if (line := self._first_passes[box])}
+        second = dict(zip(first, self._recognizer.second_pass(list(first.values())), strict=True))
+        for box in new:
+            line = self._in_best_direction(box, second.get(box))
             self._lines[box] = line if line and _is_legible(line) else None
-        return self._lines[box]
+        return {box: line for box in boxes if (line := self._lines[box])}
 
-    def _recognize(self, box: LineBox) -> RecognizedLine | None:
-        """Read a box in the page's direction. If that goes badly, try the other directions that its shape allows."""
-        line = None if box.height > _LINE_ASPECT * box.length else self._first_pass(box)
-        if line:
-            line = self._recognizer.second_pass(line)
+    def _in_best_direction(self, box: LineBox, line: RecognizedLine | None) -> RecognizedLine | None:
+        """`line` was read in the page's direction. If that went badly, try the others that the box's shape allows."""
         is_tall = box.height > _TALL_ASPECT * box.length
         is_long = box.length > _LINE_ASPECT * box.height
         if (line and line.confidence > _MAX_CONFIDENCE_TO_ROTATE) or not (is_tall or is_long):
@@ -87,9 +96,7 @@ class LineReader:
         best = self._first_pass(max(rotations, key=self.confidence_of))
         if best is None or best.confidence < _MIN_ROTATED_CONFIDENCE or len(best.characters) < _MIN_ROTATED_CHARACTERS:
             return line
-        if best.crop.has_ink[best.crop.left : best.crop.right].mean() < _MIN_ROTATED_INK_SHARE:
-            return line
-        return self._recognizer.second_pass(best)
+        return line if _is_column_of_digits(best) else self._recognizer.second_pass([best])[0]
 
     def join_overlapping(self, lines: list[RecognizedLine], page: DeskewedPage) -> list[RecognizedLine]:
         """Read as one any two lines that share ink. Each has a part of the letter at which the detector split them."""
@@ -100,7 +107,8 @@ class LineReader:
             corners = page.from_image(np.vstack([_ink_box(lines[index].crop).corners() for index in (first, second)]))
             x, y = page.to_image((corners.min(axis=0) + corners.max(axis=0)) / 2).tolist()
             length, height = np.ptp(corners, axis=0).tolist()
-            whole = self.read(LineBox(x, y, length, height, page.angle))
+            box = LineBox(x, y, length, height, page.angle)
+            whole = self.read([box]).get(box)
             if whole and whole.confidence >= min(lines[first].confidence, lines[second].confidence):
                 joined[first] = whole
                 joined[second] = whole
@@ -114,7 +122,7 @@ class LineReader:
         cap_heights = np.array([line.crop.cap_height for line in horizontal])
         tolerances = _ROW_TOLERANCE * cap_heights
         known = [_ink_box(line.crop) for line in horizontal + rotated]
-        found = []
+        crops = []
         for box in find_missed_lines(ink, page, known, float(np.median(cap_heights))):
             crop = crop_line(box, self.pixels)
             if crop is None or crop.right - crop.left < _MIN_MISSED_WIDTH * crop.cap_height:
@@ -123,10 +131,15 @@ class LineReader:
             same_size = abs(cap_heights - crop.cap_height) < tolerances
             if not (same_baseline & same_size).any() and box.length < _MIN_ISOLATED_ASPECT * box.height:
                 continue
-            line = self._recognizer.first_pass(crop)
-            if line.confidence > _MIN_MISSED_FIRST_CONFIDENCE:
-                found.append(self._recognizer.second_pass(line))
-        return [line for line in found if _is_clearly_text(line)]
+            crops.append(crop)
+        found = [line for line in self._recognizer.first_pass(crops) if line.confidence > _MIN_MISSED_FIRST_CONFIDENCE]
+        return [line for line in self._recognizer.second_pass(found) if _is_clearly_text(line)]
+
+
+def _is_column_of_digits(line: RecognizedLine) -> bool:
+    """Say whether a line that was read in another direction is a table's column. The model reads sideways digits too."""
+    crop = line.crop
+    return bool(crop.has_ink[crop.left : crop.right].mean() < _MIN_ROTATED_INK_SHARE)
 
 
 def _is_legible(line: RecognizedLine) -> bool:

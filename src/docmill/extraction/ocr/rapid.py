@@ -113,7 +113,7 @@ class RapidBackend:
             if surface and self._read_dewarped(region, page, surface, baselines):
                 return page
 
-        legible = {box: line for box in boxes if (line := reader.read(box))}
+        legible = reader.read(boxes)
         if cuts := _cut_by_direction(region, legible, page.angle):
             return self._read_parts(region, cuts, page)
         _place_lines(region, list(legible.values()), page, surface)

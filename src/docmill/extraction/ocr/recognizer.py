@@ -4,7 +4,8 @@ There are two passes. The fast pass reads every line, at a low resolution. The a
 reads again only the words that the fast pass was unsure of.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,9 @@ from docmill.extraction.ocr.sessions import load_model, recognizer_classes, run
 
 _FRAME_WIDTH = 8  # The model gives one CTC frame for this many columns, and needs about two frames for a character.
 _MIN_FRAMES = 3
+# A run of the model clears the processor's caches of all else. So each step is done for this many parts before the
+# next step begins, which halves the cost of decoding.
+_PARTS_AT_ONCE = 16
 _NUMBER_EDGES = "-OoIlSB"  # Next to a number, these may be its sign, or a digit that was read as a letter.
 # A word with a weaker character gets the accurate pass. That seldom corrects a plain word, and hardly ever its
 # punctuation, but often a digit or an accent.
@@ -81,8 +85,18 @@ class RecognizedLine(NamedTuple):
         ]
 
 
+class _Part(NamedTuple):
+    """A whole line or some of its words: the columns that they cover, and what has been read there so far."""
+
+    crop: LineCrop
+    left: float
+    right: float
+    characters: Sequence[Character] = ()
+    is_unsure: bool = True
+
+
 class Recognizer:
-    """A CTC model that reads one line at a time. Call `first_pass`, and then `second_pass` on a line worth keeping."""
+    """A CTC model that reads lines. Call `first_pass`, and then `second_pass` on the lines that are worth keeping."""
 
     def __init__(self, model: Path, languages: Sequence[str]) -> None:
         self._session = load_model(model)
@@ -91,41 +105,58 @@ class Recognizer:
         priors = BUILT_IN_PRIORS if self._is_built_in else ORIGINAL_PRIORS
         self._decoder = CtcDecoder(recognizer_classes(self._session, model), languages, priors)
 
-    def first_pass(self, crop: LineCrop) -> RecognizedLine:
+    def first_pass(self, crops: Sequence[LineCrop]) -> list[RecognizedLine]:
         size = FAST if self._is_built_in else ACCURATE
-        return RecognizedLine(crop, self._recognize(crop, size, crop.left, crop.right))
+        readings = self._recognize([_Part(crop, crop.left, crop.right) for crop in crops], size)
+        return [RecognizedLine(crop, characters) for crop, characters in zip(crops, readings, strict=True)]
 
-    def second_pass(self, line: RecognizedLine) -> RecognizedLine:
+    def second_pass(self, lines: Sequence[RecognizedLine]) -> list[RecognizedLine]:
         """Read again the words that the first pass was unsure of."""
         if not self._is_built_in:
-            return line
-        crop = line.crop
-        words = split_words(line.characters, crop)
-        is_broken = sum(_extra_ink_runs(word, crop) for word in words) > 1
-        unsure = [_is_unsure(word, crop, is_broken=is_broken) for word in words]
-        selected = [
-            any(unsure[max(i - 1, 0) : i + 2]) if len(word.characters) <= _MAX_CONTEXT_CHARACTERS else unsure[i]
-            for i, word in enumerate(words)
-        ]
-        if (line.confidence < _MIN_LINE_CONFIDENCE and not _is_rule(line)) or all(selected):
-            return RecognizedLine(crop, self._recognize(crop, ACCURATE, crop.left, crop.right) or line.characters)
-        characters: list[Character] = []
-        for is_selected, pairs in groupby(zip(selected, words, strict=True), key=lambda pair: pair[0]):
-            group = [word for _, word in pairs]
-            again = self._recognize_words(crop, group[0].left, group[-1].right) if is_selected else []
-            first, *others = again or [character for word in group for character in word.characters]
-            characters += [first._replace(space_before=1.0), *others]
-        return RecognizedLine(crop, characters)
+            return list(lines)
+        parts_of_lines = [_split_by_sureness(line) for line in lines]
+        readings = self._recognize([part for parts in parts_of_lines for part in parts if part.is_unsure], ACCURATE)
+        return [_merge(parts, readings) for parts in parts_of_lines]
 
-    def _recognize_words(self, crop: LineCrop, left: float, right: float) -> list[Character]:
-        overhang = _MAX_OVERHANG * crop.cap_height
-        characters = self._recognize(crop, ACCURATE, left, right)
-        return [character for character in characters if left - overhang < character.column < right + overhang]
+    def _recognize(self, parts: Sequence[_Part], size: InputSize) -> Iterator[list[Character]]:
+        """Yield the characters of each part."""
+        for first in range(0, len(parts), _PARTS_AT_ONCE):
+            inputs = [model_input(part.crop, size, part.left, part.right) for part in parts[first:][:_PARTS_AT_ONCE]]
+            outputs = [(run(self._session, pixels), start, end) for pixels, start, end in inputs]
+            yield from [self._decoder.decode(*output) for output in outputs]
 
-    def _recognize(self, crop: LineCrop, size: InputSize, left: float, right: float) -> list[Character]:
-        """Return the characters between two columns of a crop."""
-        pixels, start, end = model_input(crop, size, left, right)
-        return self._decoder.decode(run(self._session, pixels), start, end)
+
+def _split_by_sureness(line: RecognizedLine) -> list[_Part]:
+    """Split a line into the runs of words that need the accurate pass, and those between them."""
+    crop = line.crop
+    words = split_words(line.characters, crop)
+    is_broken = sum(_extra_ink_runs(word, crop) for word in words) > 1
+    unsure = [_is_unsure(word, crop, is_broken=is_broken) for word in words]
+    selected = [
+        any(unsure[max(i - 1, 0) : i + 2]) if len(word.characters) <= _MAX_CONTEXT_CHARACTERS else unsure[i]
+        for i, word in enumerate(words)
+    ]
+    if (line.confidence < _MIN_LINE_CONFIDENCE and not _is_rule(line)) or all(selected):
+        return [_Part(crop, crop.left, crop.right, line.characters)]
+    parts = []
+    for is_selected, pairs in groupby(zip(selected, words, strict=True), key=lambda pair: pair[0]):
+        group = [word for _, word in pairs]
+        characters = [character for word in group for character in word.characters]
+        parts.append(_Part(crop, group[0].left, group[-1].right, characters, is_selected))
+    return parts
+
+
+def _merge(parts: Sequence[_Part], readings: Iterator[list[Character]]) -> RecognizedLine:
+    """Put a line together again, with the next of the `readings` in the place of each unsure part."""
+    crop = parts[0].crop
+    overhang = _MAX_OVERHANG * crop.cap_height if len(parts) > 1 else math.inf
+    characters: list[Character] = []
+    for part in parts:
+        again = next(readings) if part.is_unsure else []
+        again = [character for character in again if part.left - overhang < character.column < part.right + overhang]
+        if chosen := again or part.characters:
+            characters += [chosen[0]._replace(space_before=1.0), *chosen[1:]]
+    return RecognizedLine(crop, characters)
 
 
 def model_input(crop: LineCrop, size: InputSize, left: float, right: float) -> tuple[Array, int, int]:
