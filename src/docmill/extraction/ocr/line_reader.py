@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
+from docmill.extraction.ocr.digit_columns import is_column_of_digits
 from docmill.extraction.ocr.duplicates import overlapping_pairs
 from docmill.extraction.ocr.ink import InkAnalysis
 from docmill.extraction.ocr.lighting import crop_without_shadow
@@ -24,7 +25,6 @@ _MAX_CONFIDENCE_TO_RELIGHT = 0.9  # A line with less is read again if a shadow f
 _MAX_CONFIDENCE_TO_ROTATE = 0.75
 _MIN_ROTATED_CONFIDENCE = 0.8
 _MIN_ROTATED_CHARACTERS = 3
-_MIN_ROTATED_INK_SHARE = 0.6  # Digits stacked in a column have more white between them. They count as missed text.
 _TALL_ASPECT = 1.8  # A box this much higher than long may be vertical text.
 _LINE_ASPECT = 3  # A box this elongated is a line of text along its longer side.
 
@@ -96,7 +96,7 @@ class LineReader:
         best = self._first_pass(max(rotations, key=self.confidence_of))
         if best is None or best.confidence < _MIN_ROTATED_CONFIDENCE or len(best.characters) < _MIN_ROTATED_CHARACTERS:
             return line
-        return line if _is_column_of_digits(best) else self._recognizer.second_pass([best])[0]
+        return line if is_column_of_digits(best) else self._recognizer.second_pass([best])[0]
 
     def join_overlapping(self, lines: list[RecognizedLine], page: DeskewedPage) -> list[RecognizedLine]:
         """Read as one any two lines that share ink. Each has a part of the letter at which the detector split them."""
@@ -134,12 +134,6 @@ class LineReader:
             crops.append(crop)
         found = [line for line in self._recognizer.first_pass(crops) if line.confidence > _MIN_MISSED_FIRST_CONFIDENCE]
         return [line for line in self._recognizer.second_pass(found) if _is_clearly_text(line)]
-
-
-def _is_column_of_digits(line: RecognizedLine) -> bool:
-    """Say whether a line that was read in another direction is a table's column. The model reads sideways digits too."""
-    crop = line.crop
-    return bool(crop.has_ink[crop.left : crop.right].mean() < _MIN_ROTATED_INK_SHARE)
 
 
 def _is_legible(line: RecognizedLine) -> bool:

@@ -14,6 +14,7 @@ from docmill.extraction.ocr.baselines import Baseline, looks_flat, measure_basel
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.detector import Detector
 from docmill.extraction.ocr.dewarping import DewarpedImage
+from docmill.extraction.ocr.digit_columns import without_stacked_digits
 from docmill.extraction.ocr.duplicates import without_duplicates
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.ink import InkAnalysis
@@ -192,7 +193,7 @@ def _place_lines(region: _Region, lines: list[RecognizedLine], page: DeskewedPag
     horizontal = [line for line in lines if not is_rotated(line.crop.box, page.angle)]
     rotated = [line for line in lines if is_rotated(line.crop.box, page.angle)]
     if horizontal:
-        horizontal = region.reader.join_overlapping(horizontal, page)
+        horizontal = region.reader.join_overlapping(without_stacked_digits(horizontal), page)
         missed = region.reader.read_missed_text(region.ink, page, horizontal, rotated)
         if region.has_show_through:
             missed = [line for line in missed if not is_faint(line.crop.box, region.reader.pixels)]
