@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from docmill.core.errors import ExtractionError
 from tests.support.files import dejavu, picture, saved, system_font, tiff
@@ -105,6 +105,28 @@ def test_a_skewed_ruled_table_keeps_its_rows_and_lone_digits(read, engine):
     assert [tuple(re.split(" {2,}", line.strip())) for line in text.splitlines() if line] == table
 
 
+@pytest.mark.parametrize(
+    ("font", "size", "line_height", "quantities"),
+    [("DejaVuSansMono.ttf", 22, 23, "2125442"), ("DejaVuSans.ttf", 30, 32, "24")],
+)
+def test_the_quantities_of_a_tight_table_stay_on_their_rows(read, font, size, line_height, quantities):
+    table = [("Paper roll", quantity, f"{number + 11}.50") for number, quantity in enumerate(quantities)]
+    image = Image.new("L", (26 * size, (len(table) + 5) * line_height), 255)
+    for number, row in enumerate(table, 3):
+        for x, cell in zip((1, 14, 21), row, strict=True):
+            position = (x * size, number * line_height)
+            ImageDraw.Draw(image).text(position, cell, 0, ImageFont.truetype(system_font(font), size), "ls")
+    assert [tuple(re.split(" {2,}", line)) for line in read(saved(image)).text.splitlines()] == table
+
+
+@pytest.mark.parametrize("degrees", [90, 270])
+def test_a_sideways_number_in_the_margin_is_read(read, degrees):
+    image = Image.new("L", (CLEAN.width + 120, CLEAN.height + 60), 255)
+    image.paste(rotated(degrees, picture("40817236", font=dejavu())))
+    image.paste(CLEAN, (120, 0))
+    assert rows(read(saved(image)).text) == [*rows(TEXT), ["40817236"]]
+
+
 def test_monospaced_single_spaces_stay_single_and_its_gaps_stay_gaps(read):
     text = "Total incl. VAT at 6%     34.80\nPLASTIC BAGS (SMALL)       0.20\nThank you, call again"
     till = picture(text, font=system_font("DejaVuSansMono.ttf"))
@@ -117,6 +139,14 @@ def test_a_monospaced_space_between_digits_stays_single(read, stretch):
     text = "Att betala      1 234,50\nTel 08-123 456 78\nKort 4571 2200 1134\nMoms 25%  246,90  987,60"
     till = picture(text, font=system_font("DejaVuSansMono.ttf"))
     found = read(saved(till.resize((round(till.width * stretch), till.height)))).text
+    assert re.split(r"\s{2,}|\n", found.strip()) == re.split(r"\s{2,}|\n", text)
+
+
+def test_a_monospaced_space_in_an_amount_stays_single_in_worn_print(read):
+    text = "Thank you for your visit today\nTotal paid by card    1 584,05\nLeft on the card      2 316,80"
+    pixels = np.array(picture(text, font=system_font("DejaVuSansMono.ttf")))
+    pixels[:, ::11] = 255  # These are the dead heating dots of a thermal printer.
+    found = read(saved(Image.fromarray(pixels))).text
     assert re.split(r"\s{2,}|\n", found.strip()) == re.split(r"\s{2,}|\n", text)
 
 

@@ -66,6 +66,7 @@ class RecognizedLine(NamedTuple):
 
     crop: LineCrop
     characters: list[Character]
+    among_wide_spaces: bool = False  # The spaces on its page are as wide as a monospaced font's.
 
     @property
     def confidence(self) -> float:
@@ -81,7 +82,7 @@ class RecognizedLine(NamedTuple):
             OcrWord(
                 span.text, x + span.left, top, x + span.right, bottom, mean_confidence(span.characters), *_weakest(span)
             )
-            for span in narrow_monospaced_spaces(spans, self.crop)
+            for span in narrow_monospaced_spaces(spans, self.crop, among_wide_spaces=self.among_wide_spaces)
         ]
 
 

@@ -1,8 +1,10 @@
 """Word segmentation: split a line's characters into words, each with the columns that it covers."""
 
+import re
+import statistics
 import unicodedata
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,6 +28,10 @@ _MIN_GRID_FIT = 0.8  # This is 1 if all letters stand exactly on a grid, and 0 i
 _MAX_GRID_OFFSET = 0.2
 _MIN_EMPTY_CELL = 0.9
 _MAX_SINGLE_SPACE_ADVANCE = 2.5  # In a monospaced font, letters are 2 pitches apart across one space, and 3 across two.
+_MIN_WIDE_SPACE = 0.8  # The gap between words is about 1.1 in a monospaced font, and 0.6 in a proportional one.
+_MAX_SPACE_BETWEEN_DIGITS = 1.5  # Two spaces leave a gap of 2 or more.
+_MIN_SPACE_SAMPLES = 5
+_ENDS_IN_DECIMALS = re.compile(r"[.,]\d\d$")
 
 
 class WordSpan(NamedTuple):
@@ -58,27 +64,55 @@ def split_words(characters: Sequence[Character], crop: LineCrop) -> list[WordSpa
     return [*words, WordSpan(characters[first:], left, max(crop.right, left + 1))]
 
 
-def narrow_monospaced_spaces(line: Sequence[WordSpan], crop: LineCrop) -> list[WordSpan]:
+def has_wide_spaces(lines: Iterable[Sequence[WordSpan]]) -> bool:
+    """Say whether the usual space beside a page's letters is as wide as a monospaced font's."""
+    gaps = [
+        (after.left - before.right) / pitch
+        for line in lines
+        if (pitch := _pitch(line))
+        for before, after in pairwise(line)
+        if not _is_between_digits(before, after) and _is_one_advance(before, after, pitch)
+    ]
+    return len(gaps) >= _MIN_SPACE_SAMPLES and statistics.median(gaps) > _MIN_WIDE_SPACE
+
+
+def narrow_monospaced_spaces(line: Sequence[WordSpan], crop: LineCrop, *, among_wide_spaces: bool) -> list[WordSpan]:
     """Widen the words on each side of a monospaced space, which the layout would take for a gap between cells."""
     words = list(line)
-    advances = sum(len(word.characters) - 1 for word in line)
-    if advances < _MIN_PITCH_SAMPLES:
-        return words
-    pitch = sum(word.characters[-1].column - word.characters[0].column for word in line) / advances
+    pitch = _pitch(line)
     for index, (before, after) in enumerate(pairwise(line)):
         gap = after.left - before.right
-        advance = after.characters[0].column - before.characters[-1].column
-        between_digits = before.characters[-1].text.isdigit() and after.characters[0].text.isdigit()
+        between_digits = _is_between_digits(before, after)
         space = (_SPACE_WIDTH_IN_NUMBER if between_digits else _SPACE_WIDTH) * crop.cap_height
         if not space < gap < 2 * pitch:
             continue
         # Two amounts in neighbouring cells must not become one, so a space between digits needs stronger evidence.
-        is_one_advance = not between_digits and advance < _MAX_SINGLE_SPACE_ADVANCE * pitch
-        if is_one_advance or _fill_a_grid(before, after, crop):
+        if between_digits:
+            is_narrow = gap < _MAX_SPACE_BETWEEN_DIGITS * pitch
+            is_single = among_wide_spaces and is_narrow and not _ENDS_IN_DECIMALS.search(before.text)
+        else:
+            is_single = _is_one_advance(before, after, pitch)
+        if is_single or _fill_a_grid(before, after, crop):
             growth = (gap - space) / 2
             words[index] = words[index]._replace(right=before.right + growth)
             words[index + 1] = after._replace(left=after.left - growth)
     return words
+
+
+def _pitch(line: Sequence[WordSpan]) -> float:
+    """Return the mean distance from one letter of a word to the next, or 0 if the line has too few."""
+    advances = sum(len(word.characters) - 1 for word in line)
+    if advances < _MIN_PITCH_SAMPLES:
+        return 0.0
+    return sum(word.characters[-1].column - word.characters[0].column for word in line) / advances
+
+
+def _is_between_digits(before: WordSpan, after: WordSpan) -> bool:
+    return before.characters[-1].text.isdigit() and after.characters[0].text.isdigit()
+
+
+def _is_one_advance(before: WordSpan, after: WordSpan, pitch: float) -> bool:
+    return after.characters[0].column - before.characters[-1].column < _MAX_SINGLE_SPACE_ADVANCE * pitch
 
 
 def _fill_a_grid(before: WordSpan, after: WordSpan, crop: LineCrop) -> bool:
