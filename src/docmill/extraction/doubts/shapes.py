@@ -31,6 +31,8 @@ _BROKEN_FORMS = (
     r"(?<![\w.,/-])\d+(?:[.,] {1,2}| {1,2}[.,] ?|[.,]{2})\d\d(?![\w.,:/-]| \w\w)",
     # A time with two kinds of separator.
     r"(?<![\w.,:])\d\d?(?::\d\d[.,]|[.,]\d\d:)\d\d(?![\d.,:])",
+    # A date with a separator that was read twice.
+    r"(?<![\w.,/-])\d{2,4}(?:(?:--|//|\.\.)\d\d[./-]|[./-]\d\d(?:--|//|\.\.))\d{2,4}(?![\w/-]|[.,]\d)",
     # A space between the decimals.
     r"(?<![\d.,])\d+[.,]\d \d(?!\S)",
     # A speck among the digits, or where a minus sign would be. A slash there is a faded 7.
