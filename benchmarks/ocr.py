@@ -1,9 +1,15 @@
-"""OCR: word errors and CPU beside the peers, and one long scan on one core and on two."""
+"""OCR: word errors and CPU beside the peers, and one long scan on one core and on two.
 
+BENCH_OTHER_PYTHON names the Python of another build of docmill, such as a release, that `warm` then measures too.
+"""
+
+import os
 import sys
 import tempfile
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import fmean
+from subprocess import PIPE
 
 import psutil
 from PIL import Image
@@ -11,17 +17,17 @@ from PIL import Image
 from benchmarks import inputs
 from benchmarks.choosing import chosen, rounds, scaled
 from benchmarks.timing import cost, cpu_seconds, in_turns, megabytes
-from docmill.extraction import ExtractionPool, Options
 from tests.support import files
 from tests.support.corpora import SCANS, TESSERACT, score
 from tests.support.running import DOCMILL
 
+PEERS = Path(__file__).with_name("peers")
 OURS = f"{DOCMILL} extract --jobs 1 --layout reading --lang {{lang}} --out {{out}} {{files}}"
 CONTENDERS = {
     "Tesseract command": TESSERACT,
     "docmill": OURS,
     "docmill, `--engine tesseract`": f"{OURS} --engine tesseract",
-    "Stock RapidOCR": f"{sys.executable} {Path(__file__).with_name('peers')}/stock_rapidocr.py {{out}} {{files}}",
+    "Stock RapidOCR": f"{sys.executable} {PEERS}/stock_rapidocr.py {{out}} {{files}}",
 }
 SETS = ("receipts", "invoices", "prose", "swedish")
 
@@ -43,25 +49,46 @@ def accuracy(_):
         print(f"| {name} | {' | '.join(cells)} | {whole['cpu_s_per_page']:.2f} |", flush=True)
 
 
+@contextmanager
+def warm_docmill(python):
+    """Yield the process of a build that stays loaded, and a function that reads a scan and returns the CPU time."""
+    with psutil.Popen([python, PEERS / "warm_docmill.py"], stdin=PIPE, stdout=PIPE, text=True) as process:
+
+        def read(file):
+            before = cpu_seconds(process.pid)
+            print(language_of(file), file, file=process.stdin, flush=True)
+            assert process.stdout.readline(), f"{python} could not read {file}."
+            return cpu_seconds(process.pid) - before
+
+        yield process, read
+
+
+def language_of(file):
+    return "swe" if "swedish" in file.parts else "eng"
+
+
 def warm(folder):
-    """The two take turns page by page. docmill has read every page once before."""
+    """The contenders take turns page by page, after each docmill has read a page in each language."""
     scans = inputs.scans(folder)
     scans = scans[: scaled(len(scans))]
-    ours = 0.0
-    theirs = 0.0
-    with ExtractionPool(Options(processes=1)) as pool:
-        for is_timed in (False, *[True] * rounds(2)):
-            for file in scans:
-                language = "swe" if "swedish" in file.parts else "eng"
-                before = cpu_seconds(psutil.Process().pid)
-                pool.read(file, options=replace(pool.options, tesseract_language=language))
-                if is_timed:
-                    ours += cpu_seconds(psutil.Process().pid) - before
-                    theirs += cost(["tesseract", file, "-", "-l", language]).cpu_seconds
-        peak = max(megabytes([child]) for child in psutil.Process().children())
-    pages = rounds(2) * len(scans)
-    print("| CPU s/page, warm | Tesseract command | Ratio | The OCR process, MB |\n|--:|--:|--:|--:|")
-    print(f"| {ours / pages:.2f} | {theirs / pages:.2f} | {ours / theirs:.2f}× | {peak:.0f} |")
+    with ExitStack() as stack:
+        process, ours = stack.enter_context(warm_docmill(sys.executable))
+        readers = {"docmill": ours}
+        if other_python := os.environ.get("BENCH_OTHER_PYTHON"):
+            _, readers["The other build"] = stack.enter_context(warm_docmill(other_python))
+        for file in {language_of(file): file for file in scans}.values():
+            for read in readers.values():
+                read(file)
+        readers["Tesseract command"] = lambda file: cost(["tesseract", file, "-", "-l", language_of(file)]).cpu_seconds
+        costs = [(file, [read(file) for read in readers.values()]) for file in scans * rounds(2)]
+        memory = max(megabytes([child]) for child in process.children(recursive=True))
+    print("| CPU s/page, warm | docmill |", *(f"{name} | Ratio |" for name in list(readers)[1:]))
+    print("|---" + "|--:" * (2 * len(readers) - 1) + "|")
+    for name in (*SETS, "all"):
+        if pages := [each for file, each in costs if name == "all" or name in file.parts]:
+            own, *others = map(fmean, zip(*pages, strict=True))
+            print(f"| {name.title()} | {own:.2f} |", *(f"{other:.2f} | {own / other:.2f}× |" for other in others))
+    print(f"\nThe OCR process holds {memory:.0f} MB.")
 
 
 def cores(folder):
