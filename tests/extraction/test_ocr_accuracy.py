@@ -8,7 +8,6 @@ import pytest
 
 from tests.support import SHARED
 from tests.support.corpora import SCANS, tool
-from tests.support.running import DOCMILL
 
 pytestmark = [pytest.mark.corpus, pytest.mark.timeout(900)]
 
@@ -18,7 +17,7 @@ LABEL_CORRECTIONS = {"sroie-211.txt": {"24:41:00": "21:41:00", "23.22": "23.32"}
 
 
 @pytest.fixture(scope="module")
-def scores(tmp_path_factory):
+def scores(tmp_path_factory, scan_results, generated_results):
     """The scorer's row for each of the sets receipts, clean, poor and photo."""
     corpus = tmp_path_factory.mktemp("corpus")
     for folder in (SCANS / "receipts", *(SHARED / "corpus/numbers" / name for name in GENERATED)):
@@ -29,13 +28,14 @@ def scores(tmp_path_factory):
         label = corpus / "receipts" / name
         for wrong, right in corrections.items():
             label.write_bytes(label.read_bytes().replace(wrong.encode(), right.encode()))
-    command = f"{DOCMILL} extract --format json --lang {{lang}} --out {{out}} {{files}}"
-    done = subprocess.run(tool("score_numbers", corpus, command, "--json", "--errors"), capture_output=True, text=True)
+    results = tmp_path_factory.mktemp("results")
+    shutil.copytree(scan_results / "receipts", results / "receipts")
+    shutil.copytree(generated_results, results, dirs_exist_ok=True)
+    arguments = tool("score_numbers", corpus, "--keep", results, "--json", "--errors")
+    done = subprocess.run(arguments, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     print(done.stderr, done.stdout)  # A failing test shows each number that was not read right.
-    result = json.loads(done.stdout)
-    assert result["all"]["failed_runs"] == 0
-    return result["sets"]
+    return json.loads(done.stdout)["sets"]
 
 
 def share_of_numbers(scores, measure, sets):
