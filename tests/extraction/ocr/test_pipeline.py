@@ -106,17 +106,23 @@ def test_a_skewed_ruled_table_keeps_its_rows_and_lone_digits(read, engine):
 
 
 @pytest.mark.parametrize(
-    ("font", "size", "line_height", "quantities"),
-    [("DejaVuSansMono.ttf", 22, 23, "2125442"), ("DejaVuSans.ttf", 30, 32, "24")],
+    ("font", "size", "line_height", "quantities", "degrees"),
+    [
+        ("DejaVuSansMono.ttf", 22, 23, "2 1 2 5 4 4 2", 0),
+        ("DejaVuSans.ttf", 30, 32, "2 4", 0),
+        ("DejaVuSans.ttf", 30, 36, "1 2 12 1 1 12", 90),
+        ("DejaVuSans.ttf", 30, 35, "4 1 1 1 5 10 5", 270),
+    ],
 )
-def test_the_quantities_of_a_tight_table_stay_on_their_rows(read, font, size, line_height, quantities):
-    table = [("Paper roll", quantity, f"{number + 11}.50") for number, quantity in enumerate(quantities)]
+def test_the_quantities_of_a_tight_table_stay_on_their_rows(read, font, size, line_height, quantities, degrees):
+    table = [("Paper roll", quantity, f"{number + 11}.50") for number, quantity in enumerate(quantities.split())]
     image = Image.new("L", (26 * size, (len(table) + 5) * line_height), 255)
     for number, row in enumerate(table, 3):
         for x, cell in zip((1, 14, 21), row, strict=True):
             position = (x * size, number * line_height)
             ImageDraw.Draw(image).text(position, cell, 0, ImageFont.truetype(system_font(font), size), "ls")
-    assert [tuple(re.split(" {2,}", line)) for line in read(saved(image)).text.splitlines()] == table
+    text = read(saved(rotated(degrees, image))).text
+    assert [tuple(re.split(" {2,}", line)) for line in text.splitlines()] == table
 
 
 @pytest.mark.parametrize("degrees", [90, 270])

@@ -7,6 +7,7 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from docmill.extraction.ocr import separation
@@ -22,7 +23,7 @@ from docmill.extraction.ocr.large_sheets import text_areas
 from docmill.extraction.ocr.line_box import LineBox
 from docmill.extraction.ocr.line_reader import LineReader, crop_origin
 from docmill.extraction.ocr.model_files import model_files
-from docmill.extraction.ocr.orientation import align, find_page_angle, is_rotated
+from docmill.extraction.ocr.orientation import align, find_page_angle, is_horizontal, is_rotated
 from docmill.extraction.ocr.page_context import apply_page_context
 from docmill.extraction.ocr.pixels import Array
 from docmill.extraction.ocr.recognizer import RecognizedLine, Recognizer
@@ -78,7 +79,23 @@ class RapidBackend:
         self._recognizer = Recognizer(recognizer, engine.languages)
 
     def recognize(self, pixels: Array, ink: InkAnalysis) -> DeskewedPage:
-        return self._read(self._detect(pixels, ink))
+        region = self._detect(pixels, ink)
+        angle = find_page_angle(region.boxes, region.reader.confidence_of)
+        if not is_horizontal(angle):
+            # The detector expects horizontal lines. On a sideways page, it joins the short cells of a column.
+            region = region._replace(boxes=self._detect_turned(pixels, angle))
+        return self._read(region)
+
+    def _detect_turned(self, pixels: Array, angle: float) -> list[LineBox]:
+        """Detect the lines of a sideways page in an upright copy, and return their boxes on the page itself."""
+        height, width = pixels.shape
+        runs_down = math.sin(angle) > 0
+        upright = cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE if runs_down else cv2.ROTATE_90_CLOCKWISE)
+        boxes = []
+        for box in self._detect(upright, InkAnalysis(upright)).boxes:
+            x, y = (width - box.y, box.x) if runs_down else (box.y, height - box.x)
+            boxes.append(box._replace(x=x, y=y, angle=box.angle + math.pi / 2).facing(0))
+        return boxes
 
     def _detect(self, pixels: Array, ink: InkAnalysis) -> _Region:
         boxes = []
