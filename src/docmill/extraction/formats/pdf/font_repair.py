@@ -23,7 +23,6 @@ _MAX_DASH_RISE = 0.45
 _MAX_UNNAMED_SHARE = 0.3  # If more glyphs have no letter, OCR has to read them anyway.
 
 _SPACE = ord(" ")
-_LINE_END_HYPHEN = 2  # This is PDFium's code for it.
 
 # These are Windows' accented letters as Mac Roman reads them, in places where no language has them.
 _MAC_SIGNS = "‰ˆ¸¯˘˙˚˝ÂÊÁËÈÍÓÔÒÚÛÙ≈÷∆ƒ"
@@ -53,10 +52,9 @@ def unname_false_spaces(
     left, top, right, bottom = boxes.T
     low = ((codes <= _SPACE) & (top > bottom)).nonzero()[0]  # These are drawn spaces and control codes.
     ink = batch_calls.ink_boxes(text_page, low)
-    if not (np.isfinite(ink).all() and np.isfinite(boxes).all()):
-        return characters
-    has_ink = np.minimum(ink[2] - ink[0], ink[3] - ink[1]) > thresholds.MIN_INK_SIDE * (top - bottom)[low]
-    if not (has_ink & (codes[low] != _LINE_END_HYPHEN)).any():
+    with np.errstate(invalid="ignore", over="ignore"):  # A broken matrix gives sides that are infinite or NaN.
+        has_ink = np.minimum(*(ink[2:] - ink[:2])) > thresholds.MIN_INK_SIDE * (top[low] - bottom[low])
+    if code_points.WHITE_SPACE not in code_points.kinds(codes[low[has_ink]]).tolist() or not np.isfinite(boxes).all():
         return characters
     kinds = code_points.kinds(codes)
     is_letter = (kinds == code_points.ORDINARY) & (True if chosen is None else chosen)
