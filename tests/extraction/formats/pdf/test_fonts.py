@@ -60,6 +60,17 @@ def test_a_hyphen_that_is_named_as_a_space_is_not_lost(read):
     assert "as spaces" in page.warnings[0]
 
 
+def test_a_space_in_actual_text_is_a_space(read):
+    content = b"/Span << /ActualText (Total due 950.28) >> BDC " + shown("Total due 950.28") + b"EMC "
+    [page] = read(raw_pdf(content + PROSE)).pages
+    assert (page.text.splitlines()[0], page.method, page.warnings) == ("Total due 950.28", "text", ())
+
+
+@pytest.mark.parametrize(("amount", "y"), [("950.28", 780), ("950.28", 781), ("1.100.00", 781), (".75", 780)])
+def test_an_amount_on_a_dotted_line_keeps_its_points(read, amount, y):
+    assert read(raw_pdf(shown("." * 40, x=100) + shown(amount, x=122, y=y))).text.split() == [amount]
+
+
 def test_a_rotated_space_is_a_space(read):
     [page] = read(raw_pdf(PROSE + b"0.7 0.7 -0.7 0.7 0 0 cm " + shown("NOT PAID", x=300, y=0))).pages
     assert (page.text.split()[-2:], page.warnings) == (["NOT", "PAID"], ())

@@ -64,6 +64,8 @@ def unname_false_spaces(
     is_space = codes[low] == _SPACE
     is_false = is_space & np.isin(fonts, fonts[is_space & ~has_ink])
     is_false |= np.isin(fonts, fonts[has_ink & (kinds[low] == code_points.MEANINGLESS)])
+    # A space in ActualText has the box of the glyphs that it stands for, which is then its only box.
+    is_false &= (ink[1] != bottom[low]) | (ink[3] != top[low])
     false = low[is_false & has_ink & in_word[low] & (kinds[low] == code_points.WHITE_SPACE)]
     false = false[batch_calls.styles(text_page, false)[1][:, 1] == 0]  # A rotated space has a box of some size.
     if (codes[false] == _SPACE).any():  # PDFium keeps only the first of several spaces in a row.

@@ -26,8 +26,11 @@ def remove_overstrikes(glyphs: Glyphs) -> Glyphs:
 
 def remove_overprints(glyphs: Glyphs) -> Glyphs:
     """Keep each glyph once, in whatever order and pieces its copies are drawn. This is slow, so it needs a cause."""
-    removed = _find_copies(glyphs) | _find_fillers_under_text(glyphs)
-    return glyphs.select((~removed).nonzero()[0]) if removed.any() else glyphs
+    # The fillers go first, or a decimal point that is typed on them would pass for a copy of one.
+    for find in (_find_fillers_under_text, _find_copies):
+        if (removed := find(glyphs)).any():
+            glyphs = glyphs.select((~removed).nonzero()[0])
+    return glyphs
 
 
 def _find_copies(glyphs: Glyphs) -> Flags:
@@ -99,7 +102,7 @@ def _find_fillers_under_text(glyphs: Glyphs) -> Flags:
     x = (left + right)[~is_filler] / 2
     y = (top + bottom)[~is_filler] / 2
     under_text = np.zeros(len(is_filler), np.bool_)
-    starts = group_starts((is_filler[1:] != is_filler[:-1]) | (bottom[1:] != bottom[:-1]))
+    starts = group_starts((is_filler[1:] != is_filler[:-1]) | (bottom[1:] != bottom[:-1]) | (left[1:] < left[:-1]))
     first, after = group_bounds(starts)
     long = is_filler[first] & (after - first >= _MIN_FILLERS)
     for start, end in zip(first[long].tolist(), after[long].tolist(), strict=True):

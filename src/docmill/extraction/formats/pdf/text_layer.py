@@ -18,6 +18,7 @@ from docmill.extraction.formats.pdf.ordinals import join_ordinals
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords
 from docmill.extraction.formats.pdf.regions import find_unread
 from docmill.extraction.formats.pdf.suspects import overlapping_pairs
+from docmill.extraction.formats.pdf.tiny_text import split_off_tiny_words
 from docmill.extraction.formats.pdf.visibility import REASONS, SCANNED, VISIBLE, Visibility, check_visibility
 from docmill.extraction.formats.pdf.word_grouping import group_words
 from docmill.extraction.layout.arrays import Flags, Floats
@@ -25,9 +26,6 @@ from docmill.extraction.words import HiddenWord
 from docmill.settings.extraction import Options
 
 UNCHECKED_LAYER = "The text comes from a scanner's OCR and was not checked against the image, so it may be wrong."
-
-_MIN_FONT_SIZE = 0.7  # In points. Smaller text is a speck on paper and on a screen.
-_MIN_FONT_SHARE = 1 / 800  # Of the page's shorter side. It lowers that limit where a page has a large unit.
 
 
 class TextLayer(NamedTuple):
@@ -137,27 +135,9 @@ def _read_visible_words(
     else:
         groups = [simple] if (simple := simple_page_words(page)) else read_words(page, warnings)
     if not options.include_hidden_text:
-        groups = _without_tiny_words(page, groups, hidden)
+        groups, tiny = split_off_tiny_words(page, groups)
+        hidden += tiny
     return list(map(join_ordinals, groups)), scanned, tuple(hidden)
-
-
-def _without_tiny_words(page: PdfPage, groups: list[OrientedWords], hidden: list[HiddenWord]) -> list[OrientedWords]:
-    """Move the words that are only specks on the page to `hidden`."""
-    min_size = min(_MIN_FONT_SIZE, _MIN_FONT_SHARE * min(page.width, page.height))
-    legible = []
-    for group in groups:
-        is_tiny = group.boxes[3] - group.boxes[1] < min_size
-        if not np.count_nonzero(is_tiny):
-            legible.append(group)
-            continue
-        tiny = group.select(is_tiny)
-        for text, (left, top, right, bottom) in zip(
-            tiny.texts, shown_boxes(page, [tiny]).round(2).T.tolist(), strict=True
-        ):
-            hidden.append(HiddenWord(text, left, top, right, bottom, "invisible"))
-        if not is_tiny.all():
-            legible.append(group.select(~is_tiny))
-    return legible
 
 
 def _hidden_words(page: PdfPage, visibility: Visibility, visible: list[OrientedWords]) -> list[HiddenWord]:

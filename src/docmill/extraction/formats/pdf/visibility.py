@@ -181,7 +181,8 @@ class _Check:
         if self._share_of_page(on_image) < _MIN_SCANNED_SHARE:
             on_image &= suspects.unpainted  # A few words under an image are simply covered.
         is_outline = (columns[SEGMENTS] >= MIN_LETTER_SEGMENTS) & (columns[MODE] > 0)
-        on_outlines = unseen & suspects.unpainted & self._lies_on(is_outline | self._is_masked_fill())
+        on_masked_fill = self._lies_on(self._is_masked_fill()) & ~self._on_image
+        on_outlines = unseen & suspects.unpainted & (self._lies_on(is_outline) | on_masked_fill)
         if on_image.any() or on_outlines.any():
             printed = ink.looks_printed(self._boxes)
             states[on_outlines & printed] = VISIBLE
