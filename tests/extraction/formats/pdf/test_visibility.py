@@ -200,6 +200,11 @@ def test_a_word_that_a_stamp_partly_covers_stays_whole():
     assert "covers a part of a word" in page.warnings[0]
 
 
+def test_a_value_that_a_viewer_may_not_draw_is_listed():
+    page = parse(with_bare_annotation(b"/Subtype /Widget /FT /Tx /V (950.28)", b""))
+    assert (page.text, hidden(page)) == ("Total\n", [("950.28", "hidden_field")])
+
+
 def test_the_redacted_part_of_a_number_is_left_out():
     page = parse(raw_pdf(shown("54021055") + b"59 776 25.4 14 re f"))
     assert (page.text, hidden(page)) == ("1055\n", [("5402", "covered")])
@@ -207,8 +212,8 @@ def test_the_redacted_part_of_a_number_is_left_out():
 
 def test_covered_text_does_not_pass_for_the_text_that_grazes_it():
     veil = b"/Half gs 1 g 0 0 595 842 re f"  # It puts the new text in doubt too.
-    page = parse(page_with(shown("111.11", x=200, y=786) + b"1 g 190 770 70 40 re f 0 g " + AMOUNT + veil))
-    assert (page.text.split(), hidden(page)) == (["Total", "950.28"], [("111.11", "covered")])
+    page = parse(page_with(b"BT /F 11 Tf 200 785.5 Td (888) Tj ET " + b"1 g 190 770 70 40 re f 0 g " + AMOUNT + veil))
+    assert (page.text.split(), hidden(page)) == (["Total", "950.28"], [("888", "covered")])
 
 
 def test_only_the_last_of_many_corrections_is_the_text():

@@ -95,7 +95,8 @@ def _is_flattened(annotation: Any, kind: int, forms: Any, fields: Fields, is_sho
     is_field = kind == pdfium.FPDF_ANNOT_WIDGET
     field_type = pdfium.FPDFAnnot_GetFormFieldType(forms, annotation) if is_field and forms else -1
     is_tick_box = field_type in _TICK_BOXES or (is_field and field_type < 0 and _entry(annotation, b"FT") == "Btn")
-    if not is_shown:
+    # In a file that has lost its form, as merged files do, viewers differ on a field that has no appearance.
+    if not is_shown or (is_field and not (forms or is_tick_box or pdfium.FPDFAnnot_HasKey(annotation, b"AP"))):
         if not include_hidden and not is_tick_box:
             value = _string(pdfium.FPDFAnnot_GetFormFieldValue, forms, annotation) if field_type >= 0 else ""
             if value := value or _entry(annotation, b"Contents" if kind == pdfium.FPDF_ANNOT_FREETEXT else b"V"):
