@@ -205,6 +205,13 @@ def test_a_value_that_a_viewer_may_not_draw_is_listed():
     assert (page.text, hidden(page)) == ("Total\n", [("950.28", "hidden_field")])
 
 
+@pytest.mark.parametrize(("state", "words"), [(b"/Half gs", ["Total", "9č5"]), (b"", ["Total"])])
+def test_a_letter_with_no_shape_shares_the_state_of_its_word(state, words):
+    space_as_letter = stream(b"begincmap 1 beginbfchar <20> <010d> endbfchar endcmap")
+    content = shown("9 5", x=200) + state + b" 1 1 0 rg " + BOX
+    assert parse(page_with(content, font=b"/ToUnicode 4 0 R", objects=[space_as_letter])).text.split() == words
+
+
 def test_the_redacted_part_of_a_number_is_left_out():
     page = parse(raw_pdf(shown("54021055") + b"59 776 25.4 14 re f"))
     assert (page.text, hidden(page)) == ("1055\n", [("5402", "covered")])

@@ -41,6 +41,7 @@ _MIN_SCANNED_SHARE = 0.5  # Text on or under images is a scanner's if it is this
 _MIN_PRINTED_SHARE = 0.5  # An image shows the text that lies on it if this share of it has strokes under it.
 _MIN_VISIBLE_PART = 1 / 3  # A word under a stamp is kept whole if this share of its letters can be seen.
 _MAX_SIZE_RATIO = 1.6  # A correction is printed at about the size of the text that it replaces. A stamp is larger.
+_MAX_BLANK_HEIGHT = 0.005  # In line heights. PDFium gives a glyph with no shape a box that is thinner.
 _MIN_BAR_HEIGHT = 0.5  # In line heights. These bound the bar of a redaction.
 _MAX_BAR_HEIGHT = 2
 _FIRST_CODE_BEYOND_LATIN = 0x250  # PDFium has its own fonts for the letters before this one.
@@ -238,7 +239,19 @@ class _Check:
         shows[at_edge] = ink.shows_enough(boxes[:, doubtful[at_edge]], levels[at_edge])
         reasons[doubtful[shows]] = VISIBLE
         states[characters] = reasons
+        _, top, _, bottom = self._characters.boxes[characters].T
+        is_blank = (boxes[3] - boxes[1] < _MAX_BLANK_HEIGHT * (top - bottom)) & ~suspects.unpainted[owners]
+        self._follow_neighbors(states, characters[is_blank])
         return states
+
+    def _follow_neighbors(self, states: Ints, blank: Ints) -> None:
+        """Give the letters that a substitute font lacks, and so leave no ink, the state of the nearest other one."""
+        if not len(blank) or not len(others := np.setdiff1d(self._is_drawn.nonzero()[0], blank)):
+            return
+        after = others.searchsorted(blank)
+        candidates = others[np.clip([after - 1, after], 0, len(others) - 1)]
+        distances = abs(self._characters.boxes[candidates] - self._characters.boxes[blank]).sum(axis=2)
+        states[blank] = states[np.where(distances[0] <= distances[1], *candidates)]
 
     def _is_beside_hidden(self, doubtful: Ints, shows: Flags, owners: Ints) -> Flags:
         """Tell whether each of those glyphs is in an object that is clipped, or has a glyph that does not show."""
