@@ -212,6 +212,11 @@ def test_a_letter_with_no_shape_shares_the_state_of_its_word(state, words):
     assert parse(page_with(content, font=b"/ToUnicode 4 0 R", objects=[space_as_letter])).text.split() == words
 
 
+def test_a_tight_cell_does_not_bring_back_corrected_digits():
+    old = b"q 0 779.5 595 30 re W n " + shown("54021055") + b"Q "
+    assert parse(raw_pdf(old + b"1 g 84.4 775 40 16 re f 0 g " + shown("9681", x=84.5))).text == "54029681\n"
+
+
 def test_the_redacted_part_of_a_number_is_left_out():
     page = parse(raw_pdf(shown("54021055") + b"59 776 25.4 14 re f"))
     assert (page.text, hidden(page)) == ("1055\n", [("5402", "covered")])

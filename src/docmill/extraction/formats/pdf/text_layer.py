@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pypdfium2_raw as pdfium
 
+from docmill.extraction.formats.pdf.character_states import REASONS, SCANNED, VISIBLE
 from docmill.extraction.formats.pdf.document import Box, Pdf, PdfPage, damaged_page
 from docmill.extraction.formats.pdf.drawings import Drawings
 from docmill.extraction.formats.pdf.fast_path import simple_page_words
@@ -19,7 +20,7 @@ from docmill.extraction.formats.pdf.oriented_words import OrientedWords
 from docmill.extraction.formats.pdf.regions import find_unread
 from docmill.extraction.formats.pdf.suspects import overlapping_pairs
 from docmill.extraction.formats.pdf.tiny_text import split_off_tiny_words
-from docmill.extraction.formats.pdf.visibility import REASONS, SCANNED, VISIBLE, Visibility, check_visibility
+from docmill.extraction.formats.pdf.visibility import Visibility, check_visibility
 from docmill.extraction.formats.pdf.word_grouping import group_words
 from docmill.extraction.layout.arrays import Flags, Floats
 from docmill.extraction.words import HiddenWord

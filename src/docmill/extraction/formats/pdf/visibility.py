@@ -8,9 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import pypdfium2_raw as pdfium
 
-from docmill.extraction import thresholds
 from docmill.extraction.formats.pdf import batch_calls, code_points
-from docmill.extraction.formats.pdf.batch_calls import BOUNDS, CLIP, MODE, SEGMENTS, STROKE_WIDTH, TYPE
+from docmill.extraction.formats.pdf.batch_calls import BOUNDS, CLIP, MODE, SEGMENTS, TYPE
+from docmill.extraction.formats.pdf.character_states import (
+    CLIPPED,
+    COVERED,
+    HIDDEN_LAYER,
+    INVISIBLE,
+    NO_CONTRAST,
+    SCANNED,
+    VISIBLE,
+)
+from docmill.extraction.formats.pdf.cut_words import CutWords
 from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.drawings import MIN_LETTER_SEGMENTS
 from docmill.extraction.formats.pdf.glyphs import Characters, read_characters
@@ -22,28 +31,12 @@ from docmill.extraction.formats.pdf.suspects import (
     find_suspects,
     has_odd_clip,
     overlapping_pairs,
-    thickness,
 )
-from docmill.extraction.layout.arrays import Flags, Ints, group_bounds, group_starts
-from docmill.extraction.words import HiddenReason
-
-# A character's state. SCANNED is text that is not shown itself, but stands for what an image shows.
-VISIBLE, SCANNED, COVERED, CLIPPED, NO_CONTRAST, INVISIBLE, HIDDEN_LAYER = range(7)
-REASONS: dict[int, HiddenReason] = {
-    COVERED: "covered",
-    CLIPPED: "clipped",
-    NO_CONTRAST: "no_contrast",
-    INVISIBLE: "invisible",
-    HIDDEN_LAYER: "hidden_layer",
-}
+from docmill.extraction.layout.arrays import Flags, Ints
 
 _MIN_SCANNED_SHARE = 0.5  # Text on or under images is a scanner's if it is this share of the page's text.
 _MIN_PRINTED_SHARE = 0.5  # An image shows the text that lies on it if this share of it has strokes under it.
-_MIN_VISIBLE_PART = 1 / 3  # A word under a stamp is kept whole if this share of its letters can be seen.
-_MAX_SIZE_RATIO = 1.6  # A correction is printed at about the size of the text that it replaces. A stamp is larger.
 _MAX_BLANK_HEIGHT = 0.005  # In line heights. PDFium gives a glyph with no shape a box that is thinner.
-_MIN_BAR_HEIGHT = 0.5  # In line heights. These bound the bar of a redaction.
-_MAX_BAR_HEIGHT = 2
 _FIRST_CODE_BEYOND_LATIN = 0x250  # PDFium has its own fonts for the letters before this one.
 
 
@@ -136,9 +129,13 @@ class _Check:
             states = self._judge(ink, unseen, fixed_states)
         elif not states.any():
             return None
-        restored = self._restore_words(ink, states)
-        self._keep_cells_apart(states)
+        cut_words = CutWords(self._page.objects, self._characters, self._is_drawn, self._objects_of_characters())
+        restored = cut_words.restore(ink, states)
+        cut_words.keep_cells_apart(states)
         return Visibility(self._characters, states, restored)
+
+    def _objects_of_characters(self) -> Ints:
+        return np.where(self._owners >= 0, self._suspects.indices[self._owners], -1)
 
     def _read_again(self, shifts: Sides) -> None:
         """Read the characters with each suspect moved up by that distance."""
@@ -268,66 +265,3 @@ class _Check:
             glyph = candidates[glyph]
             under[glyph[shapes[shape] > self._suspects.indices[owners[glyph]]]] = True
         return under
-
-    def _restore_words(self, ink: Ink, states: Ints) -> bool:
-        """Make whole the words that are partly hidden by chance. Return whether a stamp or the like is the cause.
-
-        A cover that looks like the paper, fits the line or has a correction on it is meant to change the word.
-        """
-        is_cut = (states == COVERED) | (states == CLIPPED)
-        if not is_cut.any():
-            return False
-        boxes = self._characters.boxes.T[[0, 3, 2, 1]]
-        left, bottom, right, top = boxes
-        height = top - bottom
-        is_visible = self._is_drawn & (states == VISIBLE)
-        apart = ~self._is_drawn[1:] | ~self._is_drawn[:-1] | (abs(left[1:] - right[:-1]) > height[1:])
-        has_stamp = False
-        firsts, afters = group_bounds(group_starts(apart))
-        is_partly_cut = np.logical_or.reduceat(is_cut, firsts) & np.logical_or.reduceat(is_visible, firsts)
-        for first, after in zip(firsts[is_partly_cut], afters[is_partly_cut], strict=True):
-            cut = first + is_cut[first:after].nonzero()[0]
-            if self._is_clipped_lengthwise(cut):
-                states[cut] = VISIBLE
-                continue
-            is_similar = (height < _MAX_SIZE_RATIO * height[first]) & (_MAX_SIZE_RATIO * height > height[first])
-            is_similar[first:after] = False
-            if len(overlapping_pairs(boxes[:, cut], boxes[:, is_visible & is_similar])[0]):
-                continue  # Other text stands in their place.
-            word = np.concatenate((boxes[:2, first:after].min(axis=1), boxes[2:, first:after].max(axis=1)))
-            is_legible = is_visible[first:after].mean() >= _MIN_VISIBLE_PART
-            is_inside = cut[0] > first and cut[-1] < after - 1
-            if is_inside and not any(chr(code).isalnum() for code in self._characters.codes[cut].tolist()):
-                states[cut] = VISIBLE  # A decimal point is hidden only because it is low and small.
-            elif COVERED in states[cut] and is_legible and not (ink.is_one_color(word) or self._is_under_bar(cut)):
-                states[cut] = VISIBLE
-                has_stamp = True
-        return has_stamp
-
-    def _keep_cells_apart(self, states: Ints) -> None:
-        """Take the width from a clipped cell's last glyph if it touches the next cell, so that they do not join."""
-        left, top, right, bottom = self._characters.boxes.T
-        is_visible = self._is_drawn & (states == VISIBLE)
-        last = (is_visible[:-1] & (states[1:] == CLIPPED) & (self._owners[:-1] == self._owners[1:])).nonzero()[0]
-        for index in last.tolist():
-            reach = right[index] + thresholds.WORD_GAP * (top[index] - bottom[index])
-            middle = (top[index] + bottom[index]) / 2
-            if (is_visible & (left > left[index]) & (left < reach) & (bottom < middle) & (top > middle)).any():
-                right[index] = left[index]
-
-    def _is_under_bar(self, cut: Ints) -> bool:
-        """Tell whether those characters are under a box or a stroke of about their own height, as in a redaction."""
-        columns = self._page.objects.columns
-        boxes = self._characters.boxes[cut].T[[0, 3, 2, 1]]
-        size = np.maximum(boxes[2] - boxes[0], boxes[3] - boxes[1]).max()
-        is_box = (columns[TYPE] == pdfium.FPDF_PAGEOBJ_PATH) & (columns[SEGMENTS] <= thresholds.RECTANGLE_SEGMENTS)
-        is_bar = is_box & (columns[MODE] > 0) & (thickness(columns[BOUNDS]) < _MAX_BAR_HEIGHT * size)
-        is_bar |= columns[STROKE_WIDTH] > _MIN_BAR_HEIGHT * size
-        is_bar[: self._suspects.indices[self._owners[cut[0]]]] = False
-        return len(overlapping_pairs(boxes, columns[BOUNDS, is_bar])[0]) > 0
-
-    def _is_clipped_lengthwise(self, cut: Ints) -> bool:
-        """Tell whether a clip takes the top or the foot of the line, so that only the taller letters show."""
-        left, top, right, bottom = self._characters.boxes[cut].T
-        clip = self._columns[CLIP, self._owners[cut]]
-        return bool(((left >= clip[0]) & (right <= clip[2]) & ((bottom < clip[1]) != (top > clip[3]))).all())
