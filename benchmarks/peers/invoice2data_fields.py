@@ -1,7 +1,7 @@
 """Writes invoice2data's fields as `docmill invoice` does. Usage: OUT FILE...
 
-It runs with its built-in templates, with pdftotext for a PDF, and with Tesseract for an image. Left to choose, it would
-run OCR on each PDF that no template matches.
+It runs with its built-in templates, with pdftotext for a PDF, and with Tesseract for an image. If no template matches
+a PDF, it tries again with OCRmyPDF, so a run takes minutes.
 """
 
 import json
