@@ -56,6 +56,14 @@ def texts(line):
     return [word.text for word in line.words(0, 0)]
 
 
+@pytest.mark.parametrize("text", ["Org nr", "org nr", "Sum due", "sum due", "Cola 12", "oss"])
+def test_the_height_of_an_initial_decides_its_case(text):
+    line = line_of(text)
+    first, *others = line.characters
+    misread = line._replace(characters=[first._replace(text=first.text.lower(), uppercase=0), *others])
+    assert texts(misread) == text.split()
+
+
 @pytest.mark.parametrize(
     ("text", "changes", "expected"),
     [

@@ -15,6 +15,7 @@ import cv2
 from docmill.extraction.ocr.confusables import resolve_confusables
 from docmill.extraction.ocr.ctc import BUILT_IN_PRIORS, ORIGINAL_PRIORS, Character, CtcDecoder, mean_confidence
 from docmill.extraction.ocr.decimal_marks import join_split_amounts
+from docmill.extraction.ocr.initials import with_capital_initial
 from docmill.extraction.ocr.line_crop import LineCrop
 from docmill.extraction.ocr.model_files import BUILT_IN_RECOGNIZER
 from docmill.extraction.ocr.pixels import Array, resize
@@ -77,6 +78,7 @@ class RecognizedLine(NamedTuple):
         top = baseline - ASCENT * self.crop.cap_height
         bottom = baseline + DESCENT * self.crop.cap_height
         spans = resolve_confusables(split_words(self.characters, self.crop))
+        spans = [with_capital_initial(span, self.crop) for span in spans]
         spans = join_split_amounts(spans, self.crop.cap_height)
         return [
             OcrWord(
