@@ -18,6 +18,7 @@ from docmill.extraction.words import Word
 
 _MIN_SIDE = 0.1  # In points. A word with no width or height would have no valid matrix.
 _SAME_SIZE = 0.25  # Viewers begin a new paragraph where the size changes, and OCR's heights vary by this share.
+_MAX_ROOM_FOR_SLANT = 0.1  # In word heights. With much more, close lines would overlap.
 # These are in font sizes.
 _SAME_LINE = 0.5
 _MAX_DRIFT = 0.25  # Readers keep a line whole if its baselines differ by no more than this.
@@ -74,10 +75,12 @@ def _on_print(word: Word, to_page: Matrix) -> Placement:
     top_left, top_right, bottom_right, bottom_left = (corner / direction for corner in corners)
     centre = (top_left + top_right + bottom_right + bottom_left) / 4
     width = max((top_right - top_left).real, _MIN_SIDE)
-    size = max(abs(top_left - bottom_left), _MIN_SIDE) / (ASCENT + DESCENT)
+    height = max(abs(top_left - bottom_left), _MIN_SIDE)
+    rise = (top_right - top_left).imag
+    # A level box needs more height to hold slanted print.
+    size = (height + min(abs(rise), _MAX_ROOM_FOR_SLANT * height)) / (ASCENT + DESCENT)
     baseline = centre.imag - (ASCENT - DESCENT) / 2 * size
-    slope = (top_right - top_left).imag / width
-    return Placement(word.text, direction, centre.real - width / 2, baseline, width, size, slope)
+    return Placement(word.text, direction, centre.real - width / 2, baseline, width, size, rise / width)
 
 
 def _with_usual_size(words: list[Placement]) -> list[Placement]:
