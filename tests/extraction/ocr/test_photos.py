@@ -73,6 +73,22 @@ def test_three_receipts_are_separated(read):
     assert cells(read(saved(scan)).text) == ROWS + OTHER_ROWS + third
 
 
+def test_a_sideways_receipt_among_four_is_not_cut_between_its_labels_and_its_amounts(read):
+    rows = [priced_rows(seed, 6) for seed in range(4)]
+    scan = Image.new("L", (1400, 1300), 255)
+    scan.paste(side_by_side((receipt(rows[0]), 0), (receipt(rows[1], pitch=49), 0)))
+    scan.paste(receipt(rows[2]).rotate(90, expand=True), (20, 600))
+    scan.paste(receipt(rows[3]), (720, 560))
+    [page] = read(saved(scan)).pages
+    assert set(rows[2]) <= set(cells(page.text))
+
+
+def test_sideways_amounts_that_lose_their_labels_give_a_warning(read):
+    scan = side_by_side((receipt(ROWS), 0), (receipt([("", amount) for _, amount in OTHER_ROWS]), 90))
+    [page] = read(saved(scan)).pages
+    assert any("another direction" in warning for warning in page.warnings)
+
+
 def test_straight_receipts_are_told_apart_by_their_rows_or_by_a_dark_background(read):
     other_pitch = side_by_side((receipt(ROWS), 0), (receipt(OTHER_ROWS, pitch=49), 0))
     assert cells(read(saved(other_pitch)).text) == ROWS + OTHER_ROWS

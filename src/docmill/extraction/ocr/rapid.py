@@ -12,6 +12,7 @@ import numpy as np
 
 from docmill.extraction.ocr import separation
 from docmill.extraction.ocr.baselines import Baseline, looks_flat, measure_baselines
+from docmill.extraction.ocr.decimal_marks import ends_in_amount
 from docmill.extraction.ocr.deskewed_page import DeskewedPage
 from docmill.extraction.ocr.detector import Detector
 from docmill.extraction.ocr.dewarping import DewarpedImage
@@ -32,6 +33,7 @@ from docmill.extraction.ocr.show_through import find_show_through, is_faint
 from docmill.extraction.ocr.surface import Surface, fit_surface
 
 _MIN_WARNING_ASPECT = 5  # Dropping a shorter box gives no warning, since it is often a logo or a stain.
+_MIN_ROTATED_AMOUNTS = 3  # Fewer are a stamp or a note in the margin, and need no warning.
 _MIN_DEWARPING_BEND = 1.0  # In cap heights. With less, the lines are read well as they are, and only the words move.
 _MIN_DEWARPED_LINES = 0.5  # If dewarping leaves a smaller share of the lines, the surface was wrong.
 
@@ -43,6 +45,7 @@ _UPSIDE_DOWN_SAMPLES = 2
 _UPSIDE_DOWN_NEIGHBOURS = 4
 
 _DOUBTFUL_ROWS = "The paper is curled or creased, and some amounts may stand on the wrong row. Check them in the image."
+_ROTATED_AMOUNTS = "Some amounts run in another direction than the page, and are listed below it without their labels."
 _SHOW_THROUGH = "Faint mirrored text, which shows through from the other side of the paper, was left out."
 
 
@@ -225,5 +228,7 @@ def _place_lines(region: _Region, lines: list[RecognizedLine], page: DeskewedPag
             y = float(surface.to_level(np.array([(x + (crop.left + crop.right) / 2, y)]))[0, 1])
         placed.append(page.place(line.words(0, crop.baseline), crop.box, x, y - crop.baseline))
     page.words = without_duplicates(placed)
+    if sum(ends_in_amount(line.characters) for line in rotated) >= _MIN_ROTATED_AMOUNTS:
+        page.warn(_ROTATED_AMOUNTS)
     for line in rotated:
         page.append_rotated_line(line.words(0, line.crop.baseline), line.crop.box)

@@ -111,6 +111,7 @@ def cut_by_tilt(
 def cut_by_direction(boxes: list[LineBox], angle: float, leads: Array, text_of: Callable[[LineBox], str]) -> list[Cut]:
     """Cut out a part that is sideways or upside down. `leads` has the `lead` of that direction for each box."""
     centres = centres_of(boxes)
+    is_turned_amount = (leads > CLEAR_LEAD) & [bool(_AMOUNT.search(text_of(box))) for box in boxes]
     candidates = []
     for direction in _directions(angle):
         cuts = list(_blank_bands(boxes, [direction]))
@@ -118,12 +119,15 @@ def cut_by_direction(boxes: list[LineBox], angle: float, leads: Array, text_of: 
             continue
         numbers = part_numbers(cuts, centres)
         for first, after in combinations(range(len(cuts) + 2), 2):
-            inside = leads[(numbers >= first) & (numbers < after)]
+            is_inside = (numbers >= first) & (numbers < after)
+            inside = leads[is_inside]
             turned = np.count_nonzero(inside > CLEAR_LEAD)
             unturned = np.count_nonzero(inside < -CLEAR_LEAD)
             if len(inside) < len(boxes) and turned >= _MIN_TURNED_LINES and unturned <= _MAX_UNTURNED_SHARE * turned:
                 around = [cuts[index] for index in (first - 1, after - 1) if 0 <= index < len(cuts)]
-                candidates.append((float(inside.sum()), around))
+                # The blank between a sideways receipt's labels and its amounts is a band too.
+                if is_turned_amount[is_inside].any() or is_turned_amount.sum() < _MIN_TURNED_LINES:
+                    candidates.append((float(inside.sum()), around))
     candidates.sort(key=lambda candidate: -candidate[0])
     return next((cuts for _, cuts in candidates if _all_have_labels(cuts, boxes, text_of)), [])
 
