@@ -1,16 +1,18 @@
 """Writes invoice2data's fields as `docmill invoice` does. Usage: OUT FILE...
 
-It runs with its built-in templates, with pdftotext for a PDF, and with Tesseract for an image. If no template matches
-a PDF, it tries again with OCRmyPDF, so a run takes minutes.
+It runs with its built-in templates, with pdftotext for a PDF, and with Tesseract for an image. It runs as it does when
+it is installed alone. Where OCRmyPDF is installed too, it would OCR every page of each PDF that matches no template,
+which takes minutes, although all these PDFs have their text.
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 from invoice2data import extract_data
 from invoice2data.extract.loader import read_templates
-from invoice2data.input import pdftotext, tesseract
+from invoice2data.input import ocrmypdf, pdftotext, tesseract
 
 NAMES = {
     "invoice_number": "invoice_number",
@@ -24,6 +26,8 @@ NAMES = {
 
 def main():
     out, *files = map(Path, sys.argv[1:])
+    ocrmypdf.ocrmypdf_available = lambda: False
+    os.environ["OMP_THREAD_LIMIT"] = "1"  # Tesseract's threads only wait for each other on a machine with few cores.
     templates = read_templates()
     for file in files:
         found = extract_data(str(file), templates, pdftotext if file.suffix == ".pdf" else tesseract) or {}
