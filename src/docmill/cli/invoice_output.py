@@ -1,5 +1,6 @@
 """The output of `docmill invoice`, whichever parser read its arguments."""
 
+import gc
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,14 @@ from docmill.app.local_extraction import label_files
 from docmill.cli.extract_flags import FLAGS
 from docmill.cli.extract_output import render_files
 from docmill.cli.output import print_problem
+from docmill.core.importing import CollectorPaused
 from docmill.extraction import Extraction
 from docmill.extraction.render.registry import Renderer
 from docmill.invoices import INVOICE_OPTIONS, Invoice, find_invoice, load_labels
 from docmill.invoices.details import render_invoice
+
+# An invoice's words and labels are thousands of objects, which need not be searched for garbage while they are in use.
+_GARBAGE_COLLECTION_THRESHOLD = 20_000
 
 INVOICE_FLAGS = {
     name: FLAGS[name]
@@ -36,7 +41,9 @@ INVOICE_FLAGS = {
 
 def read_invoices(paths: list[Path], flags: Mapping[str, Any]) -> int:
     """Print or save each file's fields. Return the exit status, which is 1 if any file failed."""
-    labels = load_labels(label_files(flags.get("config"), flags.get("labels")))
+    with CollectorPaused():
+        labels = load_labels(label_files(flags.get("config"), flags.get("labels")))
+    gc.set_threshold(_GARBAGE_COLLECTION_THRESHOLD)
 
     def render(extraction: Extraction, file_name: str) -> Iterable[bytes]:
         invoice = find_invoice(extraction, labels)

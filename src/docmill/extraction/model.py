@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from docmill.extraction.invoice_data import Barcode, EInvoice
 from docmill.extraction.language import detect_language
-from docmill.extraction.words import HiddenWord, Word
+from docmill.extraction.words import HiddenWord, Word, words_of
 
 if TYPE_CHECKING:
     from docmill.extraction.blocks import Block, Table  # Plain text starts sooner without these classes.
@@ -43,6 +43,17 @@ class Page:
     unread_lines: tuple[tuple[float, float, float, float], ...] = field(default=(), repr=False, kw_only=True)
     doubtful_numbers: int = field(default=0, kw_only=True)
     barcodes: tuple[Barcode, ...] = field(default=(), repr=False, kw_only=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the words as plain tuples and dictionaries, which costs a fraction of pickling each as an object."""
+        return vars(self) | {"words": (list(map(tuple, self.words)), list(map(vars, self.words)))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rows, attributes = state["words"]
+        words = words_of(rows)
+        for word, own in zip(words, attributes, strict=True):
+            word.__dict__ = own
+        vars(self).update(state, words=words)
 
     @property
     def tables(self) -> "tuple[Table, ...]":

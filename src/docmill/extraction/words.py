@@ -1,7 +1,8 @@
 """Words with boxes: what a text layer and OCR both give, and all that the layout engine sees."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from itertools import repeat
+from typing import Any, Literal, NamedTuple
 
 Corners = list[list[float]]
 """The x and y of a word's top left, top right, bottom right and bottom left corners, as the word is read."""
@@ -52,6 +53,11 @@ class HiddenWord(NamedTuple):
     right: float
     bottom: float
     reason: HiddenReason
+
+
+def words_of(rows: Iterable[tuple[Any, ...]]) -> tuple[Word, ...]:
+    """Make a word of each tuple of six. This is several times quicker than calling the class."""
+    return tuple(map(tuple.__new__, repeat(Word), rows))
 
 
 def rounded_box(box: Iterable[float]) -> tuple[float, float, float, float]:

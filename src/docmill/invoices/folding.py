@@ -1,9 +1,11 @@
 """Drops case and accents, so that labels are found however they are printed."""
 
+import re
 import unicodedata
 
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LETTERS_WITHOUT_BASE = {"ø": "o", "æ": "a", "œ": "o", "ł": "l", "đ": "d", "ß": "s", "ı": "i", "º": "°", "№": "#"}
-_PUNCTUATION = {"’": "'", "–": "-", "—": "-", "−": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "\t": " ", "：": ":"}
+_PUNCTUATION = {"’": "'", "–": "-", "—": "-", "−": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "：": ":"}
 
 
 class _FoldedCharacters(dict[int, str]):
@@ -22,4 +24,5 @@ _FOLDED = _FoldedCharacters()
 
 def fold(text: str) -> str:
     """Drop case and accents. The length stays, so a place in the result is the same place in the text."""
-    return text.lower() if text.isascii() else text.translate(_FOLDED)
+    # Most characters are ASCII, for which `lower` is many times quicker than the table.
+    return _NOT_ASCII.sub(lambda match: match[0].translate(_FOLDED), text).replace("\t", " ").lower()

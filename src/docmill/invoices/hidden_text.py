@@ -14,14 +14,14 @@ def hidden_page(page: Page) -> Page:
     """Lay out what a page would show with its hidden words on top, so that they stand beside their labels."""
     import numpy as np  # Few invoices have hidden text, and the others start sooner without the layout engine.
 
-    from docmill.extraction.layout import lay_out, text_order
+    from docmill.extraction.layout import lay_out_with_order
 
     hidden = [Word(*word[:5]) for word in page.hidden_words]
     words = hidden + [Word(*word) for word in page.words if not _is_over_any(word[1:5], page.hidden_words)]
     texts = [word.text for word in words]
     boxes = np.array([word[1:5] for word in words]).T
-    text = lay_out(texts, boxes, reading=False)
-    ordered = [words[index] for index in text_order(texts, boxes, reading=False)]
+    text, order = lay_out_with_order(texts, boxes)
+    ordered = [words[index] for index in order]
     end = 0
     for word in ordered:
         word.offset = text.index(word.text, end)

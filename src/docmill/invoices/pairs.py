@@ -8,16 +8,16 @@ from docmill.invoices.text import InvoiceText, Line, Span, best_overlap
 
 _KINDS = ("other", "bank_account", "payment_terms")
 # A short label that begins its cell, a colon, and a value that is no label itself.
-_PAIR = re.compile(r"(?:^ ?|(?<=  ))([^\W\d_][^\s:]*(?: [^\s:]+){0,4}) *:(?!//) *(\S+(?: \S+)*)(?<!:)(?=  |$)")
+_PAIR = re.compile(r"(?:^ ?|  )([^\W\d_][^\s:]*(?: [^\s:]+){0,4}) *:(?!//) *(\S+(?: \S+)*)(?<!:)(?=  |$)")
 
 
 def find_pairs(text: InvoiceText, fields: Iterable[InvoiceField], tables: set[Line]) -> tuple[InvoiceField, ...]:
     """`tables` are the lines of the items and of their headers."""
     used = {(field.page, field.label) for field in fields}
     pairs: dict[tuple[str, str], InvoiceField] = {}
-    for label, value in (*_with_colon(text), *_with_known_label(text)):
+    for label, value in (*_with_colon(text, tables), *_with_known_label(text, tables)):
         key = (label.text, value.text)
-        if key not in pairs and label.line not in tables and not _is_used(label, used):
+        if key not in pairs and not _is_used(label, used):
             pairs[key] = value.field(value.text, label)
     return tuple(pairs.values())
 
@@ -26,17 +26,19 @@ def _is_used(label: Span, used: set[tuple[int | None, str]]) -> bool:
     return (label.line.page.number, label.text) in used or (label.line.page.number, label.text.rstrip(".")) in used
 
 
-def _with_colon(text: InvoiceText) -> Iterator[tuple[Span, Span]]:
+def _with_colon(text: InvoiceText, tables: set[Line]) -> Iterator[tuple[Span, Span]]:
     for line in text.lines:
-        if ":" in line.text:
+        if ":" in line.text and line not in tables:
             for match in _PAIR.finditer(line.text):
                 if not match[1][-1].isdigit():  # It is a time of day.
                     yield Span(line, *match.span(1)), Span(line, *match.span(2))
 
 
-def _with_known_label(text: InvoiceText) -> Iterator[tuple[Span, Span]]:
+def _with_known_label(text: InvoiceText, tables: set[Line]) -> Iterator[tuple[Span, Span]]:
     for label in text.labels(*_KINDS):
         line = label.line
+        if line in tables:
+            continue
         place = next(text.places(label), None) if label.begins_cell else None
         is_beside = place and not place.is_below and not any(each.start == place.start for each in line.labels)
         cell = line.cell_at(label.start)

@@ -44,7 +44,7 @@ class Geometry:
 class Line:
     """A line that is not blank. `index` counts through all pages, and `offset` is its place in its page's text."""
 
-    __slots__ = ("_cells", "folded", "geometry", "index", "labels", "offset", "page", "text")
+    __slots__ = ("_cells", "folded", "geometry", "index", "kinds", "labels", "offset", "page", "text")
 
     def __init__(self, page: Page, geometry: Geometry, index: int, offset: int, text: str, folded: str) -> None:
         self.page = page
@@ -54,6 +54,7 @@ class Line:
         self.text = text
         self.folded = folded
         self.labels: list[Label] = []
+        self.kinds: frozenset[str] = frozenset()
         self._cells: list[Span] = []
 
     def cells(self) -> list["Span"]:
@@ -69,7 +70,7 @@ class Line:
         return Span(self, start, after if after >= 0 else len(self.folded))
 
     def has(self, *kinds: str) -> bool:
-        return any(not label.term.kinds.isdisjoint(kinds) for label in self.labels)
+        return not self.kinds.isdisjoint(kinds)
 
 
 class Span(NamedTuple):
@@ -113,10 +114,11 @@ class Span(NamedTuple):
         words = self.words
         page = self.line.page
         source: Source = "ocr" if page.method == "ocr" or any(word.from_ocr for word in words) else "text"
-        found = InvoiceField(value, "read", source, page.number, box_around(words), "", label.text if label else "")
+        box = box_around(words)
+        name = label.text if label else ""
         if any(word.doubtful for word in words):
-            return found._replace(status="doubtful", reason="It may be misread.")
-        return found._replace(reason="Nothing on the invoice confirms it.")
+            return InvoiceField(value, "doubtful", source, page.number, box, "It may be misread.", name)
+        return InvoiceField(value, "read", source, page.number, box, "Nothing on the invoice confirms it.", name)
 
     def alternative(self, value: str) -> Alternative:
         return Alternative(value, self.source, self.line.page.number, self.box)
@@ -251,6 +253,7 @@ class InvoiceText:
                 continue
             label = Label(line, start - line.offset, end - line.offset, term)
             line.labels.append(label)
+            line.kinds |= term.kinds
             for kind in term.kinds:
                 self._by_kind[kind].append(label)
 

@@ -4,6 +4,7 @@
 `check_digits` find.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,12 @@ from docmill.extraction.words import Word
 _MIN_WORD_CONFIDENCE = 0.9  # A word that is no number is doubtful below this mean confidence.
 _MAX_OCR_CONFIDENCE = 0.9999  # What OCR has read is never certain, whatever the engine says.
 _UNKNOWN_CHARACTER = "\ufffd"
+_UNKNOWN_IN_NUMBER = re.compile(r"\ufffd(?:\S{0,20}\d|(?<=[\d.,].))")
+
+
+def has_unknown_character_in_number(text: str) -> bool:
+    """Only then can a number in digital text be doubtful."""
+    return _UNKNOWN_CHARACTER in text and bool(_UNKNOWN_IN_NUMBER.search(text))
 
 
 def mark_words(page: Page, words: Sequence[Word], weakest: Sequence[float | None] | None = None, *, keep: bool) -> Page:
@@ -28,7 +35,9 @@ def mark_words(page: Page, words: Sequence[Word], weakest: Sequence[float | None
     for word, offset in zip(words, offsets, strict=True):
         word.offset = offset
     page = replace(page, words=tuple(words) if keep else ())
-    if all(confidence is None for confidence in weakest) and _UNKNOWN_CHARACTER not in page.text:
+    if weakest.count(None) == len(weakest) and not has_unknown_character_in_number(page.text):
+        for word in words if _UNKNOWN_CHARACTER in page.text else ():
+            word.doubtful = _UNKNOWN_CHARACTER in word.text
         return page
 
     from docmill.extraction.doubts.rules import doubtful_spans  # Digital text starts sooner without the rules.

@@ -1,6 +1,6 @@
 """Writes a page's words as aligned text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -16,9 +16,18 @@ def lay_out(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> st
 
     Every line ends with a line feed, so that a pattern never runs from one page into the next.
     """
+    return _text(texts, analyze_regions(texts, boxes, reading=reading))
+
+
+def lay_out_with_order(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> tuple[str, list[int]]:
+    """Return the page's text, and the indices of the words in the order in which it has them."""
+    regions = list(analyze_regions(texts, boxes, reading=reading))
+    return _text(texts, regions), _order(texts, regions)
+
+
+def _text(texts: Sequence[str], regions: Iterable[Analysis]) -> str:
     joined = "\n".join(texts) + "\n"
     right_to_left = has_right_to_left(joined)
-    regions = analyze_regions(texts, boxes, reading=reading)
     if compiled.library and not right_to_left:
         return "\n".join([_write_in_c(joined, len(texts), region) for region in regions])
     return "\n".join([_write(texts, region, right_to_left) for region in regions])
@@ -26,9 +35,13 @@ def lay_out(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> st
 
 def text_order(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> list[int]:
     """Return the indices of the words in the order in which `lay_out` writes them."""
+    return _order(texts, analyze_regions(texts, boxes, reading=reading))
+
+
+def _order(texts: Sequence[str], regions: Iterable[Analysis]) -> list[int]:
     right_to_left = has_right_to_left("".join(texts))
     indices = []
-    for region in analyze_regions(texts, boxes, reading=reading):
+    for region in regions:
         order = region.order.tolist()
         if right_to_left:
             spans = [order[start:end] for start, end in zip(*group_bounds(region.span_starts), strict=True)]

@@ -18,6 +18,7 @@ _AMOUNT = re.compile(
     (?![.,/:-]?\d|\ ?%)""",
     re.VERBOSE,
 )
+_DIGIT = re.compile(r"\d")
 _MINUS_BEFORE = re.compile(r"(?:^|[^\w-]|(?<![a-z])[a-z]{2,3})-(?: ?(?:[€$£]|[a-z]{2,3}))? ?$")
 # A currency between two numbers may belong to either, and one before a slash is that of a price for each unit.
 _CURRENCY_AFTER = re.compile(r" ?(?:[€$£]|(?:kr|kc|zl|sek|nok|dkk|eur|czk|pln)\b)(?!\.? ?-?\d|/)")
@@ -39,7 +40,8 @@ class Amount(NamedTuple):
 def amounts_in(line: Line) -> list[Amount]:
     amounts = []
     folded = _LOST_DECIMAL_MARK.sub(r"\1.\2", line.folded) if line.page.method == "ocr" else line.folded
-    for match in _AMOUNT.finditer(folded):
+    first_digit = _DIGIT.search(folded)  # This search is far quicker than that for an amount.
+    for match in _AMOUNT.finditer(folded, max(first_digit.start() - 1, 0)) if first_digit else ():
         whole, group, fraction, dash = match.groups()
         start, end = match.span()
         if not fraction and (not whole or folded[end : end + 1].isalpha()):

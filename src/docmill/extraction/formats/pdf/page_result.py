@@ -1,18 +1,18 @@
 """Builds the result for a page from its words."""
 
-import re
 from collections.abc import Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from docmill.extraction import layout
-from docmill.extraction.doubts import mark_words
+from docmill.extraction.doubts import has_unknown_character_in_number, mark_words
 from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords, merge
 from docmill.extraction.formats.pdf.text_layer import TextLayer
 from docmill.extraction.model import Page
-from docmill.extraction.words import Word
+from docmill.extraction.words import Word, words_of
 from docmill.settings.extraction import Options
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from docmill.extraction.page_structure import Scan
 
 UNCHECKED_CONFIDENCE = 0.5  # About half of the numbers are right in a scanner's text of a receipt.
-_UNKNOWN_IN_NUMBER = re.compile(r"\ufffd(?:\S{0,20}\d|(?<=[\d.,].))")
 
 
 def layer_page(
@@ -36,7 +35,8 @@ def layer_page(
             groups.append(group._replace(characters=-numbers))
             scanned += [Word(*word[:5], scanned_confidence) for word in layer_words(page, [group])]
         groups = merge(groups)
-    text = page_text(groups, options)
+    has_words = options.words or bool(scanned)
+    text, ordered = text_and_words(page, groups, options) if has_words else (page_text(groups, options), [])
     result = Page(
         number=number,
         text=text,
@@ -50,9 +50,11 @@ def layer_page(
         blocks=page_blocks(page, groups, options, scanned) if options.blocks else (),
         hidden_words=layer.hidden,
     )
-    if not (options.words or scanned or ("\ufffd" in text and _UNKNOWN_IN_NUMBER.search(text))):
-        return result
-    words = [word if index >= 0 else scanned[-index - 1] for word, index in words_in_text_order(page, groups, options)]
+    if not has_words:
+        if not has_unknown_character_in_number(text):
+            return result
+        _, ordered = text_and_words(page, groups, options)
+    words = [word if index >= 0 else scanned[-index - 1] for word, index in ordered]
     return mark_words(result, words, keep=options.words)
 
 
@@ -68,11 +70,11 @@ def page_warnings(layer: TextLayer, text: str) -> list[str]:
 
 def layer_words(page: PdfPage, groups: list[OrientedWords]) -> tuple[Word, ...]:
     """Return the words with their boxes on the page as shown."""
-    return tuple(
-        word
-        for group in groups
-        for word in map(Word, group.texts, *np.round(page.shown(group.page_boxes()), 2).tolist())
-    )
+    words: list[Word] = []
+    for group in groups:
+        sides = np.round(page.shown(group.page_boxes()), 2).tolist()
+        words += words_of(zip(group.texts, *sides, repeat(1.0)))
+    return tuple(words)
 
 
 def page_text(groups: list[OrientedWords], options: Options) -> str:
@@ -81,13 +83,18 @@ def page_text(groups: list[OrientedWords], options: Options) -> str:
     return "\n".join([layout.lay_out(group.texts, group.boxes, reading=reading) for group in groups if group.texts])
 
 
-def words_in_text_order(page: PdfPage, groups: list[OrientedWords], options: Options) -> list[tuple[Word, int]]:
-    """Return the words in the order of `page_text`, each with its entry in its group's `characters`."""
+def text_and_words(page: PdfPage, groups: list[OrientedWords], options: Options) -> tuple[str, list[tuple[Word, int]]]:
+    """Return what `page_text` does, and the words in its order, each with its entry in its group's `characters`."""
+    texts = []
     ordered = []
     for group in groups:
+        if not group.texts:
+            continue
+        text, order = layout.lay_out_with_order(group.texts, group.boxes, reading=options.layout == "reading")
+        texts.append(text)
         pairs = list(zip(layer_words(page, [group]), group.characters.tolist(), strict=True))
-        ordered += [pairs[i] for i in layout.text_order(group.texts, group.boxes, reading=options.layout == "reading")]
-    return ordered
+        ordered += [pairs[i] for i in order]
+    return "\n".join(texts), ordered
 
 
 def page_blocks(

@@ -20,9 +20,8 @@ from docmill.extraction.formats.pdf.page_result import (
     layer_page,
     layer_words,
     page_blocks,
-    page_text,
     page_warnings,
-    words_in_text_order,
+    text_and_words,
 )
 from docmill.extraction.formats.pdf.regions import has_text_beside
 from docmill.extraction.formats.pdf.text_layer import UNCHECKED_LAYER, TextLayer, read_text_layer, shown_boxes
@@ -155,7 +154,7 @@ def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Fla
     groups = merge([*layer.valid, _orient(page, result, reading.boxes, reading.scale).select(is_new)])
     corners = np.array([result.source_corners[word] for word in result.words]) / reading.scale + reading.area[:2]
     ocr_words = list(map(with_box, (word.plain() for word in result.words), reading.boxes.T.tolist(), corners.tolist()))
-    text = page_text(groups, options)
+    text, ordered = text_and_words(page, groups, options)
     origin = np.tile(reading.area[:2], 2)
     scan = Scan(reading.image, reading.area[:2], reading.scale)
     recognized = Page(
@@ -172,7 +171,6 @@ def _merged_page(page: PdfPage, layer: TextLayer, reading: _Reading, is_new: Fla
         hidden_words=layer.hidden,
         unread_lines=tuple(rounded_box(np.array(box) / reading.scale + origin) for box in result.unread_boxes),
     )
-    ordered = words_in_text_order(page, groups, options)
     words = [word if index >= 0 else ocr_words[-index - 1] for word, index in ordered]
     weakest = [None if index >= 0 else result.words[-index - 1].weakest_in_number for _, index in ordered]
     return mark_words(recognized, words, weakest, keep=options.words)
