@@ -95,3 +95,8 @@ def test_the_copy_whose_check_digit_passes_replaces_a_misread_reference():
 @pytest.mark.parametrize("text", ["Er referens  1184\nBankgiro 5050-1055", "Total  5.00\nReferenz  842186911334"])
 def test_another_reference_is_not_taken_for_the_payments(text):
     assert field_of(text, "payment_reference") is None
+
+
+@pytest.mark.parametrize("words", ["Le montant sera prélevé le", "Wordt afgeschreven op", "It will be debited on"])
+def test_the_label_of_a_direct_debits_date_also_casts_doubt_on_the_account(words):
+    assert field_of(f"{words} 21/02/2025\nIBAN {IBAN}", "iban") == (IBAN, "doubtful")

@@ -114,3 +114,16 @@ def test_a_dates_label_may_have_several_letters_misread(label, is_found):
 
 def test_a_date_in_a_sentence_is_not_the_date_of_issue():
     assert field_of("Invoice 118\nThank you, and see you on 29 December 2025", "issue_date") is None
+
+
+@pytest.mark.parametrize(
+    ("address", "place"),
+    [("411 05 Göteborg", "Göteborg"), ("753 20 Uppsala", "Uppsala den"), ("3511 AB Utrecht", "Utrecht")],
+)
+def test_a_place_with_no_comma_dates_the_invoice_only_if_an_address_has_it(address, place):
+    assert field_of(f"{address}\n{place} 2025-02-10", "issue_date") == ("2025-02-10", "read")
+    assert field_of(f"{address}\nSkickad 2025-02-10", "issue_date") is None
+
+
+def test_the_end_of_a_period_is_no_due_date():
+    assert field_of("Der Betrag ist sofort fällig.\nMiete 01.03. bis 31.03.2025", "due_date") is None

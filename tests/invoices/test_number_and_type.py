@@ -87,3 +87,9 @@ def test_the_first_of_several_invoices_in_a_reminder_is_doubtful():
 
 def test_a_number_may_have_a_labels_word_in_it():
     assert field_of("INVOICE\n# inv_no_17", "invoice_number") == ("inv_no_17", "read")
+
+
+def test_a_bare_reference_is_the_number_only_under_a_french_title():
+    assert field_of("Facture\nRéférence : F-2210", "invoice_number") == ("F-2210", "read")
+    assert field_of("Invoice\nReference: F-2210", "invoice_number") is None
+    assert field_of("Facture\nRéférence   Désignation\n20451       Lampe", "invoice_number") is None

@@ -203,3 +203,9 @@ def test_ocr_may_lose_a_decimal_point():
 def test_the_items_stand_in_for_a_net_amount_that_is_not_printed(chair, status):
     text = f"Item     Amount\nLamp     500.00\nChair    {chair}\nVAT 25%  200.00\nTotal due  1,000.00"
     assert field_of(text, "total") == ("1000.00", status)
+
+
+def test_a_previous_balance_is_in_the_amount_due_and_not_in_the_total():
+    text = "Total  300.00\nPrevious balance  120.00\nAmount due  420.00"
+    assert field_of(text, "total") == ("300.00", "read")
+    assert field_of(text, "amount_due") == ("420.00", "read")

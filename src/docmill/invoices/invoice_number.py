@@ -118,10 +118,25 @@ def _numbers(text: InvoiceText, labelled: list[Number]) -> Iterator[Number]:
         if span and ("number" not in label.term.kinds or not rest or rest.startswith(" / ")):
             yield Number(span, label)
     for label in titles:
-        if span := _value(text, label):
+        if (span := _value(text, label)) and not _is_first_item(text, span):
             is_whole_cell = span.line.cell_at(span.start) == span
             if len(span.text) >= _MIN_UNLABELLED_LENGTH and (is_whole_cell or span.start == label.end + 1):
                 yield Number(span, label)
+    yield from _references_under_title(text, bare_titles)
+
+
+def _is_first_item(text: InvoiceText, span: Span) -> bool:
+    return any(line.has("description", "quantity") for line in text.preceding(span.line, 1))
+
+
+def _references_under_title(text: InvoiceText, titles: list[Label]) -> Iterator[Number]:
+    """In French, a bare "Référence" under the title is the invoice's number. In English, it is the buyer's order."""
+    french_titles = [title for title in titles if "fra" in title.term.languages]
+    lines = {line for title in french_titles for line in (title.line, *text.following(title.line, _LINES_UNDER_TITLE))}
+    for label in text.labels("reference"):
+        is_heading_of_items = label.line.has("description", "quantity")
+        if label.line in lines and label.begins_cell and not is_heading_of_items and (span := _value(text, label)):
+            yield Number(span, label)
 
 
 def _follows_title(label: Label) -> bool:

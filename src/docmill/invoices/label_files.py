@@ -10,10 +10,10 @@ from docmill.core.errors import ConfigError
 
 KINDS = frozenset(
     """invoice credit_note receipt number invoice_number possible_invoice_number issue_date possible_issue_date due_date
-    possible_due_date payment_terms until date_prefix early_discount filler total amount_due sum subtotal net vat
-    including excluding rounding payment change not_total carried_forward iban bank_account bankgiro plusgiro
-    payment_reference possible_payment_reference ocr_reference kid_reference finnish_reference vat_number buyer seller
-    direct_debit description quantity unit_price amount other""".split()  # noqa: SIM905
+    reference possible_due_date payment_terms until date_prefix early_discount filler total amount_due sum subtotal
+    net vat including excluding rounding payment change not_total carried_forward iban bank_account bankgiro
+    plusgiro payment_reference possible_payment_reference ocr_reference kid_reference finnish_reference vat_number
+    previous_balance buyer seller direct_debit description quantity unit_price amount other""".split()  # noqa: SIM905
 )
 _MONTHS_IN_YEAR = 12
 _MAX_SPELLINGS = 1000  # Of one label with braces. Each pair of braces multiplies them.

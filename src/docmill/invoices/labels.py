@@ -45,6 +45,7 @@ class Labels:
         self._keys = sorted(self._terms)
         titles = (key for key, term in self._terms.items() if not term.kinds.isdisjoint(("invoice", "credit_note")))
         self._compound_ends = tuple(key for key in titles if len(key) >= _MIN_COMPOUND_END)
+        self._last_letters_of_titles = {key[-_MIN_COMPOUND_END:] for key in self._compound_ends}
         self._credit_note_titles = [key for key, term in self._terms.items() if "credit_note" in term.kinds]
         self._begins_label = lru_cache(_CACHED_KEYS)(self._is_prefix)
 
@@ -64,9 +65,8 @@ class Labels:
             if first <= taken:
                 continue
             if not begins_label(key):
-                if key.endswith(self._compound_ends):
-                    title = next(end for end in self._compound_ends if key.endswith(end))
-                    yield ends[first - 1], ends[first], terms[title]
+                if key[-_MIN_COMPOUND_END:] in self._last_letters_of_titles and (title := self._title_at_end(key)):
+                    yield ends[first - 1], ends[first], title
                 continue
             term = terms.get(key)
             taken = first
@@ -97,12 +97,16 @@ class Labels:
                 self.months.update((name.strip(), number) for name in names.split("|"))
             return
         self._texts += folded
-        term = Term(frozenset([kind]), frozenset([file.stem]))
+        kinds = [kind, "not_total"] if kind == "previous_balance" else [kind]
+        term = Term(frozenset(kinds), frozenset([file.stem]))
         added = dict.fromkeys([key for label in folded for key in spellings(label, file)], term)
         for key in self._terms.keys() & added:
             known = self._terms[key]
             added[key] = Term(known.kinds | term.kinds, known.languages | term.languages)
         self._terms.update(added)
+
+    def _title_at_end(self, word: str) -> Term | None:
+        return next((self._terms[title] for title in self._compound_ends if word.endswith(title)), None)
 
     def _is_prefix(self, key: str) -> bool:
         index = bisect_left(self._keys, key)

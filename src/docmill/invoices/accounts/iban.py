@@ -1,6 +1,7 @@
 """Finds the supplier's IBAN."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from docmill.invoices.accounts.numbers import PrintedNumber, choose_number, compact, labelled_matches, matches_anywhere
@@ -11,6 +12,8 @@ from docmill.invoices.text import InvoiceText, Label, Span
 _IBAN = re.compile(r"[A-Z]{2}(?<![A-Z\d]{3}) ?[\dO]{2}(?:(?: {0,2}|[.-])[A-Z\d]){11,32}")
 _LABELLED_IBAN = re.compile(r"[A-Za-z]{2} ?[\dO]{2}(?:(?: {0,2}|[.-])[A-Za-z\d]){11,32}")
 _POLISH_ACCOUNT = re.compile(r"\d\d(?: ?\d{4}){6}(?!\d)")
+_GROUPED_POLISH_ACCOUNT = re.compile(r"(?<!\w)\d\d(?: \d{4}){6}(?! ?\d)")
+_GROUPED_POLISH_LENGTH = 32
 _LETTERS_LIKE_DIGITS = str.maketrans("OQDILSBZ", "00011582")
 _DIRECT_DEBIT_LINES = 2
 _MAX_LABEL_WORDS = 3
@@ -35,9 +38,7 @@ def _iban_length(country: str) -> int:
 def find_iban(text: InvoiceText) -> InvoiceField | None:
     labelled = list(labelled_matches(text, ("iban", "bank_account"), _LABELLED_IBAN))
     numbers = [number for match in matches_anywhere(text, _IBAN, labelled) if (number := _read_iban(*match))]
-    for span, label in labelled_matches(text, ("iban", "bank_account"), _POLISH_ACCOUNT):
-        if is_valid_iban(value := "PL" + compact(span.text)):  # At home, Poles leave out only the country's code.
-            numbers.append(PrintedNumber(value, span, label, True))
+    numbers += _polish_accounts(text)
     buyers = {number.value for number in numbers if party_beside(text, number.span, number.label) == "buyer"}
     numbers = [number for number in numbers if number.value not in buyers]
     certain = [number for number in numbers if buyers or not _may_be_buyers(text, number)]
@@ -45,6 +46,17 @@ def find_iban(text: InvoiceText) -> InvoiceField | None:
     if field and not certain:
         return field._replace(status="doubtful", reason="It may be the buyer's account, by the words around it.")
     return field
+
+
+def _polish_accounts(text: InvoiceText) -> Iterator[PrintedNumber]:
+    """At home, Poles leave out only the country's code. With no label, the digits must be grouped as an IBAN's are."""
+    labels: dict[Span, Label | None] = dict(labelled_matches(text, ("iban", "bank_account"), _POLISH_ACCOUNT))
+    if any(label.term.languages == {"pol"} for label in text.labels("issue_date", "amount_due", "seller")):
+        for line, start in text.search(_GROUPED_POLISH_ACCOUNT):
+            labels.setdefault(Span(line, start, start + _GROUPED_POLISH_LENGTH), None)
+    for span, label in labels.items():
+        if is_valid_iban(value := "PL" + compact(span.text)):
+            yield PrintedNumber(value, span, label, True)
 
 
 def _read_iban(span: Span, label: Label | None) -> PrintedNumber | None:

@@ -36,13 +36,17 @@ class Figures:
         self._text = text
         self._amounts: dict[Line, list[Amount]] = {}
         self._item_headers = {line for header in item_headers for line in text.header_lines(header)}
-        labelled = {label.line for label in text.labels(*MONEY_KINDS)}
-        lines = sorted(labelled - self._item_headers, key=lambda line: line.index)
+        lines = [line for line in text.lines if line.has(*MONEY_KINDS) and line not in self._item_headers]
         self.all = [figure for line in lines for figure in self._figures_in(line)]
         del self.all[_MAX_FIGURES_AT_EACH_END:-_MAX_FIGURES_AT_EACH_END]
 
     def of(self, *roles: Role) -> list[Figure]:
         return [figure for figure in self.all if figure.role in roles]
+
+    def previous_balances(self) -> set[Decimal]:
+        """Return what was owed before this invoice. The amount due may include it, and the total does not."""
+        owed = [each for each in self.of("deduction") if each.label.line.has("previous_balance")]
+        return {each.amount.value for each in owed if each.amount.value}
 
     def amounts(self, line: Line) -> list[Amount]:
         if line not in self._amounts:

@@ -28,7 +28,7 @@ _PAID_POINTS = 2.5
 _SECTIONS_POINTS = 6  # It is the sum of the totals above it.
 _CONVERTED_POINTS = -4  # It is in another currency than the first total.
 _PART_POINTS = -4  # It is the net amount or the tax in an equation that holds.
-_PREPAID_POINTS = 4  # Less a printed payment, it gives the amount due.
+_DUE_POINTS = 4  # Less a printed payment, or plus a previous balance, it gives the amount due.
 _ADJUSTED_POINTS = -4  # A discount or a charge follows it, and then another total.
 _REPEAT_POINTS = 0.3
 _MAX_REPEATS = 3
@@ -46,7 +46,9 @@ class TotalChoice:
         self._paid = equations.paid
         self._candidates = figures.of(*_LABEL_POINTS)
         self.section_sums = self._find_section_sums()
-        self._deductions = [each for each in figures.of("deduction") if not each.label.line.has("early_discount")]
+        self._deductions = [
+            each for each in figures.of("deduction") if not each.label.line.has("early_discount", "previous_balance")
+        ]
 
     def best(self) -> Figure | None:
         by_value: dict[Decimal, list[Figure]] = {}
@@ -74,7 +76,7 @@ class TotalChoice:
             points += _PAID_POINTS * (value in self._paid and figure.role != "payment")
             points += _ADJUSTED_POINTS * self._is_adjusted_later(figure)
             points += _PART_POINTS * (value in parts) + _LARGEST_POINTS * (value == largest)
-            points += _PREPAID_POINTS * (figure.role in ("total", "sum") and self._is_prepaid(value))
+            points += _DUE_POINTS * (figure.role in ("total", "sum") and self._gives_amount_due(value))
             points += _SECTIONS_POINTS * (value in self.section_sums and figure.role != "payment")
             points += _CONVERTED_POINTS * (currencies.get(value) not in (None, first_currency))
             if points >= most:
@@ -128,10 +130,11 @@ class TotalChoice:
             and (figure.role != "total" or abs(later.amount.value) < abs(figure.amount.value))
         )
 
-    def _is_prepaid(self, value: Decimal) -> bool:
+    def _gives_amount_due(self, value: Decimal) -> bool:
         payments = {abs(figure.amount.value) for figure in self._figures.of("payment")}
         dues = {abs(due.amount.value) for due in self._figures.of("amount_due")}
-        return any(value - due in payments - {0} for due in dues)
+        balances = self._figures.previous_balances()
+        return any(value - due in payments - {0} or due - value in balances for due in dues)
 
     def _after_rounding(self, chosen: Figure) -> Figure:
         """What is paid is the rounded total."""

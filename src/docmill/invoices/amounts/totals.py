@@ -164,7 +164,7 @@ class Totals:
         if figure.unknown_words > 1 or (not is_later and other - value in discounts):
             return False
         if figure.role == "amount_due":
-            return not self._is_printed(value - other)
+            return not self._is_printed(value - other) and other - value not in self._figures.previous_balances()
         equation = self._equations.get(other)
         is_confirmed = other in self._paid or (equation is not None and bool(equation.vat.value))
         is_plain = not figure.unknown_words and not figure.is_below and figure.amount.is_money

@@ -10,6 +10,7 @@ from docmill.invoices.text import InvoiceText, Label, Span
 _TERMS_LINES = 2  # The sentence on payment may run over this many further lines.
 _DISCOUNT_REACH = 45  # A discount's deadline is at most this many characters after the word for it.
 _CLAUSE_END = re.compile(r"[,;] |\d\.\d+\.\d")
+_START_OF_PERIOD = re.compile(r"\d[./-]\d\d?(?:\.|[./-]\d{2,4}) $")
 _SENTENCE_END = re.compile(r"[^\W\d_]{4}\. ")
 
 
@@ -20,11 +21,16 @@ def due_dates(text: InvoiceText) -> Iterator[list[Candidate]]:
         for label in text.labels("payment_terms", "due_date")
         for line in (label.line, *text.following(label.line, _TERMS_LINES))
     }
-    until = [label for label in text.labels("until") if label.line in sentences]
+    until = [label for label in text.labels("until") if label.line in sentences and not _ends_period(label)]
     yield _without_discounts(each for label in text.labels("due_date") for each in _dates_at(text, label))
     yield _without_discounts(labelled_dates(text, until))[:1]
     yield _without_discounts(labelled_dates(text, text.labels("possible_due_date")))[:1]
     yield _without_discounts(each for label in text.labels("due_date") for each in dates_in_column(text, label))
+
+
+def _ends_period(until: Label) -> bool:
+    """In "1.3. bis 31.3.2025", the second date is no deadline."""
+    return bool(_START_OF_PERIOD.search(until.line.folded, 0, until.start))
 
 
 def _dates_at(text: InvoiceText, label: Label) -> list[Candidate]:

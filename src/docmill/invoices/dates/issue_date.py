@@ -12,6 +12,8 @@ _HEADING_LINES = 25  # A date with no label is the date of issue only this near 
 _TIME_OF_DAY = re.compile(r"[ ,]+\d\d?:\d\d")
 _WEEKDAY = re.compile(r"(?:^ ?|  )[a-z]{2,3}$")
 _PLACE = re.compile(r"[^\W\d_], (?:[a-z]{1,4}\.? )?$")  # As in "Berlin, den ".
+_WORDS_BEFORE_DATE = re.compile(r"([^\W\d_]{3,})(?: [^\W\d_]+){0,2}\.? ")  # As in "Malmö den ".
+_POSTCODE = r"(?<![\d./])(?<!\d-)(?:\d{4,5}|\d{3} \d\d|\d\d-\d{3}|\d{4} ?[a-z]{2})"
 _OTHER_DATES = ("other", "due_date", "possible_due_date")
 
 
@@ -61,15 +63,23 @@ def _unlabelled(text: InvoiceText) -> Iterator[list[Candidate]]:
     """A letter's date follows its place, and a till's has a time of day."""
     dates = [found for line in text.lines for found in dates_in(text, line) if not _has_other_label(text, found)]
     near_top = [found for found in dates if found.span.line.index < _HEADING_LINES]
-    after_place = [found for found in near_top if _follows_place(found)]
+    after_place = [found for found in near_top if _follows_place(text, found)]
     with_time = [found for found in dates if _has_time(found)]
     is_only_one = len({found.span.text for found in dates}) == 1
     for group in (after_place, with_time, dates if is_only_one else near_top):
         yield [Candidate(found, None) for found in group]
 
 
-def _follows_place(found: PrintedDate) -> bool:
-    return bool(_PLACE.search(found.span.line.folded, 0, found.span.start))
+def _follows_place(text: InvoiceText, found: PrintedDate) -> bool:
+    """With no comma after it, a word may as well be an unknown label, unless an address has it after a postcode."""
+    line, start, _ = found.span
+    if _PLACE.search(line.folded, 0, start):
+        return True
+    words = _WORDS_BEFORE_DATE.fullmatch(line.folded, line.cell_at(start).start, start)
+    if not words or line.index >= _HEADING_LINES:
+        return False
+    address = re.compile(rf"{_POSTCODE} {{1,2}}{words[1]}\b")
+    return any(address.search(each.folded) for each in text.lines)
 
 
 def _has_time(found: PrintedDate) -> bool:
@@ -79,7 +89,7 @@ def _has_time(found: PrintedDate) -> bool:
 def _has_other_label(text: InvoiceText, found: PrintedDate) -> bool:
     line = found.span.line
     before = line.folded[: found.span.start].rstrip()
-    follows_word = found.span.start - len(before) == 1 and before[-1:].isalpha() and not _follows_place(found)
+    follows_word = found.span.start - len(before) == 1 and before[-1:].isalpha() and not _follows_place(text, found)
     if before.endswith((":", "-")) or (follows_word and not (_has_time(found) and _WEEKDAY.search(before))):
         return True
     labels = [label for each in (line, *text.preceding(line, 1)) for label in each.labels]

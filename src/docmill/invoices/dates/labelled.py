@@ -42,7 +42,8 @@ def _dates_at(text: InvoiceText, label: Label) -> Iterator[PrintedDate]:
     wrapped = None if label.begins_cell else text.wrapped_place(label.line, label.end)
     for place in filter(None, (wrapped, *text.places(label))):
         line = place.line
-        lead = _NUMBER_OF_DAYS.match(line.folded, place.start) if "due_date" in label.term.kinds else None
+        is_due = not label.term.kinds.isdisjoint(("due_date", "possible_due_date"))
+        lead = _NUMBER_OF_DAYS.match(line.folded, place.start) if is_due else None
         lead = lead or _PLACE_OR_WEEKDAY.match(line.folded, place.start)
         found = date_at(text, line, place.start) or (lead and date_at(text, line, lead.end()))
         if not found and place.is_below:  # Two values with one space between them share a cell.
