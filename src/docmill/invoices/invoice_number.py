@@ -108,21 +108,33 @@ def _numbers(text: InvoiceText, labelled: list[Number]) -> Iterator[Number]:
     for label in bare_titles:
         if span := _value(text, label, near_only=True):
             yield Number(span, label)
-    near_titles = {
-        line for title in bare_titles for line in (title.line, *text.following(title.line, _LINES_UNDER_TITLE))
-    }
+    yield from _weakly_labelled(text, bare_titles)
+    yield from _far_from_titles(text, titles)
+    yield from _references_under_title(text, bare_titles)
+
+
+def _lines_near(text: InvoiceText, titles: list[Label]) -> set[Line]:
+    return {line for title in titles for line in (title.line, *text.following(title.line, _LINES_UNDER_TITLE))}
+
+
+def _weakly_labelled(text: InvoiceText, titles: list[Label]) -> Iterator[Number]:
+    """Yield the numbers in sentences, at labels such as "Document no.", and at a bare "No." under a title."""
+    near_titles = _lines_near(text, titles)
     under_titles = [label for label in text.labels("number") if label.line in near_titles and label.begins_cell]
     for label in (*text.labels("invoice_number", "possible_invoice_number"), *under_titles):
         span = _value(text, label)
         rest = span.line.text[span.end : span.line.cell_at(span.start).end] if span else ""
         if span and ("number" not in label.term.kinds or not rest or rest.startswith(" / ")):
             yield Number(span, label)
+
+
+def _far_from_titles(text: InvoiceText, titles: list[Label]) -> Iterator[Number]:
+    """Yield the numbers that have a cell to themselves beside or below a title, or that follow one in a sentence."""
     for label in titles:
         if (span := _value(text, label)) and not _is_first_item(text, span):
             is_whole_cell = span.line.cell_at(span.start) == span
             if len(span.text) >= _MIN_UNLABELLED_LENGTH and (is_whole_cell or span.start == label.end + 1):
                 yield Number(span, label)
-    yield from _references_under_title(text, bare_titles)
 
 
 def _is_first_item(text: InvoiceText, span: Span) -> bool:
@@ -131,8 +143,7 @@ def _is_first_item(text: InvoiceText, span: Span) -> bool:
 
 def _references_under_title(text: InvoiceText, titles: list[Label]) -> Iterator[Number]:
     """In French, a bare "Référence" under the title is the invoice's number. In English, it is the buyer's order."""
-    french_titles = [title for title in titles if "fra" in title.term.languages]
-    lines = {line for title in french_titles for line in (title.line, *text.following(title.line, _LINES_UNDER_TITLE))}
+    lines = _lines_near(text, [title for title in titles if "fra" in title.term.languages])
     for label in text.labels("reference"):
         is_heading_of_items = label.line.has("description", "quantity")
         if label.line in lines and label.begins_cell and not is_heading_of_items and (span := _value(text, label)):

@@ -42,7 +42,11 @@ class Geometry:
 
 
 class Line:
-    """A line that is not blank. `index` counts through all pages, and `offset` is its place in its page's text."""
+    """A line that is not blank. `index` counts through all pages, and `offset` is its place in its page's text.
+
+    `folded` is its text without case and accents, and `kinds` are those of all its labels. A cell is a run of words
+    with single spaces between them.
+    """
 
     __slots__ = ("_cells", "folded", "geometry", "index", "kinds", "labels", "offset", "page", "text")
 
