@@ -5,7 +5,7 @@ from PIL import Image
 
 from docmill.extraction.doubts import mark_words
 from docmill.extraction.greyscale import to_greyscale
-from docmill.extraction.layout import add_side_bearings, lay_out, text_order
+from docmill.extraction.layout import add_side_bearings, lay_out_with_order
 from docmill.extraction.model import Page
 from docmill.extraction.ocr.engines import Engine
 from docmill.extraction.ocr.pipeline import recognize_image
@@ -19,8 +19,7 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
     result = recognize_image(image, engine)
     texts = [word.text for word in result.words]
     upright_boxes = add_side_bearings(texts, np.array([word[1:5] for word in result.words]).T)
-    reading = options.layout == "reading"
-    text = lay_out(texts, upright_boxes, reading=reading)
+    text, order = lay_out_with_order(texts, upright_boxes, reading=options.layout == "reading")
     words = [with_box(word.plain(), result.source_box(word), result.source_corners[word]) for word in result.words]
     page = Page(
         number=number,
@@ -37,6 +36,5 @@ def ocr_page(image: Image.Image, number: int, options: Options, engine: Engine) 
         else (),
         unread_lines=tuple(map(rounded_box, result.unread_boxes)),
     )
-    order = text_order(texts, upright_boxes, reading=reading)
     weakest = [result.words[index].weakest_in_number for index in order]
     return mark_words(page, [words[index] for index in order], weakest, keep=options.words)

@@ -6,6 +6,6 @@ Each function takes the words of an upright page as `texts` and `boxes`. A text 
 
 from docmill.extraction.layout.analysis import Analysis, analyze
 from docmill.extraction.layout.spans import add_side_bearings
-from docmill.extraction.layout.text import lay_out, lay_out_with_order, text_order
+from docmill.extraction.layout.text import lay_out, lay_out_with_order
 
-__all__ = ["Analysis", "add_side_bearings", "analyze", "lay_out", "lay_out_with_order", "text_order"]
+__all__ = ["Analysis", "add_side_bearings", "analyze", "lay_out", "lay_out_with_order"]

@@ -33,11 +33,6 @@ def _text(texts: Sequence[str], regions: Iterable[Analysis]) -> str:
     return "\n".join([_write(texts, region, right_to_left) for region in regions])
 
 
-def text_order(texts: Sequence[str], boxes: Floats, *, reading: bool = False) -> list[int]:
-    """Return the indices of the words in the order in which `lay_out` writes them."""
-    return _order(texts, analyze_regions(texts, boxes, reading=reading))
-
-
 def _order(texts: Sequence[str], regions: Iterable[Analysis]) -> list[int]:
     right_to_left = has_right_to_left("".join(texts))
     indices = []
