@@ -8,7 +8,7 @@ from docmill.extraction.formats.base import existing_pages
 from docmill.extraction.formats.detect import failed_download, matching_types, unsupported_type
 from docmill.extraction.formats.registry import FileType
 from docmill.extraction.jobs import FileInfo
-from docmill.extraction.model import NO_PROPERTIES, Extraction, Page
+from docmill.extraction.model import NO_PROPERTIES, SKIPPED_ATTACHMENTS_WARNING, Extraction, Page
 from docmill.extraction.sources import Source, empty_file
 from docmill.settings.extraction import Options
 
@@ -114,7 +114,7 @@ def _unique_paths(parent: str, names: Sequence[str]) -> list[str]:
 def _skipped_warning(names: Sequence[str]) -> str:
     count = "1 attachment that was" if len(names) == 1 else f"{len(names)} attachments that were"
     listed = ", ".join(map(repr, names[:_MAX_NAMES_IN_WARNING])) + (", ..." * (len(names) > _MAX_NAMES_IN_WARNING))
-    return f"The file holds {count} not read: {listed}. Set attachments (--attachments) to read them."
+    return f"{SKIPPED_ATTACHMENTS_WARNING}{count} not read: {listed}. Set attachments (--attachments) to read them."
 
 
 def _describe(error: FileError) -> str:

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 Unit = Literal["pt", "px"]
 
+# Outputs for which one of these two warnings is untrue know it by its first words.
+HIDDEN_TEXT_WARNING = "Hidden text was left out"
+SKIPPED_ATTACHMENTS_WARNING = "The file holds "
+
 
 @dataclass(frozen=True)
 class Page:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Context, localcontext
 
 from docmill.extraction.invoice_data import EInvoice
-from docmill.extraction.model import Extraction, Page
+from docmill.extraction.model import SKIPPED_ATTACHMENTS_WARNING, Extraction, Page
 from docmill.invoices.accounts.giro import find_giro
 from docmill.invoices.accounts.iban import find_iban
 from docmill.invoices.accounts.references import find_reference
@@ -26,7 +26,6 @@ from docmill.invoices.splitting import split_invoices
 from docmill.invoices.text import InvoiceText
 
 _DECIMAL_CONTEXT = Context(prec=40)  # The caller's own context may round to a few digits.
-_SKIPPED_ATTACHMENTS = "The file holds "
 
 
 def find_invoice(extraction: Extraction, labels: Labels | None = None) -> Invoice:
@@ -52,7 +51,9 @@ def find_invoice(extraction: Extraction, labels: Labels | None = None) -> Invoic
 def _extraction_warnings(extraction: Extraction) -> list[str]:
     """An invoice's own XML counts as an attachment that was skipped, although its values were read."""
     is_only_xml = len(extraction.skipped_attachments) == sum(not each.error for each in extraction.e_invoices)
-    warnings = [each for each in extraction.warnings if not (is_only_xml and each.startswith(_SKIPPED_ATTACHMENTS))]
+    warnings = [
+        each for each in extraction.warnings if not (is_only_xml and each.startswith(SKIPPED_ATTACHMENTS_WARNING))
+    ]
     return warnings + [each.error for each in extraction.e_invoices if each.error]
 
 

@@ -2,10 +2,7 @@
 
 from dataclasses import replace
 
-from docmill.extraction.model import Extraction, Page
-
-_HIDDEN_TEXT = "Hidden text was left out"
-_SKIPPED_ATTACHMENTS = "The file holds "
+from docmill.extraction.model import HIDDEN_TEXT_WARNING, SKIPPED_ATTACHMENTS_WARNING, Extraction, Page
 
 
 def with_warnings_of_copy(result: Extraction) -> Extraction:
@@ -15,9 +12,9 @@ def with_warnings_of_copy(result: Extraction) -> Extraction:
 def _warnings(page: Page) -> tuple[str, ...]:
     warnings = []
     for warning in page.warnings:
-        if warning.startswith(_HIDDEN_TEXT):
+        if warning.startswith(HIDDEN_TEXT_WARNING):
             warning = "The source has hidden text, which a search of the copy may find. See it in docmill inspect."
-        elif warning.startswith(_SKIPPED_ATTACHMENTS):
+        elif warning.startswith(SKIPPED_ATTACHMENTS_WARNING):
             warning = "The attachments were copied as they are, so any scan among them has no text layer."
         warnings.append(warning)
     return tuple(warnings)

@@ -11,7 +11,7 @@ from docmill.extraction.doubts import has_unknown_character_in_number, mark_word
 from docmill.extraction.formats.pdf.document import PdfPage
 from docmill.extraction.formats.pdf.oriented_words import OrientedWords, merge
 from docmill.extraction.formats.pdf.text_layer import TextLayer
-from docmill.extraction.model import Page
+from docmill.extraction.model import HIDDEN_TEXT_WARNING, Page
 from docmill.extraction.words import Word, words_of
 from docmill.settings.extraction import Options
 
@@ -62,7 +62,7 @@ def page_warnings(layer: TextLayer, text: str) -> list[str]:
     warnings = layer.warnings.copy()
     if layer.hidden:
         reasons = ", ".join(sorted({word.reason.replace("_", " ") for word in layer.hidden}))
-        warnings.append(f"Hidden text was left out ({reasons}). See it in docmill inspect or in the JSON details.")
+        warnings.append(f"{HIDDEN_TEXT_WARNING} ({reasons}). See it in docmill inspect or in the JSON details.")
     if "\ufffd" in text:
         warnings.append("Some characters have no known letter, and are written as U+FFFD.")
     return warnings if text or warnings else ["The page has no text."]
