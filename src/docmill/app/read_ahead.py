@@ -20,21 +20,19 @@ def read_ahead(
     if threads == 1:
         yield from ((item, partial(read, item)) for item in items)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor, wait  # A single file starts faster without this import.
+    from concurrent.futures import ThreadPoolExecutor, wait  # A single file starts faster without this import.
 
     parallel_at = time.monotonic() + serial_seconds
     executor = ThreadPoolExecutor(threads)
-    pending: deque[tuple[Item, Future[Result]]] = deque()
+    pending: deque[tuple[Item, Callable[[], Result]]] = deque()
     try:
         for item in items:
             future = executor.submit(read, item)
-            pending.append((item, future))
+            pending.append((item, future.result))
             seconds_left = parallel_at - time.monotonic()
             if len(pending) > ahead or (seconds_left > 0 and wait([future], seconds_left).done):
-                oldest, future = pending.popleft()
-                yield oldest, future.result
+                yield pending.popleft()
         while pending:
-            oldest, future = pending.popleft()
-            yield oldest, future.result
+            yield pending.popleft()
     finally:
         executor.shutdown(wait=False, cancel_futures=True)

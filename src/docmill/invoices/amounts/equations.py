@@ -76,7 +76,7 @@ class Equations:
 
     def _terms(self, figures: list[Figure]) -> Iterator[Addend]:
         """Yield each amount, then the sum of each column, and the sum of those that stand in rows of their own."""
-        figures = figures[:MAX_TERMS] if len(figures) <= MAX_TERMS else figures[-MAX_TERMS:]
+        figures = figures[-MAX_TERMS:]
         yield from map(addend_of, figures)
         for column in (each.row for each in figures if each.is_below and len(each.row) > 1):
             yield from (_sum(column), _sum(column[:1]))
